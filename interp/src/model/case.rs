@@ -1,0 +1,163 @@
+//! An operation over a space, its operands and its schedule.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Chain, Kernel, Operand, Profile, Space};
+
+keywords! {
+    /// What is computed for each cell of the output.
+    Op {
+        /// The sum of `lhs · rhs`.
+        SumProd = "sum-prod",
+        /// The least `lhs + rhs`.
+        MinSum = "min-sum",
+        /// The greatest `lhs + rhs`.
+        MaxSum = "max-sum",
+        /// The sum of `lhs`.
+        Sum = "sum",
+        /// The product of `lhs`.
+        Prod = "prod",
+        /// The least `lhs`.
+        Min = "min",
+        /// The greatest `lhs`.
+        Max = "max",
+        /// `lhs` itself.
+        Copy = "copy",
+    }
+}
+
+keywords! {
+    /// How a cell's terms are combined.
+    Monoid {
+        /// Addition.
+        Sum = "sum",
+        /// Multiplication.
+        Prod = "prod",
+        /// The minimum.
+        Min = "min",
+        /// The maximum.
+        Max = "max",
+    }
+}
+
+keywords! {
+    /// An operand's place in a case.
+    Role {
+        /// The first input.
+        Lhs = "lhs",
+        /// The second input.
+        Rhs = "rhs",
+        /// The output.
+        Out = "out",
+    }
+}
+
+keywords! {
+    /// The kind of values generated for an input that gives none.
+    #[derive(Default)]
+    DataStyle {
+        /// Finite values of ordinary size, with every bit of the significand drawn.
+        #[default]
+        Ordinary = "ordinary",
+        /// Small integers, whose partial results are exact in any order.
+        Exact = "exact",
+        /// Finite values over a wide range of exponents, subnormals and signed zeros included.
+        Wide = "wide",
+        /// As `wide`, with some infinities and NaN.
+        Special = "special",
+    }
+}
+
+impl Op {
+    /// Whether it takes two inputs.
+    pub fn is_contraction(self) -> bool {
+        matches!(self, Self::SumProd | Self::MinSum | Self::MaxSum)
+    }
+
+    /// Whether it folds one input. `copy` does not.
+    pub fn is_reduction(self) -> bool {
+        !self.is_contraction() && self != Self::Copy
+    }
+
+    /// How its terms combine. A copy into an output that adds is a sum.
+    pub fn monoid(self) -> Monoid {
+        match self {
+            Self::SumProd | Self::Sum | Self::Copy => Monoid::Sum,
+            Self::Prod => Monoid::Prod,
+            Self::MinSum | Self::Min => Monoid::Min,
+            Self::MaxSum | Self::Max => Monoid::Max,
+        }
+    }
+}
+
+/// Everything that the interpreter or a backend needs to compute one output.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Case {
+    /// The operation.
+    pub op: Op,
+    /// The space that it runs over.
+    pub space: Space,
+    /// Chains whose levels are joined, outermost first. With none, a plain schedule is picked.
+    pub levels: Vec<Chain>,
+    /// The seed of generated values.
+    pub seed: u64,
+    /// The kind of generated values.
+    pub generate: DataStyle,
+    /// The first input.
+    pub lhs: Operand,
+    /// The second input of a contraction.
+    pub rhs: Option<Operand>,
+    /// The output. Its values are what it holds beforehand.
+    pub out: Operand,
+    /// The kernel's other choices.
+    pub kernel: Kernel,
+    /// The device's arithmetic, for commands that have no device.
+    pub arithmetic: Option<Profile>,
+}
+
+impl Case {
+    /// A case with no schedule and every other key at its default.
+    pub fn new(op: Op, space: Space, lhs: Operand, rhs: Option<Operand>, out: Operand) -> Self {
+        Self {
+            op,
+            space,
+            levels: Vec::new(),
+            seed: 0,
+            generate: DataStyle::default(),
+            lhs,
+            rhs,
+            out,
+            kernel: Kernel::default(),
+            arithmetic: None,
+        }
+    }
+
+    /// The operand in `role`.
+    pub fn operand(&self, role: Role) -> Option<&Operand> {
+        match role {
+            Role::Lhs => Some(&self.lhs),
+            Role::Rhs => self.rhs.as_ref(),
+            Role::Out => Some(&self.out),
+        }
+    }
+
+    /// The operand in `role`, to change.
+    pub fn operand_mut(&mut self, role: Role) -> Option<&mut Operand> {
+        match role {
+            Role::Lhs => Some(&mut self.lhs),
+            Role::Rhs => self.rhs.as_mut(),
+            Role::Out => Some(&mut self.out),
+        }
+    }
+
+    /// Every operand, the output last.
+    pub fn operands(&self) -> impl Iterator<Item = (Role, &Operand)> + Clone {
+        Role::ALL.iter().filter_map(|&role| Some((role, self.operand(role)?)))
+    }
+
+    /// The one or two inputs.
+    pub fn inputs(&self) -> impl Iterator<Item = (Role, &Operand)> + Clone {
+        self.operands().filter(|&(role, _)| role != Role::Out)
+    }
+}

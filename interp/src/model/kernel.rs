@@ -1,0 +1,140 @@
+//! The `[kernel]` table: where sums are held, and how they reach the output.
+
+use serde::{Deserialize, Serialize};
+
+use super::Type;
+
+keywords! {
+    /// Where a leaf adds its terms.
+    #[derive(Default)]
+    Accumulator {
+        /// In the destination's own cells, and so in its type.
+        #[default]
+        Memory = "memory",
+        /// In a register block that outlives the leaf.
+        Registers = "registers",
+        /// In the vendor's matrix fragments.
+        Cmma = "cmma",
+        /// In fragments of the manual matrix instruction.
+        Mma = "mma",
+    }
+}
+
+keywords! {
+    /// How the partial results of several instances become one cell.
+    #[derive(Default)]
+    Combine {
+        /// Each replaces the cell.
+        #[default]
+        Store = "store",
+        /// Each is added atomically, in any order.
+        Atomic = "atomic",
+        /// Each split stores into a slab of its own, and a second launch reduces the slabs.
+        Workspace = "workspace",
+        /// The last share to finish a tile adds the shares' parts in order.
+        LastArrival = "last-arrival",
+        /// The cubes of a split take turns to add into a carry.
+        Relay = "relay",
+    }
+}
+
+keywords! {
+    /// What a leaf call starts from.
+    Verb {
+        /// The identity: `mm`, or `reduce_axis`.
+        Mm = "mm",
+        /// What the accumulator holds: `mma`, or `reduce_axis_accumulate`.
+        Mma = "mma",
+    }
+}
+
+keywords! {
+    /// How a manual fragment is loaded.
+    Load {
+        /// Each unit loads its own cells.
+        Manual = "manual",
+        /// Through `ldmatrix`, where it serves.
+        Matrix = "matrix",
+    }
+}
+
+/// The units in one row of the cube.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Lanes {
+    /// This many.
+    Count(u32),
+    /// The device's plane, as `Grid::FromLevels` launches.
+    Plane,
+}
+
+/// The DSL's `RegisterBlock`. Only `partials` changes the order of rounding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct RegisterBlock {
+    /// The largest block that is unrolled.
+    pub budget: u32,
+    /// Whether interior tiles get an unchecked path.
+    pub split_edge: bool,
+    /// Whether the contraction is walked as lines and components.
+    pub component_fanout: bool,
+    /// Whether a line's lanes are kept apart until the drain.
+    pub partials: bool,
+}
+
+impl Default for RegisterBlock {
+    fn default() -> Self {
+        Self { budget: 16, split_edge: false, component_fanout: false, partials: false }
+    }
+}
+
+/// The DSL's `MmaIo`. It changes no value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct MmaIo {
+    /// How the lhs is loaded.
+    pub lhs: Load,
+    /// How the rhs is loaded.
+    pub rhs: Load,
+    /// How the accumulator is loaded.
+    pub acc: Load,
+}
+
+impl Default for MmaIo {
+    fn default() -> Self {
+        Self { lhs: Load::Matrix, rhs: Load::Matrix, acc: Load::Manual }
+    }
+}
+
+/// A walk level taken as several `Walk::range` windows, one after another.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Ranges {
+    /// The level.
+    pub level: usize,
+    /// Each window's first flat step and its number of steps, passed at launch.
+    pub windows: Vec<(u64, u64)>,
+}
+
+/// The choices that a kernel makes beyond its levels.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Kernel {
+    /// Where terms are added.
+    pub accumulator: Accumulator,
+    /// The type of a promoted accumulator, and of any workspace, slot or carry.
+    pub accumulate_in: Option<Type>,
+    /// The level just outside which a promoted accumulator is opened and drained. The number of
+    /// levels means the leaf.
+    pub accumulate_at: Option<usize>,
+    /// How partial results meet.
+    pub combine: Combine,
+    /// What a leaf call starts from.
+    pub verb: Option<Verb>,
+    /// The units in one row of the cube.
+    pub lanes: Option<Lanes>,
+    /// The software instruction's settings.
+    pub block: RegisterBlock,
+    /// The manual instruction's loads.
+    pub mma_io: MmaIo,
+    /// A walk taken in windows.
+    pub ranges: Option<Ranges>,
+}

@@ -1,0 +1,58 @@
+//! A case as plain data, as its file states it.
+//!
+//! Nothing here computes an index, so the kernels may depend on this module without sharing
+//! arithmetic with the interpreter. A `None` is a key left to its default;
+//! [`Plan`](crate::Plan) fills those in.
+
+/// Declares an enum whose variants are spelt as keywords in a case file.
+macro_rules! keywords {
+    ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal,)+ }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[derive(serde::Serialize, serde::Deserialize)]
+        #[non_exhaustive]
+        pub enum $name {
+            $($(#[$doc])* #[serde(rename = $text)] $variant,)+
+        }
+
+        impl $name {
+            /// Every variant.
+            pub const ALL: &'static [Self] = &[$(Self::$variant),+];
+
+            /// The keyword that spells it.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $text,)+
+                }
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.name())
+            }
+        }
+    };
+}
+
+mod capabilities;
+mod case;
+mod kernel;
+mod levels;
+mod map;
+mod operand;
+mod place;
+mod profile;
+mod space;
+mod tensor;
+
+pub use capabilities::{Capabilities, Fragment};
+pub use case::{Case, DataStyle, Monoid, Op, Role};
+pub use kernel::{Accumulator, Combine, Kernel, Lanes, Load, MmaIo, Ranges, RegisterBlock, Verb};
+pub use levels::{Chain, CubeOrder, Method, PlaneOrder};
+pub use map::{Divisor, Map, Offset, Scale, Term};
+pub use operand::{Bind, Boundary, IndexTable, Indexing, Operand};
+pub use place::{Call, KernelKey, OperandKey, Place};
+pub use profile::{BlockModel, Profile};
+pub use space::{Axis, Extent, Space};
+pub use tensor::{Tensor, Type, Word};

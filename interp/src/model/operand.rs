@@ -1,0 +1,147 @@
+//! An operand: its projection, its buffer and how the kernel reads it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Axis, Map, Tensor, Type};
+
+keywords! {
+    /// What a read outside the buffer gives.
+    Boundary {
+        /// Zero, or the identity in a reduction.
+        Zero = "zero",
+        /// The nearest edge.
+        Clamp = "clamp",
+        /// Nothing is checked.
+        Unchecked = "unchecked",
+    }
+}
+
+keywords! {
+    /// How the operand's `TileSpec` is made.
+    #[derive(Default)]
+    Bind {
+        /// By `Launcher::arg`, which derives where the checks go.
+        #[default]
+        Launcher = "launcher",
+        /// Directly, with the stated boundary on every dimension.
+        Spec = "spec",
+    }
+}
+
+/// One of a case's two or three buffers.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Operand {
+    /// One map for each dimension. An axis that is several bare dimensions is storage tiled: its
+    /// position is split over them in mixed radix, the first most significant.
+    pub dims: Vec<Map>,
+    /// The logical order of its axes.
+    pub axes: Option<Vec<Axis>>,
+    /// The buffer's extents.
+    pub shape: Option<Vec<u64>>,
+    /// The buffer's strides, in elements.
+    pub strides: Option<Vec<u64>>,
+    /// The element type.
+    pub ty: Option<Type>,
+    /// The stated boundary.
+    pub boundary: Option<Boundary>,
+    /// How it is bound.
+    pub bind: Bind,
+    /// Elements in a line.
+    pub width: u32,
+    /// Slots in its shared-memory stage; 0 reads it in place.
+    pub stage: u32,
+    /// The walk level whose steps are staged.
+    pub stage_at: Option<usize>,
+    /// The width that the stage's lines are padded to.
+    pub stage_width: Option<u32>,
+    /// The table that places one of its axes. Inputs only.
+    pub index: Option<IndexTable>,
+    /// Its contents, from `data` or `values`. A flat list stays flat until it is planned.
+    pub values: Option<Tensor>,
+}
+
+impl Operand {
+    /// An operand over `dims`, with every other key at its default.
+    pub fn new(dims: Vec<Map>) -> Self {
+        Self {
+            dims,
+            axes: None,
+            shape: None,
+            strides: None,
+            ty: None,
+            boundary: None,
+            bind: Bind::default(),
+            width: 1,
+            stage: 0,
+            stage_at: None,
+            stage_width: None,
+            index: None,
+            values: None,
+        }
+    }
+
+    /// An operand with one bare dimension for each of `axes`.
+    pub fn direct(axes: &[Axis]) -> Self {
+        Self::new(axes.iter().copied().map(Map::of).collect())
+    }
+
+    /// Its axes in logical order: as stated, else by first mention.
+    pub fn logical_axes(&self) -> Vec<Axis> {
+        if let Some(axes) = &self.axes {
+            return axes.clone();
+        }
+        let mut axes = Vec::new();
+        for axis in self.dims.iter().flat_map(Map::axes) {
+            if !axes.contains(&axis) {
+                axes.push(axis);
+            }
+        }
+        axes
+    }
+
+    /// Its element type: as stated, else the data's, else f32.
+    pub fn element(&self) -> Type {
+        self.ty.or(self.values.as_ref().map(Tensor::ty)).unwrap_or(Type::F32)
+    }
+}
+
+/// What an entry of an [`IndexTable`] places.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Indexing {
+    /// The entry is the operand's coordinate along the axis, which is then not summed over.
+    Coordinate(Axis),
+    /// The entries are the cumulative ends of runs along the axis.
+    Run(Axis),
+}
+
+impl Indexing {
+    /// The axis placed.
+    pub fn axis(self) -> Axis {
+        match self {
+            Self::Coordinate(axis) | Self::Run(axis) => axis,
+        }
+    }
+}
+
+/// A table of `u32` that moves an operand's window.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct IndexTable {
+    /// What an entry places.
+    pub indexing: Indexing,
+    /// The table's dimensions: each key, and how many of its positions share an entry.
+    pub keys: Vec<(Axis, u64)>,
+    /// The entries, row-major over `ceil(extent / positions)` of each key.
+    pub entries: Vec<u32>,
+    /// Whether the walk just below the keys' level is made with `walk_within` this operand.
+    pub walk_within: bool,
+}
+
+impl IndexTable {
+    /// A table that the kernel reads without `walk_within`.
+    pub fn new(indexing: Indexing, keys: Vec<(Axis, u64)>, entries: Vec<u32>) -> Self {
+        Self { indexing, keys, entries, walk_within: false }
+    }
+}

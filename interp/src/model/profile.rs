@@ -1,0 +1,76 @@
+//! How a device rounds: the `[arithmetic]` table, and what probing a device finds.
+
+use serde::{Deserialize, Serialize};
+
+use super::Type;
+
+/// A device's arithmetic. The default is IEEE 754 with a fused multiply-add and a plane of 32.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Profile {
+    /// Whether an f32 multiply-add rounds once.
+    pub fused: bool,
+    /// Whether an f16 or bf16 multiply-add rounds once.
+    pub half_fused: bool,
+    /// Whether f32 arithmetic keeps subnormals, where otherwise it reads and gives them as zero.
+    pub subnormals: bool,
+    /// Whether f16 arithmetic keeps subnormals.
+    pub half_subnormals: bool,
+    /// Whether an f32 atomic add keeps subnormals.
+    pub atomic_subnormals: bool,
+    /// Whether the sign of a zero is as IEEE 754 has it.
+    pub signed_zeros: bool,
+    /// Whether the device promises infinities and NaN.
+    pub specials: bool,
+    /// Units in a plane.
+    pub plane: u32,
+    /// Whether a whole plane's sum is the XOR butterfly, lowest bit first.
+    pub plane_butterfly: bool,
+    /// The number of steps after which the driver silently ends a unit's loops.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub loop_limit: Option<u64>,
+    /// The tensor cores' arithmetic, for each pair of types whose model is known.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tensor_cores: Vec<BlockModel>,
+}
+
+impl Default for Profile {
+    fn default() -> Self {
+        Self {
+            fused: true,
+            half_fused: true,
+            subnormals: true,
+            half_subnormals: true,
+            atomic_subnormals: true,
+            signed_zeros: true,
+            specials: true,
+            plane: 32,
+            plane_butterfly: true,
+            loop_limit: None,
+            tensor_cores: Vec::new(),
+        }
+    }
+}
+
+/// How a tensor core adds a block of products to an accumulator.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct BlockModel {
+    /// The factors' type.
+    pub input: Type,
+    /// The accumulator's type.
+    pub accumulator: Type,
+    /// The products added before each rounding.
+    pub block: u32,
+    /// The bits that each term keeps below the block's largest exponent.
+    pub bits: u32,
+}
+
+impl BlockModel {
+    /// A model with these parameters.
+    pub fn new(input: Type, accumulator: Type, block: u32, bits: u32) -> Self {
+        Self { input, accumulator, block, bits }
+    }
+}

@@ -1,0 +1,146 @@
+//! Element types, and arrays of their values.
+
+use ndarray::ArrayD;
+use serde::{Deserialize, Serialize};
+
+keywords! {
+    /// An element type.
+    Type {
+        /// IEEE binary32.
+        F32 = "f32",
+        /// IEEE binary16.
+        F16 = "f16",
+        /// bfloat16.
+        Bf16 = "bf16",
+        /// Stored as f32, of which a tensor core reads the top 19 bits.
+        Tf32 = "tf32",
+        /// A 32-bit integer that wraps.
+        I32 = "i32",
+    }
+}
+
+impl Type {
+    /// Whether it is a floating-point type.
+    pub fn is_float(self) -> bool {
+        self != Self::I32
+    }
+
+    /// The bytes that an element takes on a device.
+    pub fn size(self) -> usize {
+        match self {
+            Self::F16 | Self::Bf16 => 2,
+            Self::F32 | Self::Tf32 | Self::I32 => 4,
+        }
+    }
+}
+
+/// One value: an `i32`'s bits, or the bits of the `f32` that equals a float of any type.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[repr(transparent)]
+pub struct Word(pub u32);
+
+impl Word {
+    /// The word that holds a float.
+    #[inline]
+    pub fn from_f32(value: f32) -> Self {
+        Self(value.to_bits())
+    }
+
+    /// The word that holds an integer.
+    #[inline]
+    pub fn from_i32(value: i32) -> Self {
+        Self(value.cast_unsigned())
+    }
+
+    /// Its value, read as a float.
+    #[inline]
+    pub fn f32(self) -> f32 {
+        f32::from_bits(self.0)
+    }
+
+    /// Its value, read as an integer.
+    #[inline]
+    pub fn i32(self) -> i32 {
+        self.0.cast_signed()
+    }
+
+    /// Its exact value as an element of `ty`.
+    pub fn value(self, ty: Type) -> f64 {
+        if ty.is_float() { self.f32().into() } else { self.i32().into() }
+    }
+
+    /// The bits that a device stores for it as an element of `ty`.
+    pub fn stored(self, ty: Type) -> u32 {
+        match ty {
+            Type::F16 => half::f16::from_f32(self.f32()).to_bits().into(),
+            Type::Bf16 => self.0 >> 16,
+            Type::F32 | Type::Tf32 | Type::I32 => self.0,
+        }
+    }
+
+    /// The word for bits that a device stored as an element of `ty`.
+    pub fn from_stored(bits: u32, ty: Type) -> Self {
+        match ty {
+            Type::F16 => Self::from_f32(half::f16::from_bits(bits as u16).to_f32()),
+            Type::Bf16 => Self(bits << 16),
+            Type::F32 | Type::Tf32 | Type::I32 => Self(bits),
+        }
+    }
+}
+
+/// The values of a buffer, row-major over its shape whatever its strides.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(into = "Parts", try_from = "Parts")]
+pub struct Tensor {
+    ty: Type,
+    array: ArrayD<Word>,
+}
+
+impl Tensor {
+    /// A tensor of `words`, row-major over `shape`.
+    pub fn new(ty: Type, shape: &[usize], words: Vec<Word>) -> Result<Self, ndarray::ShapeError> {
+        Ok(Self { ty, array: ArrayD::from_shape_vec(shape, words)? })
+    }
+
+    /// A tensor of one dimension.
+    pub fn flat(ty: Type, words: Vec<Word>) -> Self {
+        Self { ty, array: ndarray::Array1::from(words).into_dyn() }
+    }
+
+    /// The element type.
+    pub fn ty(&self) -> Type {
+        self.ty
+    }
+
+    /// The extents.
+    pub fn shape(&self) -> &[usize] {
+        self.array.shape()
+    }
+
+    /// The values, as an array.
+    pub fn array(&self) -> &ArrayD<Word> {
+        &self.array
+    }
+
+    /// The values, row-major.
+    pub fn words(&self) -> &[Word] {
+        self.array.as_slice().expect("every constructor lays the array out row-major")
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Parts(Type, Vec<usize>, Vec<Word>);
+
+impl From<Tensor> for Parts {
+    fn from(tensor: Tensor) -> Self {
+        Self(tensor.ty, tensor.shape().to_vec(), tensor.words().to_vec())
+    }
+}
+
+impl TryFrom<Parts> for Tensor {
+    type Error = ndarray::ShapeError;
+
+    fn try_from(Parts(ty, shape, words): Parts) -> Result<Self, Self::Error> {
+        Self::new(ty, &shape, words)
+    }
+}

@@ -1,0 +1,1 @@
+//! General CubeCL tile kernels that run a case on a real device.

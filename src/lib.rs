@@ -1,0 +1,1 @@
+//! Checks CubeCL kernels bit for bit against a reference interpreter.

@@ -1,0 +1,1 @@
+//! The tests that link the backends, in one binary so that they link once.

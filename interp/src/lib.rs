@@ -1,6 +1,71 @@
 //! A reference interpreter for CubeCL's tile DSL.
 //!
 //! It runs the DSL's Projection and Partitioning semantics on the host, cell by cell, and shares
-//! no code with CubeCL.
+//! no code with CubeCL. A [`Case`](model::Case) is validated into a [`Plan`], which can be run,
+//! linted or explained.
+//!
+//! ```
+//! use tilecheck_interp::{Inputs, Plan, lint, run};
+//!
+//! let case = r#"
+//!     format = 1
+//!     op = "sum"
+//!     space = "oh=2, rh=3"
+//!     levels = "leaf(oh=2, rh=2).walk_every(oh, rh)"
+//!     lhs = { dims = ["oh + rh"], values = [1, 2, 3, 4] }
+//!     out = { dims = ["oh"] }
+//! "#;
+//! let plan = Plan::new(&case.parse()?)?;
+//! let output = run(&plan, &Inputs::new(&plan)?)?;
+//! assert_eq!(output.tensor.words()[0].f32(), 10.0); // The definition gives 6.
+//! assert_eq!(lint(&plan).diagnoses[0].kind.name(), "extra-term");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Hidden items serve tilecheck's own crates, and are no stable interface.
 
 pub mod model;
+
+#[doc(hidden)]
+pub mod algebra;
+#[doc(hidden)]
+pub mod arith;
+#[doc(hidden)]
+pub mod data;
+#[doc(hidden)]
+pub mod definition;
+#[doc(hidden)]
+pub mod explain;
+#[doc(hidden)]
+pub mod fast;
+#[doc(hidden)]
+pub mod fix;
+#[doc(hidden)]
+pub mod limits;
+#[doc(hidden)]
+pub mod lint;
+#[doc(hidden)]
+pub mod plan;
+#[doc(hidden)]
+pub mod point;
+#[doc(hidden)]
+pub mod refusal;
+#[doc(hidden)]
+pub mod run;
+#[doc(hidden)]
+pub mod schedule;
+#[doc(hidden)]
+pub mod term;
+#[doc(hidden)]
+pub mod text;
+
+pub use data::Inputs;
+pub use definition::define;
+pub use explain::{ExplainError, Explanation, explain};
+pub use fast::run;
+pub use limits::TooLarge;
+pub use lint::{Diagnosis, Kind, Lint, lint};
+pub use plan::{Flaw, Invalid, Plan};
+pub use run::{Output, interpret};
+pub use schedule::Instance;
+pub use text::{CaseFile, FileError};

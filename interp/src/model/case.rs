@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Chain, Kernel, Operand, Profile, Space};
 
-keywords! {
+crate::keywords! {
     /// What is computed for each cell of the output.
     Op {
         /// The sum of `lhs · rhs`.
@@ -26,7 +26,7 @@ keywords! {
     }
 }
 
-keywords! {
+crate::keywords! {
     /// How a cell's terms are combined.
     Monoid {
         /// Addition.
@@ -40,7 +40,7 @@ keywords! {
     }
 }
 
-keywords! {
+crate::keywords! {
     /// An operand's place in a case.
     Role {
         /// The first input.
@@ -52,7 +52,7 @@ keywords! {
     }
 }
 
-keywords! {
+crate::keywords! {
     /// The kind of values generated for an input that gives none.
     #[derive(Default)]
     DataStyle {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Type;
 
-keywords! {
+crate::keywords! {
     /// Where a leaf adds its terms.
     #[derive(Default)]
     Accumulator {
@@ -20,7 +20,7 @@ keywords! {
     }
 }
 
-keywords! {
+crate::keywords! {
     /// How the partial results of several instances become one cell.
     #[derive(Default)]
     Combine {
@@ -38,7 +38,7 @@ keywords! {
     }
 }
 
-keywords! {
+crate::keywords! {
     /// What a leaf call starts from.
     Verb {
         /// The identity: `mm`, or `reduce_axis`.
@@ -48,7 +48,7 @@ keywords! {
     }
 }
 
-keywords! {
+crate::keywords! {
     /// How a manual fragment is loaded.
     Load {
         /// Each unit loads its own cells.
@@ -70,6 +70,7 @@ pub enum Lanes {
 
 /// The DSL's `RegisterBlock`. Only `partials` changes the order of rounding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct RegisterBlock {
     /// The largest block that is unrolled.
@@ -90,6 +91,7 @@ impl Default for RegisterBlock {
 
 /// The DSL's `MmaIo`. It changes no value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
 pub struct MmaIo {
     /// How the lhs is loaded.
     pub lhs: Load,

@@ -91,6 +91,13 @@ impl Map {
         self.terms.iter().map(|term| term.axis)
     }
 
+    /// Whether any of its numbers is passed at launch.
+    pub fn is_dynamic(&self) -> bool {
+        self.offset.dynamic
+            || self.divisor.is_some_and(|divisor| divisor.min.is_some())
+            || self.terms.iter().any(|term| term.scale.max.is_some())
+    }
+
     /// The axis that it is written as, if it is a bare axis.
     pub fn identity(&self) -> Option<Axis> {
         match self.terms[..] {

@@ -5,6 +5,8 @@
 //! [`Plan`](crate::Plan) fills those in.
 
 /// Declares an enum whose variants are spelt as keywords in a case file.
+#[doc(hidden)]
+#[macro_export]
 macro_rules! keywords {
     ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal,)+ }) => {
         $(#[$meta])*
@@ -27,6 +29,17 @@ macro_rules! keywords {
             }
         }
 
+        impl std::str::FromStr for $name {
+            type Err = $crate::model::UnknownName;
+
+            fn from_str(text: &str) -> Result<Self, Self::Err> {
+                let known = Self::ALL.iter().copied();
+                known.clone().find(|keyword| keyword.name() == text).ok_or_else(|| {
+                    $crate::model::UnknownName::new(text, known.map(Self::name))
+                })
+            }
+        }
+
         impl std::fmt::Display for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 f.pad(self.name())
@@ -40,6 +53,7 @@ mod case;
 mod kernel;
 mod levels;
 mod map;
+mod name;
 mod operand;
 mod place;
 mod profile;
@@ -51,8 +65,9 @@ pub use case::{Case, DataStyle, Monoid, Op, Role};
 pub use kernel::{Accumulator, Combine, Kernel, Lanes, Load, MmaIo, Ranges, RegisterBlock, Verb};
 pub use levels::{Chain, CubeOrder, Method, PlaneOrder};
 pub use map::{Divisor, Map, Offset, Scale, Term};
+pub use name::UnknownName;
 pub use operand::{Bind, Boundary, IndexTable, Indexing, Operand};
 pub use place::{Call, KernelKey, OperandKey, Place};
-pub use profile::{BlockModel, Profile};
+pub use profile::{BlockModel, HalfRounding, Profile};
 pub use space::{Axis, Extent, Space};
 pub use tensor::{Tensor, Type, Word};

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Axis, Map, Tensor, Type};
+use super::{Axis, Map, Space, Tensor, Type};
 
-keywords! {
+crate::keywords! {
     /// What a read outside the buffer gives.
     Boundary {
         /// Zero, or the identity in a reduction.
@@ -16,7 +16,7 @@ keywords! {
     }
 }
 
-keywords! {
+crate::keywords! {
     /// How the operand's `TileSpec` is made.
     #[derive(Default)]
     Bind {
@@ -100,6 +100,22 @@ impl Operand {
         axes
     }
 
+    /// Whether `axis` is one of its logical axes.
+    pub fn spans(&self, axis: Axis) -> bool {
+        match &self.axes {
+            Some(axes) => axes.contains(&axis),
+            None => self.dims.iter().flat_map(Map::axes).any(|each| each == axis),
+        }
+    }
+
+    /// The axis along which its table gives the coordinate.
+    pub fn placed_axis(&self) -> Option<Axis> {
+        match self.index.as_ref()?.indexing {
+            Indexing::Coordinate(axis) => Some(axis),
+            Indexing::Run(_) => None,
+        }
+    }
+
     /// Its element type: as stated, else the data's, else f32.
     pub fn element(&self) -> Type {
         self.ty.or(self.values.as_ref().map(Tensor::ty)).unwrap_or(Type::F32)
@@ -143,5 +159,10 @@ impl IndexTable {
     /// A table that the kernel reads without `walk_within`.
     pub fn new(indexing: Indexing, keys: Vec<(Axis, u64)>, entries: Vec<u32>) -> Self {
         Self { indexing, keys, entries, walk_within: false }
+    }
+
+    /// Its extent along each key.
+    pub fn shape(&self, space: &Space) -> Vec<u64> {
+        self.keys.iter().map(|&(key, positions)| space[key].size.div_ceil(positions)).collect()
     }
 }

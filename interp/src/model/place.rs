@@ -39,7 +39,7 @@ pub struct Call {
     pub method: Option<usize>,
 }
 
-keywords! {
+crate::keywords! {
     /// A key of an operand's table.
     OperandKey {
         /// `dims`
@@ -71,7 +71,7 @@ keywords! {
     }
 }
 
-keywords! {
+crate::keywords! {
     /// A key of `[kernel]`.
     KernelKey {
         /// `accumulator`

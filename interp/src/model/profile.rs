@@ -4,6 +4,20 @@ use serde::{Deserialize, Serialize};
 
 use super::Type;
 
+crate::keywords! {
+    /// How a multiply-add on a 16-bit type rounds.
+    HalfRounding {
+        /// Once.
+        Fused = "fused",
+        /// After the product and after the sum.
+        Unfused = "unfused",
+        /// To f32, and then to the type.
+        ThroughF32 = "through-f32",
+        /// In none of these ways, so that only exact data can be compared.
+        Unknown = "unknown",
+    }
+}
+
 /// A device's arithmetic. The default is IEEE 754 with a fused multiply-add and a plane of 32.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -11,8 +25,10 @@ use super::Type;
 pub struct Profile {
     /// Whether an f32 multiply-add rounds once.
     pub fused: bool,
-    /// Whether an f16 or bf16 multiply-add rounds once.
-    pub half_fused: bool,
+    /// How an f16 multiply-add rounds.
+    pub f16: HalfRounding,
+    /// How a bf16 multiply-add rounds.
+    pub bf16: HalfRounding,
     /// Whether f32 arithmetic keeps subnormals, where otherwise it reads and gives them as zero.
     pub subnormals: bool,
     /// Whether f16 arithmetic keeps subnormals.
@@ -35,11 +51,20 @@ pub struct Profile {
     pub tensor_cores: Vec<BlockModel>,
 }
 
+impl Profile {
+    /// The keys of its table, in the order that they are written.
+    pub(crate) const KEYS: [&str; 12] = [
+        "fused", "f16", "bf16", "subnormals", "half_subnormals", "atomic_subnormals", "signed_zeros",
+        "specials", "plane", "plane_butterfly", "loop_limit", "tensor_cores",
+    ];
+}
+
 impl Default for Profile {
     fn default() -> Self {
         Self {
             fused: true,
-            half_fused: true,
+            f16: HalfRounding::Fused,
+            bf16: HalfRounding::Fused,
             subnormals: true,
             half_subnormals: true,
             atomic_subnormals: true,

@@ -1,9 +1,9 @@
 //! Element types, and arrays of their values.
 
-use ndarray::ArrayD;
+use ndarray::{ArcArray, ArrayViewD, IxDyn};
 use serde::{Deserialize, Serialize};
 
-keywords! {
+crate::keywords! {
     /// An element type.
     Type {
         /// IEEE binary32.
@@ -69,6 +69,11 @@ impl Word {
         if ty.is_float() { self.f32().into() } else { self.i32().into() }
     }
 
+    /// The shortest text that reads back as it.
+    pub fn text(self, ty: Type) -> String {
+        if ty.is_float() { format!("{:?}", self.f32()).to_lowercase() } else { self.i32().to_string() }
+    }
+
     /// The bits that a device stores for it as an element of `ty`.
     pub fn stored(self, ty: Type) -> u32 {
         match ty {
@@ -93,18 +98,18 @@ impl Word {
 #[serde(into = "Parts", try_from = "Parts")]
 pub struct Tensor {
     ty: Type,
-    array: ArrayD<Word>,
+    array: ArcArray<Word, IxDyn>,
 }
 
 impl Tensor {
     /// A tensor of `words`, row-major over `shape`.
     pub fn new(ty: Type, shape: &[usize], words: Vec<Word>) -> Result<Self, ndarray::ShapeError> {
-        Ok(Self { ty, array: ArrayD::from_shape_vec(shape, words)? })
+        Ok(Self { ty, array: ArcArray::from_shape_vec(shape, words)? })
     }
 
     /// A tensor of one dimension.
     pub fn flat(ty: Type, words: Vec<Word>) -> Self {
-        Self { ty, array: ndarray::Array1::from(words).into_dyn() }
+        Self { ty, array: ArcArray::from_vec(words).into_dyn() }
     }
 
     /// The element type.
@@ -118,8 +123,13 @@ impl Tensor {
     }
 
     /// The values, as an array.
-    pub fn array(&self) -> &ArrayD<Word> {
-        &self.array
+    pub fn array(&self) -> ArrayViewD<'_, Word> {
+        self.array.view()
+    }
+
+    /// The same values under another shape.
+    pub fn reshaped(&self, shape: &[usize]) -> Result<Self, ndarray::ShapeError> {
+        Ok(Self { ty: self.ty, array: self.array.clone().into_shape_with_order(shape)? })
     }
 
     /// The values, row-major.

@@ -1,0 +1,177 @@
+//! Runs a program on one block of cells, with the vector instructions that the processor has.
+
+use pulp::{Arch, Simd, WithSimd};
+
+use super::program::Program;
+use crate::arith::{self, Arith, Factor};
+use crate::model::{BlockModel, HalfRounding, Op, Type, Word};
+use crate::plan::Plan;
+use crate::run::recipe::Step;
+use crate::run::{Calculator, Merge};
+
+/// The rows of a block. Each has `VECTORS` vectors of sums, and all stay in registers.
+pub(super) const ROWS: usize = 6;
+/// The cells that the paths without vector registers of their own take at once.
+const LANES: usize = 8;
+
+pub(super) struct Kernel {
+    pub calculator: Calculator,
+    arch: Arch,
+    /// The lanes of a vector.
+    lanes: usize,
+}
+
+/// Four vectors a row where there are 32 registers of 16 lanes, else two.
+fn columns(lanes: usize) -> usize {
+    (lanes * if lanes >= 16 { 4 } else { 2 }).max(LANES)
+}
+
+impl Kernel {
+    pub fn new(plan: &Plan) -> Self {
+        struct Lanes;
+        impl WithSimd for Lanes {
+            type Output = usize;
+
+            fn with_simd<S: Simd>(self, _: S) -> usize {
+                size_of::<S::f32s>() / 4
+            }
+        }
+        let arch = Arch::new();
+        Self { calculator: Calculator::new(plan), arch, lanes: arch.dispatch(Lanes) }
+    }
+
+    /// The columns of a block.
+    pub fn columns(&self) -> usize {
+        columns(self.lanes)
+    }
+
+    /// Leaves the block's cells, row-major, in `stack`.
+    pub fn run(&self, program: &Program, lhs: &[f32], rhs: &[f32], initial: &dyn Fn(usize) -> Word, stack: &mut Vec<f32>) {
+        stack.clear();
+        self.arch.dispatch(Block { kernel: self, program, lhs, rhs, initial, stack });
+    }
+}
+
+struct Block<'a> {
+    kernel: &'a Kernel,
+    program: &'a Program,
+    lhs: &'a [f32],
+    rhs: &'a [f32],
+    initial: &'a dyn Fn(usize) -> Word,
+    stack: &'a mut Vec<f32>,
+}
+
+impl WithSimd for Block<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self { kernel, program, lhs, rhs, initial, stack } = self;
+        let (calculator, width) = (&kernel.calculator, kernel.columns());
+        let cells = ROWS * width;
+        for &step in &program.steps {
+            let top = stack.len().saturating_sub(cells);
+            match step {
+                Step::Identity | Step::OutIdentity => stack.resize(stack.len() + cells, 0.0),
+                Step::Initial => stack.extend((0..cells).map(|cell| initial(cell).f32())),
+                Step::Cast(from, to) => {
+                    stack[top..].iter_mut().for_each(|sum| *sum = arith::cast(Word::from_f32(*sum), from, to).f32());
+                }
+                Step::Add(why) => {
+                    let (below, above) = stack.split_at_mut(top);
+                    add(calculator, why, &mut below[top - cells..], above);
+                    stack.truncate(top);
+                }
+                Step::Chain(_, terms) => {
+                    let (first, count) = (terms.first as usize, terms.count as usize);
+                    let rows: [_; ROWS] = std::array::from_fn(|row| &lhs[row * program.terms + first..][..count]);
+                    chain(simd, calculator, &mut stack[top..], rows, &rhs[first * width..][..count * width]);
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn add(calculator: &Calculator, why: Merge, sums: &mut [f32], parts: &[f32]) {
+    let arith = Arith { op: Op::Sum, ..*calculator.of(why) };
+    for (sum, &part) in sums.iter_mut().zip(parts) {
+        *sum = match arith.ty {
+            Type::F32 => arith.flush(arith.flush(*sum) + arith.flush(part)),
+            _ => arith.add(Word::from_f32(*sum), Word::from_f32(part)).f32(),
+        };
+    }
+}
+
+/// Adds the products of `rows` and `rhs` to the block, term by term.
+#[inline(always)]
+fn chain<S: Simd>(simd: S, calculator: &Calculator, sums: &mut [f32], rows: [&[f32]; ROWS], rhs: &[f32]) {
+    let (leaf, lanes) = (calculator.leaf, size_of::<S::f32s>() / 4);
+    let plain = leaf.ty == Type::F32 && leaf.flush_below == 0.0;
+    let fused = leaf.rounding == HalfRounding::Fused;
+    // Naming the type and the rounding in each arm lets the compiler drop the others' branches.
+    let known = |ty, rounding| Arith { op: Op::SumProd, ty, rounding, ..leaf };
+    match (&calculator.model, lanes) {
+        (Some(model), _) => tensor_cores(model, sums, rows, rhs),
+        (_, 16) if plain && fused => in_registers::<S, 4, true>(simd, sums, rows, rhs),
+        (_, 16) if plain => in_registers::<S, 4, false>(simd, sums, rows, rhs),
+        (_, 4 | 8) if plain && fused => in_registers::<S, 2, true>(simd, sums, rows, rhs),
+        (_, 4 | 8) if plain => in_registers::<S, 2, false>(simd, sums, rows, rhs),
+        _ if leaf.ty == Type::F32 && fused => in_memory(known(Type::F32, HalfRounding::Fused), sums, rows, rhs),
+        _ if leaf.ty == Type::F16 && fused => in_memory(known(Type::F16, HalfRounding::Fused), sums, rows, rhs),
+        _ if leaf.ty == Type::F16 && leaf.rounding == HalfRounding::Unfused => {
+            in_memory(known(Type::F16, HalfRounding::Unfused), sums, rows, rhs);
+        }
+        _ => in_memory(leaf, sums, rows, rhs),
+    }
+}
+
+#[inline(always)]
+fn in_registers<S: Simd, const VECTORS: usize, const FUSED: bool>(simd: S, sums: &mut [f32], rows: [&[f32]; ROWS], rhs: &[f32]) {
+    let (stored, _) = S::as_mut_simd_f32s(sums).0.as_chunks_mut::<VECTORS>();
+    let (terms, _) = S::as_simd_f32s(rhs).0.as_chunks::<VECTORS>();
+    let mut sums: [_; ROWS] = std::array::from_fn(|row| stored[row]);
+    let rows = rows.map(|row| &row[..terms.len()]);
+    for (term, b) in terms.iter().enumerate() {
+        for row in 0..ROWS {
+            let a = simd.splat_f32s(rows[row][term]);
+            for (sum, &b) in sums[row].iter_mut().zip(b) {
+                *sum = if FUSED { simd.mul_add_f32s(a, b, *sum) } else { simd.add_f32s(simd.mul_f32s(a, b), *sum) };
+            }
+        }
+    }
+    stored.copy_from_slice(&sums);
+}
+
+#[inline(always)]
+fn in_memory(arith: Arith, sums: &mut [f32], rows: [&[f32]; ROWS], rhs: &[f32]) {
+    let width = sums.len() / ROWS;
+    for (term, b) in rhs.chunks_exact(width).enumerate() {
+        for (sums, row) in sums.chunks_exact_mut(width).zip(rows) {
+            let a = Word::from_f32(row[term]);
+            for (sum, &b) in sums.iter_mut().zip(b) {
+                *sum = arith.step(a, Word::from_f32(b), Word::from_f32(*sum)).f32();
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn tensor_cores(model: &BlockModel, sums: &mut [f32], rows: [&[f32]; ROWS], rhs: &[f32]) {
+    let (width, block) = (sums.len() / ROWS, model.block as usize);
+    let factor = |&value: &f32| Factor::new(Word::from_f32(value), model.input);
+    let (mut a, mut b) = (Vec::new(), Vec::new());
+    for (index, terms) in rhs.chunks(block * width).enumerate() {
+        b.clear();
+        b.extend(terms.iter().map(factor));
+        let (b, _) = b.as_chunks::<LANES>();
+        for (sums, row) in sums.chunks_exact_mut(width).zip(rows) {
+            a.clear();
+            a.extend(row[index * block..].iter().take(block).map(factor));
+            for (group, sums) in sums.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
+                let term = |k: usize| ([a[k]; LANES], b[k * (width / LANES) + group]);
+                *sums = arith::block_step(model, sums.map(Word::from_f32), a.len(), term).map(Word::f32);
+            }
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! The fast path: the same bits as the checked interpreter, for schedules that lint clean.
+//!
+//! All the cells of an atom have one recipe. It becomes a program over a list of contracted
+//! points; the operands are packed along that list, and the program runs on a block of cells at a
+//! time. Vectors lie across cells, never along a sum, so each cell keeps its order of rounding.
+
+mod kernel;
+mod pack;
+mod program;
+
+use rayon::prelude::*;
+
+use crate::data::{self, Inputs};
+use crate::limits::{self, FAST_TERMS, TooLarge};
+use crate::lint::lint;
+use crate::model::{Axis, Combine, Op, Type, Word};
+use crate::plan::Plan;
+use crate::plan::layout::Rule;
+use crate::point::{Cuboid, Point};
+use crate::run::atoms::Atoms;
+use crate::run::recipe::Recipes;
+use crate::run::{Output, interpret};
+use kernel::{Kernel, ROWS};
+use program::Program;
+
+/// Below this many terms, packing costs more than it saves.
+const WORTHWHILE: u64 = 1 << 20;
+/// The words of one packed panel of the lhs, and of the rhs. The first stays in a core's cache.
+const PANELS: [usize; 2] = [1 << 17, 1 << 21];
+
+/// Runs the schedule: by the fast path where it applies, else by the checked interpreter.
+pub fn run(plan: &Plan, inputs: &Inputs) -> Result<Output, TooLarge> {
+    // Only the checked interpreter keeps atomic addends apart, as `one-of` needs.
+    let few_addends = plan.case().kernel.combine == Combine::Atomic && plan.terms() < 1 << 26;
+    if plan.terms() >= WORTHWHILE && !few_addends && let Some(output) = fast(plan, inputs)? {
+        return Ok(output);
+    }
+    interpret(plan, inputs)
+}
+
+/// Runs a sum of products by the fast path, if its schedule is proved right.
+pub fn fast(plan: &Plan, inputs: &Inputs) -> Result<Option<Output>, TooLarge> {
+    let floats = plan.layouts().map(|layout| layout.ty).chain([plan.sum_type]).all(Type::is_float);
+    if plan.case().op != Op::SumProd || !floats || plan.tables().next().is_some() || !lint(plan).is_clean() {
+        return Ok(None);
+    }
+    limits::within("the terms of the definition", plan.terms(), FAST_TERMS)?;
+    let Ok(atoms) = Atoms::coarse(plan, &plan.hull()) else { return Ok(None) };
+    let Ok(recipes) = Recipes::new(plan, &atoms, 1 << 23) else { return Ok(None) };
+    let mut words: Vec<_> = (0..plan.out.cells()).map(|cell| data::initial(plan, cell)).collect();
+    let output = std::sync::Mutex::new(&mut words);
+    let product = Product::new(plan, inputs);
+    recipes.outcomes.par_iter().enumerate().for_each(|(atom, outcome)| {
+        let region = atoms.region(atom);
+        if let Some(steps) = outcome.value.as_ref().filter(|_| plan.holds(&plan.kept, &region.first)) {
+            let program = Program::new(plan, steps, &recipes.calls);
+            product.atom(&region, &program, &|cells| {
+                let mut words = output.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+                cells.iter().for_each(|&(cell, word)| words[cell as usize] = word);
+            });
+        }
+    });
+    Ok(Some(Output::known(data::filled(&plan.out, words))))
+}
+
+/// A contraction as a batch of matrix products.
+struct Product<'a> {
+    plan: &'a Plan,
+    inputs: &'a Inputs,
+    kernel: Kernel,
+    /// The kept axes that both inputs span, and those that the rhs lacks, and the rest.
+    batches: Vec<Axis>,
+    rows: Vec<Axis>,
+    columns: Vec<Axis>,
+}
+
+/// Takes finished cells of the output.
+type Sink<'a> = dyn Fn(&[(u64, Word)]) + Sync + 'a;
+
+impl<'a> Product<'a> {
+    fn new(plan: &'a Plan, inputs: &'a Inputs) -> Self {
+        let moves = |input: usize, axis| plan.inputs[input].coordinates.iter().any(|each| each.map.axes().any(|a| a == axis));
+        let kept = |test: &dyn Fn(bool, bool) -> bool| plan.kept.iter().copied().filter(|&a| test(moves(0, a), moves(1, a))).collect();
+        let (batches, rows, columns) = (kept(&|l, r| l && r), kept(&|_, r| !r), kept(&|l, r| r && !l));
+        Self { plan, inputs, kernel: Kernel::new(plan), batches, rows, columns }
+    }
+
+    fn atom(&self, region: &Cuboid, program: &Program, sink: &Sink) {
+        let extents = Point(std::array::from_fn(|axis| region.last.0[axis] - region.first.0[axis] + 1));
+        let (depth, width) = (program.terms.max(1), self.kernel.columns());
+        let [rows, columns] = [&self.rows, &self.columns].map(|axes| extents.volume(axes));
+        let band = ((PANELS[0] / depth / ROWS).clamp(1, 16) * ROWS) as u64;
+        let slab = ((PANELS[1] / depth / width).max(1) * width) as u64;
+        let points = |first: &Point, axes, from: u64, count: u64, total: u64| -> Vec<Point> {
+            (from..total.min(from + count)).map(|index| first.stepped(axes, &extents, index)).collect()
+        };
+        (0..extents.volume(&self.batches)).into_par_iter().for_each(|batch| {
+            let first = region.first.stepped(&self.batches, &extents, batch);
+            for left in (0..columns).step_by(slab as usize) {
+                let columns = points(&first, &self.columns, left, slab, columns);
+                let strips: Vec<_> = columns.par_chunks(width).map(|strip| self.pack(1, strip, width, program)).collect();
+                (0..rows.div_ceil(band)).into_par_iter().for_each(|top| {
+                    let rows = points(&first, &self.rows, top * band, band, rows);
+                    sink(&self.band(&rows, &columns, &strips, program));
+                });
+            }
+        });
+    }
+
+    fn pack(&self, input: usize, points: &[Point], width: usize, program: &Program) -> Vec<f32> {
+        let source = pack::Source::new(self.plan, input, &self.inputs.tensors()[input], &self.kernel);
+        if input == 0 { source.rows(points, width, program) } else { source.columns(points, width, program) }
+    }
+
+    /// The cells of some rows, against every packed strip of columns.
+    fn band(&self, rows: &[Point], columns: &[Point], strips: &[Vec<f32>], program: &Program) -> Vec<(u64, Word)> {
+        let (plan, width) = (self.plan, self.kernel.columns());
+        let lhs = self.pack(0, rows, rows.len().next_multiple_of(ROWS), program);
+        let mut cells = Vec::with_capacity(rows.len() * columns.len());
+        let (mut stack, mut targets) = (Vec::new(), Vec::new());
+        for (strip, columns) in strips.iter().zip(columns.chunks(width)) {
+            let steps = self.column_steps(columns);
+            for (block, rows) in rows.chunks(ROWS).enumerate() {
+                targets.clear();
+                for row in rows {
+                    let cell = |column| plan.out.access(&row.with(&self.columns, column), Default::default(), Rule::Schedule).cell();
+                    match (&steps, cell(&columns[0]), cell(&columns[columns.len() - 1])) {
+                        (Some(steps), Some(first), Some(_)) => targets.extend(steps.iter().map(|step| Some(first + step))),
+                        _ => targets.extend(columns.iter().map(cell)),
+                    }
+                    targets.resize(targets.len().next_multiple_of(width), None);
+                }
+                let initial = |index: usize| targets.get(index).copied().flatten().map_or(Word(0), |cell| data::initial(plan, cell));
+                self.kernel.run(program, &lhs[block * ROWS * program.terms..], strip, &initial, &mut stack);
+                cells.extend(targets.iter().zip(&stack).filter_map(|(&cell, &value)| Some((cell?, Word::from_f32(value)))));
+            }
+        }
+        cells
+    }
+
+    /// How far each column's cell is from the first's, if they run along one axis at a fixed step.
+    fn column_steps(&self, columns: &[Point]) -> Option<Vec<u64>> {
+        let (&axis, first, last) = (self.columns.last()?, &columns[0], &columns[columns.len() - 1]);
+        let step = self.plan.out.step(axis).filter(|_| first.with(&[axis], last) == *last)?;
+        Some((0..columns.len() as u64).map(|index| index * step).collect())
+    }
+}

@@ -1,0 +1,81 @@
+//! Splits a box of points into parts in which every point is masked, clamped or read alike.
+
+use crate::limits::{Budget, TooLarge};
+use crate::model::Axis;
+use crate::plan::Plan;
+use crate::plan::layout::Coordinate;
+use crate::plan::table::Entry;
+use crate::point::{Cuboid, Point};
+
+/// Gives `visit` one point of each part of `region` over which no access changes sides of its
+/// buffer: neither the output's, nor an input's under the definition's entries or any of `entries`.
+pub(super) fn representatives(
+    plan: &Plan,
+    region: &Cuboid,
+    entries: &[[Entry; 2]],
+    budget: &mut Budget,
+    visit: &mut impl FnMut(&Point),
+) -> Result<(), TooLarge> {
+    budget.spend(1)?;
+    let Some((axis, middle)) = cut(plan, region, entries) else {
+        visit(&region.first);
+        return Ok(());
+    };
+    let (mut low, mut high) = (*region, *region);
+    (low.last[axis], high.first[axis]) = (middle - 1, middle);
+    representatives(plan, &low, entries, budget, visit)?;
+    representatives(plan, &high, entries, budget, visit)
+}
+
+/// Where to cut a region that is not uniform.
+fn cut(plan: &Plan, region: &Cuboid, entries: &[[Entry; 2]]) -> Option<(Axis, u64)> {
+    for &(key, positions) in plan.tables().flat_map(|(_, table)| &table.stated.keys) {
+        let (first, last) = (region.first[key] / positions, region.last[key] / positions);
+        if first < last {
+            return Some((key, (first + last).div_ceil(2) * positions));
+        }
+    }
+    for (input, layout) in plan.layouts().enumerate() {
+        for coordinate in &layout.coordinates {
+            let found = match &layout.table {
+                Some(table) if coordinate.indexing.is_some() => {
+                    let used = entries.iter().map(|entries| entries[input]);
+                    used.chain([table.defined(&region.first)]).find_map(|entry| straddle(coordinate, region, entry))
+                }
+                _ => straddle(coordinate, region, Entry::default()),
+            };
+            if found.is_some() {
+                return found;
+            }
+        }
+    }
+    None
+}
+
+/// Where to cut a region that a coordinate is partly inside of. Along the axis that moves the
+/// coordinate most, the cut takes off the longest slab that is all on one side.
+fn straddle(coordinate: &Coordinate, region: &Cuboid, entry: Entry) -> Option<(Axis, u64)> {
+    let side = |point: &Point| coordinate.side(point, entry);
+    let (low, high) = (side(&region.first), side(&region.last));
+    if low == high {
+        return None;
+    }
+    let length = |axis: Axis| region.last[axis] - region.first[axis];
+    let axis = coordinate.map.terms.iter().max_by_key(|term| term.scale.value * length(term.axis))?.axis;
+    // The first position at which a corner, moved along the axis, is no longer `on` its side.
+    let leaves = |mut corner: Point, on: &dyn Fn(std::cmp::Ordering) -> bool| {
+        let (mut from, mut to) = (region.first[axis], region.last[axis] + 1);
+        while from < to {
+            corner[axis] = from.midpoint(to);
+            if on(side(&corner)) { from = corner[axis] + 1 } else { to = corner[axis] }
+        }
+        from
+    };
+    let candidates = [
+        leaves(region.last, &|side| side == low),
+        leaves(region.first, &|side| side == low),
+        region.first[axis].midpoint(region.last[axis]) + 1,
+    ];
+    let inside = |middle: &u64| (region.first[axis] + 1..=region.last[axis]).contains(middle);
+    candidates.into_iter().find(inside).map(|middle| (axis, middle))
+}

@@ -1,0 +1,214 @@
+//! An operand with its defaults filled in, and what a point of the space reads in it.
+
+use smallvec::SmallVec;
+
+use super::stage::Stage;
+use super::table::{Entry, Table};
+use crate::model::{Axis, Boundary, Indexing, Map, Role, Type};
+use crate::point::{Cuboid, Point};
+
+/// Whose boundaries apply to an access.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rule {
+    /// Those that the case states.
+    Definition,
+    /// Those that the kernel is compiled with.
+    Schedule,
+}
+
+/// What an access reaches. A cell is numbered row-major over the buffer's shape.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Access {
+    /// The cell at its coordinates.
+    Inside(u64),
+    /// The nearest cell on the edge.
+    Clamped(u64),
+    /// Nothing: a read gives zero, and a write is skipped.
+    Masked,
+    /// Whatever lies at an address that nothing checked.
+    Wild,
+}
+
+impl Access {
+    /// The cell reached.
+    #[inline]
+    pub fn cell(self) -> Option<u64> {
+        match self {
+            Self::Inside(cell) | Self::Clamped(cell) => Some(cell),
+            Self::Masked | Self::Wild => None,
+        }
+    }
+}
+
+/// One coordinate of an operand. It fills one dimension, or several under storage tiling.
+#[derive(Clone, Debug)]
+pub struct Coordinate {
+    /// How it follows from a point.
+    pub map: Map,
+    /// The dimensions that hold it, most significant first.
+    pub dims: SmallVec<[usize; 2]>,
+    /// The number of its values that the buffer holds.
+    pub size: u64,
+    /// Its boundary in the definition.
+    pub stated: Boundary,
+    /// Its boundary in the kernel.
+    pub compiled: Boundary,
+    /// How a table moves it.
+    pub indexing: Option<Indexing>,
+}
+
+impl Coordinate {
+    /// Its value before the division.
+    #[inline]
+    pub fn numerator(&self, point: &Point) -> i64 {
+        let scaled = self.map.terms.iter().map(|term| term.scale.value * point[term.axis]);
+        scaled.sum::<u64>().cast_signed() + self.map.offset.value
+    }
+
+    /// Its value at `point`, and the bound that it must stay below.
+    #[inline]
+    pub fn at(&self, point: &Point, entry: Entry) -> (i64, i64) {
+        let (mut value, size) = (self.numerator(point), self.size.cast_signed());
+        if let Some(divisor) = self.map.divisor {
+            value = value.div_euclid(divisor.value.cast_signed());
+        }
+        match self.indexing {
+            None => (value, size),
+            Some(Indexing::Coordinate(_)) => (entry.start.into(), size),
+            Some(Indexing::Run(_)) => (value + i64::from(entry.start), size.min(entry.end.into())),
+        }
+    }
+
+    /// Its boundary under `rule`.
+    #[inline]
+    pub fn boundary(&self, rule: Rule) -> Boundary {
+        if rule == Rule::Definition { self.stated } else { self.compiled }
+    }
+
+    /// Whether it is below, inside or above the buffer.
+    pub fn side(&self, point: &Point, entry: Entry) -> std::cmp::Ordering {
+        let (value, bound) = self.at(point, entry);
+        (i8::from(value >= bound) - i8::from(value < 0)).cmp(&0)
+    }
+}
+
+/// An operand, ready to be addressed.
+#[derive(Clone, Debug)]
+pub struct Layout {
+    /// Which operand it is.
+    pub role: Role,
+    /// The element type.
+    pub ty: Type,
+    /// The logical axes.
+    pub axes: Vec<Axis>,
+    /// The buffer's extents.
+    pub shape: Vec<u64>,
+    /// The buffer's strides.
+    pub strides: Vec<u64>,
+    /// The strides that number its cells.
+    pub row_major: Vec<u64>,
+    /// The coordinates.
+    pub coordinates: Vec<Coordinate>,
+    /// The checks in its `TileSpec`: none, or one entry for each coordinate.
+    pub checks: Vec<Option<Boundary>>,
+    /// The width of the lines that a leaf sees.
+    pub width: u32,
+    /// Its stage.
+    pub stage: Option<Stage>,
+    /// Its index table.
+    pub table: Option<Table>,
+}
+
+impl Layout {
+    /// The number of cells.
+    pub fn cells(&self) -> u64 {
+        self.shape.iter().product()
+    }
+
+    /// The shape, for an array.
+    pub fn array_shape(&self) -> Vec<usize> {
+        self.shape.iter().map(|&extent| extent as usize).collect()
+    }
+
+    /// What `point` reaches.
+    #[inline]
+    pub fn access(&self, point: &Point, entry: Entry, rule: Rule) -> Access {
+        let (mut cell, mut clamped, mut masked, mut wild) = (0, false, false, false);
+        for coordinate in &self.coordinates {
+            let (mut value, bound) = coordinate.at(point, entry);
+            if !(0..bound).contains(&value) {
+                match coordinate.boundary(rule) {
+                    Boundary::Clamp => clamped = true,
+                    Boundary::Zero => masked = true,
+                    Boundary::Unchecked => wild = true,
+                }
+                value = value.min(bound - 1).max(0);
+            }
+            let mut rest = value.cast_unsigned();
+            for &dim in coordinate.dims[1..].iter().rev() {
+                cell += rest % self.shape[dim] * self.row_major[dim];
+                rest /= self.shape[dim];
+            }
+            cell += rest * self.row_major[coordinate.dims[0]];
+        }
+        match (wild, masked, clamped) {
+            (true, ..) => Access::Wild,
+            (_, true, _) => Access::Masked,
+            (.., true) => Access::Clamped(cell),
+            _ => Access::Inside(cell),
+        }
+    }
+
+    /// A corner of `region` whose access is wild. Coordinates only grow, so a corner is the worst.
+    pub fn wild_corner(&self, region: &Cuboid, entry: Entry) -> Option<Point> {
+        let wild = |corner: &Point| self.access(corner, entry, Rule::Schedule) == Access::Wild;
+        [region.first, region.last].into_iter().find(wild)
+    }
+
+    /// The position of `point` along each dimension, whether or not it is inside.
+    pub fn position(&self, point: &Point, entry: Entry) -> Vec<i64> {
+        let mut position = vec![0; self.shape.len()];
+        for coordinate in &self.coordinates {
+            let (mut rest, _) = coordinate.at(point, entry);
+            for &dim in coordinate.dims[1..].iter().rev() {
+                position[dim] = rest.rem_euclid(self.shape[dim].cast_signed());
+                rest = rest.div_euclid(self.shape[dim].cast_signed());
+            }
+            position[coordinate.dims[0]] = rest;
+        }
+        position
+    }
+
+    /// The position of a cell along each dimension.
+    pub fn unravel(&self, cell: u64) -> Vec<u64> {
+        self.row_major.iter().zip(&self.shape).map(|(step, extent)| cell / step % extent).collect()
+    }
+
+    /// A cell's offset from the start of the buffer, in elements.
+    pub fn address(&self, cell: u64) -> u64 {
+        let dims = self.row_major.iter().zip(&self.shape).zip(&self.strides);
+        dims.map(|((step, extent), stride)| cell / step % extent * stride).sum()
+    }
+
+    /// Whether two cells may share an address.
+    pub fn may_alias(&self) -> bool {
+        let broadcast = self.shape.iter().zip(&self.strides).any(|(&n, &step)| n > 1 && step == 0);
+        broadcast || !crate::algebra::strides_nest(&self.shape, &self.strides)
+    }
+
+    /// The cells that one step along `axis` moves by, where that is the same at every point inside.
+    pub fn step(&self, axis: Axis) -> Option<u64> {
+        let mut step = 0;
+        for coordinate in &self.coordinates {
+            for term in coordinate.map.terms.iter().filter(|term| term.axis == axis) {
+                let divisor = coordinate.map.divides_by();
+                if coordinate.dims.len() > 1 || !term.scale.value.is_multiple_of(divisor) {
+                    return None;
+                }
+                let cells = (term.scale.value / divisor).checked_mul(self.row_major[coordinate.dims[0]])?;
+                step = cells.checked_add(step)?;
+            }
+        }
+        Some(step)
+    }
+}

@@ -1,0 +1,70 @@
+//! The plain schedule of a case that states none.
+
+use super::Plan;
+use crate::model::{Axis, Bind, Case, Chain, Method};
+use crate::point::{Cuboid, Point};
+
+/// Cubes that every device allows along a dimension.
+const CUBES: u64 = 65_535;
+
+/// Gives each line of the output a leaf, which takes the whole contraction in order.
+pub(super) fn schedule(case: &mut Case) {
+    let space = &case.space;
+    let placed = |axis| case.inputs().any(|(_, input)| input.placed_axis() == Some(axis));
+    let tables = || case.inputs().filter_map(|(_, input)| input.index.as_ref());
+    let (mut leaf, mut cubes, mut walked, mut keys) = (vec![], vec![], vec![], vec![]);
+    for axis in space.axes().filter(|&axis| !placed(axis)).rev() {
+        let lined = case.operands().filter(|(_, each)| each.logical_axes().last() == Some(&axis));
+        let line = lined.map(|(_, each)| u64::from(each.width)).max().unwrap_or(1);
+        let key = tables().flat_map(|table| &table.keys).find(|&&(key, _)| key == axis);
+        let kept = case.out.spans(axis);
+        if let Some(&(_, positions)) = key {
+            leaf.push((axis, positions));
+            keys.push(axis);
+        } else if kept || space[axis].dynamic {
+            leaf.push((axis, line));
+            let rides = kept && cubes.len() < 3 && space[axis].size <= CUBES;
+            let run = tables().any(|table| table.indexing.axis() == axis);
+            if rides && !run { cubes.push(axis) } else { walked.push(axis) }
+        }
+    }
+    let mut chain = Chain::leaf(&leaf);
+    chain.leaf.reverse();
+    let staged = case.inputs().any(|(_, input)| input.stage > 0);
+    let within = tables().any(|table| table.walk_within);
+    let ordered = |axes: Vec<Axis>| axes.into_iter().rev().collect::<Vec<_>>();
+    if staged || within || !walked.is_empty() {
+        chain = chain.then(Method::WalkEvery(ordered(walked)));
+    }
+    if !keys.is_empty() {
+        chain = chain.then(Method::WalkEvery(ordered(keys)));
+    }
+    case.levels = vec![chain.then(Method::Cubes(ordered(cubes)))];
+
+    // The DSL's leaves want the lhs to end with a contracted axis. This changes no order of terms.
+    if case.lhs.axes.is_none() && case.lhs.width == 1 && case.op.is_contraction() {
+        let mut axes = case.lhs.logical_axes();
+        if axes.last().is_some_and(|&axis| case.out.spans(axis)) {
+            axes.sort_by_key(|&axis| !case.out.spans(axis));
+            case.lhs.axes = Some(axes);
+        }
+    }
+}
+
+/// Binds directly each operand whose stated boundary is needed, and which the launcher drops.
+/// Returns whether there was one.
+pub(super) fn keep_boundaries(plan: &Plan, case: &mut Case) -> bool {
+    let space = Cuboid::new(Point::default(), &plan.extents);
+    let mut changed = false;
+    for layout in plan.layouts() {
+        let dropped = layout.coordinates.iter().any(|each| {
+            let outside = each.side(&space.last, Default::default()).is_ne();
+            each.compiled != each.stated && (outside || each.indexing.is_some())
+        });
+        if let Some(operand) = case.operand_mut(layout.role).filter(|o| o.boundary.is_some()) && dropped {
+            operand.bind = Bind::Spec;
+            changed = true;
+        }
+    }
+    changed
+}

@@ -1,0 +1,146 @@
+//! The shapes that the DSL's leaves and accumulators take.
+
+use super::{Refusal, Verdict, require};
+use crate::algebra;
+use crate::model::{Accumulator, Axis, Op, Operand};
+use crate::plan::Plan;
+use crate::plan::level::Scope;
+
+fn leaf(holds: bool, why: &'static str) -> Verdict {
+    require(holds, Refusal::Leaf(why))
+}
+
+pub(super) fn check(plan: &Plan) -> Verdict {
+    if let Some(depth) = plan.promoted_at {
+        accumulator(plan, depth)?;
+    }
+    match plan.case().op {
+        Op::Copy => copy(plan),
+        op if op.is_reduction() => reduce(plan),
+        _ => contract(plan),
+    }
+}
+
+/// Whether a leaf reads an input through a map that is not one cell for one point.
+fn is_gathered(plan: &Plan, input: usize, operand: &Operand) -> bool {
+    match &plan.inputs[input].stage {
+        Some(stage) if !algebra::is_direct(operand) => !stage.dims.iter().all(|dim| algebra::is_disjoint(&dim.map)),
+        _ => algebra::is_gathered(operand),
+    }
+}
+
+fn copy(plan: &Plan) -> Verdict {
+    let (case, source) = (plan.case(), &plan.inputs[0]);
+    let own = source.axes.iter().filter(|axis| !plan.contracted.contains(axis) && case.lhs.placed_axis() != Some(**axis));
+    leaf(own.eq(&plan.kept) && source.axes.len() == plan.kept.len() || source.axes.ends_with(&plan.kept), "a copy's two sides have the same axes")?;
+    leaf(source.width == plan.out.width, "a copy's two sides have one width")?;
+    leaf(!is_gathered(plan, 0, &case.lhs), "a gathered operand is copied only into a stage")?;
+    leaf(!plan.copy_casts() || algebra::is_direct(&case.lhs) && algebra::is_direct(&case.out), "a copy that casts takes direct operands")
+}
+
+impl Plan {
+    /// Whether a copy's leaf is `copy_cast_from`: it converts, or less than a cube holds its tile.
+    #[doc(hidden)]
+    pub fn copy_casts(&self) -> bool {
+        self.inputs[0].ty != self.out.ty || self.levels().iter().any(|level| !matches!(level.scope, Scope::Walk | Scope::Cube))
+    }
+}
+
+fn reduce(plan: &Plan) -> Verdict {
+    let (input, tile) = (&plan.inputs[0], &plan.partitioning.leaf);
+    leaf(!plan.has_fragments(), "fragments do not reduce")?;
+    leaf(input.axes.last().is_some_and(|&axis| tile[axis].is_multiple_of(input.width.into())), "a reduction reads whole lines")?;
+    leaf(tile.volume(&plan.kept).is_multiple_of(plan.out.width.into()), "a reduction writes whole lines")?;
+    let (rows, columns) = matrix(plan);
+    leaf(plan.promoted_at.is_none() || rows * columns == tile.volume(&plan.kept), "a block of registers is one matrix")
+}
+
+/// The rows and columns of a leaf's output. Its columns are its last axis, and the axes before
+/// that which the lhs lacks; the axis before those is its rows.
+pub(super) fn matrix(plan: &Plan) -> (u64, u64) {
+    let (kept, tile) = (&plan.kept, &plan.partitioning.leaf);
+    let mut split = kept.len().saturating_sub(1);
+    while split > 1 && !plan.inputs[0].axes.contains(&kept[split - 1]) {
+        split -= 1;
+    }
+    (tile.volume(&kept[split.saturating_sub(1)..split]), tile.volume(&kept[split..]))
+}
+
+/// Whether the last axes of a leaf's operand group into `rows` by `columns`.
+fn groups(plan: &Plan, axes: &[Axis], rows: u64, columns: u64) -> bool {
+    let mut extents = axes.iter().rev().map(|&axis| plan.partitioning.leaf[axis]);
+    [columns, rows].into_iter().all(|wanted| {
+        let mut product = 1u64;
+        while product < wanted && let Some(extent) = extents.next() {
+            product = product.saturating_mul(extent);
+        }
+        product == wanted
+    })
+}
+
+fn contract(plan: &Plan) -> Verdict {
+    let (case, tile) = (plan.case(), &plan.partitioning.leaf);
+    let [lhs, rhs] = &plan.inputs[..] else { return Ok(()) };
+    let shared = |axis: &&Axis| tile[**axis] > 1 || lhs.axes.contains(axis) && rhs.axes.contains(axis);
+    let summed: Vec<_> = plan.contracted.iter().filter(shared).collect();
+    leaf(plan.kept.len() >= 2, "a contraction's output has rows and columns")?;
+    let (Some(&fastest), Some(lined)) = (summed.last(), rhs.axes.last()) else {
+        return leaf(false, "a contraction sums over an axis");
+    };
+    let ([lw, rw, aw], (rows, columns)) = ([lhs.width, rhs.width, plan.out.width].map(u64::from), matrix(plan));
+    let (depth, along_k) = (tile.volume(&plan.contracted), lhs.axes.contains(lined));
+    let lines = lined == fastest && rw > 1;
+    if lined == fastest {
+        let lhs_lines = lw > 1 && lhs.axes.last() == Some(fastest) && tile[*fastest].is_multiple_of(lw);
+        let paired = if lines { lhs_lines && lw == rw } else { !lhs_lines };
+        leaf(paired && aw == 1, "factors lined along the sum have one width, and a scalar output")?;
+    } else {
+        leaf(rw == aw || aw == 1, "the rhs and the output have one width")?;
+    }
+    let gathered = case.inputs().enumerate().any(|(input, (_, operand))| is_gathered(plan, input, operand));
+    let flat = |transposed| {
+        groups(plan, &lhs.axes, rows, depth)
+            && if transposed { groups(plan, &rhs.axes, columns, depth) } else { groups(plan, &rhs.axes, depth, columns) }
+    };
+    match case.kernel.accumulator {
+        Accumulator::Memory if flat(lines) && !gathered && (lines || rw == aw && !along_k) => Ok(()),
+        Accumulator::Memory => {
+            let column = &plan.kept[plan.kept.len() - 1];
+            let along_column = lhs.axes.last() == Some(column);
+            leaf(summed.iter().all(|axis| lhs.axes.contains(axis)), "the lhs spans every contracted axis")?;
+            leaf(along_column || lhs.axes.last() == Some(fastest), "the lhs ends with the last contracted axis")?;
+            leaf(rw == 1 || lined == column || lined == fastest, "the rhs is lined along the columns or the sum")?;
+            leaf(!lhs.axes.contains(column) || if along_column { lw == rw } else { rw == 1 }, "an lhs that spans the columns is read cell by cell")
+        }
+        Accumulator::Registers => {
+            leaf(!gathered && flat(along_k), "a block of registers takes two plain matrices")?;
+            leaf(lines || rw == aw && (rw == 1 || !along_k), "a block of registers has the width of its rhs and its output")?;
+            leaf(lines || columns.is_multiple_of(rw), "a block of registers holds whole lines")
+        }
+        fragments => {
+            leaf(case.op == Op::SumProd, "fragments sum products")?;
+            let order = |axes: &[Axis]| axes.iter().filter(|axis| summed.contains(axis)).copied().collect::<Vec<_>>();
+            leaf(order(&lhs.axes) == order(&rhs.axes), "both factors list their contracted axes alike")?;
+            leaf(fragments == Accumulator::Mma || !gathered && flat(false), "`cmma` takes two plain matrices")
+        }
+    }
+}
+
+/// A promoted accumulator is a static grid of blocks, over two axes of the output.
+fn accumulator(plan: &Plan, opened: usize) -> Verdict {
+    let holds = |holds, why| require(holds, Refusal::Accumulator(why));
+    holds(plan.kept.len() >= 2, "its output has rows and columns")?;
+    for (depth, level) in plan.levels().iter().enumerate().skip(opened) {
+        let (last, before) = (plan.kept[plan.kept.len() - 1], &plan.kept[..plan.kept.len() - 1]);
+        let moves = |axis: &&Axis| level.handed[**axis] > 1 || plan.is_dynamic_at(depth, **axis);
+        let rows = *before.iter().rev().find(moves).unwrap_or(&before[before.len() - 1]);
+        let cuts = || level.cuts.iter().filter(|cut| plan.kept.contains(&cut.axis));
+        require(level.scope != Scope::Walk || cuts().all(|cut| !plan.counted_at_launch(depth, cut)), Refusal::DynamicExtent)?;
+        if level.scope == Scope::Walk && cuts().any(|cut| cut.tiles > 1) {
+            holds(cuts().all(|cut| cut.tiles == 1 || [rows, last].contains(&cut.axis)), "its walks cut only rows and columns")?;
+            let fixed = !plan.is_windowed(depth) && plan.summed(level).all(|cut| !plan.counted_at_launch(depth, cut));
+            holds(fixed, "a walk that cuts it is unrolled")?;
+        }
+    }
+    Ok(())
+}

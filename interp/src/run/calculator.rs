@@ -1,0 +1,67 @@
+//! The arithmetic of one plan: which type and rounding each addition has.
+
+use super::Merge;
+use crate::arith::{self, Arith, Factor};
+use crate::model::{BlockModel, Op, Word};
+use crate::plan::Plan;
+
+/// Adds terms and partial results as a plan's kernel does.
+#[derive(Clone, Copy, Debug)]
+pub struct Calculator {
+    /// The arithmetic of a leaf.
+    pub leaf: Arith,
+    /// The tensor cores, where they add the terms.
+    pub model: Option<BlockModel>,
+    atomic: Arith,
+    slab: Arith,
+    carry: Arith,
+}
+
+impl Calculator {
+    /// The arithmetic of `plan`.
+    pub fn new(plan: &Plan) -> Self {
+        let (op, profile) = (plan.case().op, &plan.profile);
+        let reduce = match op.monoid() {
+            crate::model::Monoid::Sum => Op::Sum,
+            _ => op,
+        };
+        Self {
+            leaf: Arith::new(op, plan.sum_type, profile),
+            model: plan.block_model(),
+            atomic: Arith::atomic(plan.out.ty, profile),
+            slab: Arith::new(reduce, plan.out.ty, profile),
+            carry: Arith::new(Op::Sum, plan.sum_type, profile),
+        }
+    }
+
+    /// The arithmetic of a merge. Atomics, relays and last arrivals add, whatever the monoid is.
+    #[inline(always)]
+    pub fn of(&self, why: Merge) -> &Arith {
+        match why {
+            Merge::Lane | Merge::Run | Merge::Units | Merge::Seed => &self.leaf,
+            Merge::Atomic => &self.atomic,
+            Merge::Slab => &self.slab,
+            Merge::Turn | Merge::Share => &self.carry,
+        }
+    }
+
+    /// An element of an input, as a leaf takes it. A tensor core takes it as it is.
+    #[inline(always)]
+    pub fn factor(&self, word: Word, ty: crate::model::Type) -> Word {
+        if self.model.is_some() { word } else { arith::cast(word, ty, self.leaf.ty) }
+    }
+
+    /// The terms that are added with one rounding.
+    pub fn terms_per_rounding(&self) -> usize {
+        self.model.map_or(1, |model| model.block as usize)
+    }
+
+    /// Adds terms to a sum, in order.
+    #[inline(always)]
+    pub fn chain(&self, sum: Word, terms: impl Iterator<Item = (Word, Word)>) -> Word {
+        let Some(model) = &self.model else { return self.leaf.chain(sum, terms) };
+        let factors: Vec<_> = terms.map(|(a, b)| ([Factor::new(a, model.input)], [Factor::new(b, model.input)])).collect();
+        let blocks = factors.chunks(model.block as usize);
+        blocks.fold([sum], |sum, block| arith::block_step(model, sum, block.len(), |k| block[k]))[0]
+    }
+}

@@ -1,0 +1,44 @@
+//! The planes and units of a cube that do a leaf's work, and which of them work together.
+
+use std::collections::BTreeMap;
+
+use super::{Instance, order};
+use crate::model::Op;
+use crate::plan::level::Scope;
+use crate::plan::{Plan, UnitShare};
+
+/// The planes that compute. Fillers of a stage do not, and the planes of a group copy as one.
+pub(super) fn planes(plan: &Plan) -> Vec<u32> {
+    let idle = plan.levels().iter().enumerate().filter(|&(depth, _)| is_staged(plan, depth));
+    let planes = plan.partitioning.planes - idle.map(|(_, level)| level.fillers).sum::<u64>();
+    let together = plan.levels().iter().find_map(|level| match level.scope {
+        Scope::Group(size) if plan.case().op == Op::Copy => Some(size as usize),
+        _ => None,
+    });
+    (0..planes as u32).step_by(together.unwrap_or(1)).collect()
+}
+
+/// Whether some input is staged at level `depth`.
+pub fn is_staged(plan: &Plan, depth: usize) -> bool {
+    plan.inputs.iter().any(|input| input.stage.as_ref().is_some_and(|stage| stage.level == depth))
+}
+
+/// The units of a plane, in teams that fold their parts of a cell together. The first of a team
+/// writes. Of units that all repeat each other, the first stands for the rest.
+pub(super) fn teams(plan: &Plan) -> Vec<Vec<u32>> {
+    let units = 0..plan.partitioning.lanes as u32;
+    match (plan.unit_share, plan.partitioning.level_of(Scope::Unit)) {
+        (UnitShare::Whole, _) => units.map(|unit| vec![unit]).collect(),
+        (UnitShare::Plane, _) => vec![units.collect()],
+        (UnitShare::Group, Some((_, level))) => {
+            let mut teams = BTreeMap::<_, Vec<u32>>::new();
+            for unit in units {
+                let mut cell = order::positions(&plan.partitioning, level, Instance { unit, ..Instance::default() });
+                plan.contracted.iter().for_each(|&axis| cell[axis] = 0);
+                teams.entry((u64::from(unit) / level.instances(), cell)).or_default().push(unit);
+            }
+            teams.into_values().collect()
+        }
+        _ => vec![vec![0]],
+    }
+}

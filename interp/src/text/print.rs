@@ -1,0 +1,232 @@
+//! Prints a case as its file. Reading the text gives the same case.
+
+use std::fmt::{self, Display, Formatter};
+
+use super::FORMAT;
+use crate::model::{
+    Axis, Case, Chain, CubeOrder, IndexTable, Indexing, Kernel, Lanes, Map, Method, Operand, Profile, Space, Tensor,
+};
+
+fn join(items: impl IntoIterator<Item = impl Display>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// Text as a TOML string, whatever it holds.
+fn quoted(text: &str) -> String {
+    toml::Value::from(text).to_string()
+}
+
+impl Space {
+    /// An axis's name.
+    #[doc(hidden)]
+    pub fn name(&self, axis: Axis) -> &str {
+        self.extents.get(axis.index()).map_or("?", |extent| &extent.name)
+    }
+
+    fn names(&self, axes: &[Axis]) -> String {
+        join(axes.iter().map(|&axis| self.name(axis)))
+    }
+
+    fn counts(&self, counts: &[(Axis, u64)]) -> String {
+        join(counts.iter().map(|&(axis, count)| format!("{}={count}", self.name(axis))))
+    }
+}
+
+impl Display for Space {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.write_str(&join(self.extents.iter().map(|extent| match extent.dynamic {
+            true => format!("{}=dyn({})", extent.name, extent.size),
+            false => format!("{}={}", extent.name, extent.size),
+        })))
+    }
+}
+
+impl Map {
+    /// The map as a case file spells it.
+    pub fn text(&self, space: &Space) -> String {
+        let terms = self.terms.iter().map(|term| match (term.scale.value, term.scale.max, space.name(term.axis)) {
+            (1, None, name) => name.to_string(),
+            (value, None, name) => format!("{value}*{name}"),
+            (value, Some(max), name) => format!("dyn({value}, max={max})*{name}"),
+        });
+        let mut sum = terms.collect::<Vec<_>>().join(" + ");
+        sum += &match (sum.is_empty(), self.offset.dynamic, self.offset.value) {
+            (true, true, value) => format!("dyn({value})"),
+            (true, false, value) => value.to_string(),
+            (false, true, value) => format!(" + dyn({value})"),
+            (false, false, 0) => String::new(),
+            (false, false, value) => format!(" {} {}", if value < 0 { '-' } else { '+' }, value.unsigned_abs()),
+        };
+        let disjoint = if self.disjoint { "disjoint" } else { "" };
+        match self.divisor.map(|divisor| (divisor.value, divisor.min)) {
+            None if self.disjoint => format!("disjoint({sum})"),
+            None => sum,
+            Some((value, None)) => format!("{disjoint}({sum}) / {value}"),
+            Some((value, Some(min))) => format!("{disjoint}({sum}) / dyn({value}, min={min})"),
+        }
+    }
+}
+
+impl Display for CubeOrder {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::RowMajor => f.write_str("row_major"),
+            Self::SwizzleRow(width) => write!(f, "swizzle_row({width})"),
+            Self::SwizzleCol(width) => write!(f, "swizzle_col({width})"),
+        }
+    }
+}
+
+impl Method {
+    /// The builder's name for it.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Walk(_) => "walk",
+            Self::WalkEvery(_) => "walk_every",
+            Self::Units(_) => "units",
+            Self::UnitsDistributed(..) => "units_distributed",
+            Self::Planes(_) => "planes",
+            Self::PlaneGroups(..) => "plane_groups",
+            Self::PlanesAcross(..) => "planes_across",
+            Self::Cubes(_) => "cubes",
+            Self::LaunchPlanes(..) => "launch_planes",
+            Self::LaunchUnits(..) => "launch_units",
+            Self::Across(..) => "across",
+            Self::SharedBy(_) => "shared_by",
+            Self::Ordered(_) => "ordered",
+            Self::FilledBy(_) => "filled_by",
+            Self::Batches(_) => "batches",
+            Self::Interleaved(_) => "interleaved",
+            Self::Reversed(_) => "reversed",
+        }
+    }
+
+    fn arguments(&self, space: &Space) -> String {
+        match self {
+            Self::Walk(counts) | Self::Units(counts) | Self::Planes(counts) => space.counts(counts),
+            Self::WalkEvery(axes) | Self::Cubes(axes) | Self::Batches(axes) => space.names(axes),
+            Self::UnitsDistributed(axis, count) | Self::PlanesAcross(axis, count) | Self::Across(axis, count) => {
+                format!("{}, {count}", space.name(*axis))
+            }
+            Self::PlaneGroups(planes, counts) => format!("{planes}, {}", space.counts(counts)),
+            Self::LaunchPlanes(axes, order) => join(axes.iter().map(|&axis| space.name(axis).into()).chain([
+                (!order.block.is_empty()).then(|| format!("block({})", space.counts(&order.block))),
+                (order.order != CubeOrder::RowMajor).then(|| order.order.to_string()),
+                order.cubes_of.map(|planes| format!("cubes_of({planes})")),
+            ].into_iter().flatten())),
+            Self::LaunchUnits(axes, units, planes) => {
+                join(axes.iter().map(|&axis| space.name(axis).into()).chain([format!("cube({units}, {planes})")]))
+            }
+            Self::SharedBy(count) | Self::FilledBy(count) => count.to_string(),
+            Self::Ordered(order) => order.to_string(),
+            Self::Interleaved(axis) | Self::Reversed(axis) => space.name(*axis).into(),
+        }
+    }
+}
+
+impl Chain {
+    /// The chain as a case file spells it.
+    pub fn text(&self, space: &Space) -> String {
+        let calls = self.methods.iter().map(|method| format!(".{}({})", method.name(), method.arguments(space)));
+        format!("leaf({}){}", space.counts(&self.leaf), calls.collect::<String>())
+    }
+}
+
+impl Case {
+    /// The value of its `levels` key.
+    pub fn levels_text(&self) -> String {
+        match &self.levels[..] {
+            [chain] => quoted(&chain.text(&self.space)),
+            chains => format!("[{}]", join(chains.iter().map(|chain| quoted(&chain.text(&self.space))))),
+        }
+    }
+}
+
+/// Writes `key = value`, if there is a value.
+fn line(f: &mut Formatter<'_>, key: &str, value: Option<impl Display>) -> fmt::Result {
+    value.map_or(Ok(()), |value| writeln!(f, "{key} = {value}"))
+}
+
+fn keyword(value: impl Display) -> String {
+    format!("\"{value}\"")
+}
+
+fn changed<T: Default + PartialEq>(value: T) -> Option<T> {
+    Some(value).filter(|value| *value != T::default())
+}
+
+fn list(items: &Vec<impl Display>) -> String {
+    format!("[{}]", join(items))
+}
+
+fn inline(value: impl serde::Serialize) -> String {
+    toml::Value::try_from(value).map(|value| value.to_string()).unwrap_or_default()
+}
+
+impl Display for Case {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        writeln!(f, "format = {FORMAT}\nop = \"{}\"\nspace = {}", self.op, quoted(&self.space.to_string()))?;
+        line(f, "levels", (!self.levels.is_empty()).then(|| self.levels_text()))?;
+        line(f, "seed", changed(self.seed))?;
+        line(f, "generate", changed(self.generate).map(keyword))?;
+        for (role, each) in self.operands() {
+            writeln!(f, "\n[{role}]")?;
+            operand(f, each, &self.space)?;
+        }
+        if self.kernel != Kernel::default() {
+            kernel(f, &self.kernel)?;
+        }
+        self.arithmetic.as_ref().map_or(Ok(()), |profile| write!(f, "\n[arithmetic]\n{profile}"))
+    }
+}
+
+impl Display for Profile {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let table = toml::Table::try_from(self).map_err(|_| fmt::Error)?;
+        Self::KEYS.iter().try_for_each(|&key| line(f, key, table.get(key)))
+    }
+}
+
+fn operand(f: &mut Formatter<'_>, operand: &Operand, space: &Space) -> fmt::Result {
+    writeln!(f, "dims = [{}]", join(operand.dims.iter().map(|map| quoted(&map.text(space)))))?;
+    line(f, "axes", operand.axes.as_ref().map(|axes| quoted(&space.names(axes))))?;
+    // Data from a file carries a shape and a type, which a list of values does not.
+    let shaped = operand.values.as_ref().filter(|values| values.shape().len() > 1);
+    line(f, "shape", operand.shape.as_ref().map(list).or(shaped.map(|values| list(&values.shape().to_vec()))))?;
+    line(f, "strides", operand.strides.as_ref().map(list))?;
+    line(f, "type", operand.ty.or(Some(operand.element()).filter(|&ty| ty != crate::model::Type::F32)).map(keyword))?;
+    line(f, "boundary", operand.boundary.map(keyword))?;
+    line(f, "bind", changed(operand.bind).map(keyword))?;
+    line(f, "width", Some(operand.width).filter(|&width| width != 1))?;
+    line(f, "stage", changed(operand.stage))?;
+    line(f, "stage_at", operand.stage_at)?;
+    line(f, "stage_width", operand.stage_width)?;
+    line(f, "index", operand.index.as_ref().map(|table| index(table, space)))?;
+    line(f, "values", operand.values.as_ref().map(values))
+}
+
+fn index(table: &IndexTable, space: &Space) -> String {
+    let kind = if let Indexing::Run(_) = table.indexing { "run" } else { "coordinate" };
+    let (axis, keys) = (quoted(space.name(table.indexing.axis())), quoted(&space.counts(&table.keys)));
+    let within = if table.walk_within { ", walk_within = true" } else { "" };
+    format!("{{ {kind} = {axis}, keys = {keys}, entries = {}{within} }}", list(&table.entries))
+}
+
+fn values(tensor: &Tensor) -> String {
+    let rows: Vec<_> = tensor.words().chunks(8).map(|row| join(row.iter().map(|word| word.text(tensor.ty())))).collect();
+    if rows.len() > 1 { format!("[\n    {},\n]", rows.join(",\n    ")) } else { format!("[{}]", rows.concat()) }
+}
+
+fn kernel(f: &mut Formatter<'_>, kernel: &Kernel) -> fmt::Result {
+    writeln!(f, "\n[kernel]")?;
+    line(f, "accumulator", changed(kernel.accumulator).map(keyword))?;
+    line(f, "accumulate_in", kernel.accumulate_in.map(keyword))?;
+    line(f, "accumulate_at", kernel.accumulate_at)?;
+    line(f, "combine", changed(kernel.combine).map(keyword))?;
+    line(f, "verb", kernel.verb.map(keyword))?;
+    let lanes = |lanes| if let Lanes::Count(count) = lanes { count.to_string() } else { keyword("plane") };
+    line(f, "lanes", kernel.lanes.map(lanes))?;
+    line(f, "block", changed(kernel.block).map(inline))?;
+    line(f, "mma_io", changed(kernel.mma_io).map(inline))?;
+    line(f, "ranges", kernel.ranges.as_ref().map(inline))
+}

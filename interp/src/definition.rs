@@ -8,6 +8,12 @@ use crate::plan::Plan;
 use crate::plan::layout::Rule;
 use crate::point::{Cuboid, Point};
 
+/// Checks that the definition is within its limits, before any data is made for it.
+pub fn affordable(plan: &Plan) -> Result<(), TooLarge> {
+    limits::within("the terms of the definition", plan.terms(), CHECKED_TERMS)?;
+    limits::within("the cells of the output", plan.out.cells(), limits::CHECKED_CELLS * 4)
+}
+
 /// The factors of the term at `point`, in the sums' type, unless it adds nothing.
 #[inline]
 fn factors(plan: &Plan, point: &Point, value: impl Fn(usize, u64) -> Word) -> Option<[Word; 2]> {
@@ -24,7 +30,7 @@ fn factors(plan: &Plan, point: &Point, value: impl Fn(usize, u64) -> Word) -> Op
 
 /// Gives `visit` each term's cell of the output and its factors, each cell's terms in order.
 fn each_term(plan: &Plan, inputs: &Inputs, mut visit: impl FnMut(usize, [Word; 2])) -> Result<(), TooLarge> {
-    limits::within("the terms of the definition", plan.terms(), CHECKED_TERMS)?;
+    affordable(plan)?;
     let axes = [&plan.kept[..], &plan.contracted].concat();
     let value = |input: usize, cell| inputs.tensors()[input].words()[cell as usize];
     Cuboid::new(Point::default(), &plan.extents).each(&axes, |point| {

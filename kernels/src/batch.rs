@@ -10,6 +10,8 @@ use crate::{Failure, quietly};
 /// One case to launch.
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
+    /// Which of the caller's cases it is. A case may be launched more than once.
+    pub index: usize,
     /// The case, with every default made explicit.
     pub case: &'a Case,
     /// Its inputs.

@@ -4,7 +4,7 @@ mod trace;
 
 use std::collections::HashMap;
 
-pub use trace::{Tamper, Trace};
+pub use trace::{Tamper, Trace, point_of};
 
 use crate::limits::{self, EXPLAINED_TERMS, TooLarge};
 use crate::model::{Role, Type, Word};
@@ -50,6 +50,20 @@ pub struct Explanation {
     pub race: Option<[Instance; 2]>,
     /// A slab of the workspace that reaches it, and that nothing wrote.
     pub unwritten_slab: Option<u64>,
+}
+
+impl Explanation {
+    /// Its terms, in the order added.
+    pub fn terms(&self) -> impl Iterator<Item = &Addition> + Clone {
+        self.events.iter().filter_map(|event| if let Event::Term(term) = event { Some(term) } else { None })
+    }
+
+    /// Whether the cell's terms are not its definition's, or its value is left open.
+    pub fn is_wrong(&self) -> bool {
+        let wild = |term: &Addition| term.reads.iter().any(|read| read.how == How::Wild);
+        let open = self.race.is_some() || self.unwritten_slab.is_some();
+        open || !self.missing.is_empty() || self.terms().any(|term| term.extra || wild(term))
+    }
 }
 
 /// One thing that happens to a cell.

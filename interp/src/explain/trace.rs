@@ -46,7 +46,7 @@ pub struct Trace<'a> {
 }
 
 /// The point whose cell of the output is `cell`: in the space if one is, else under some leaf.
-fn point_of(plan: &Plan, cell: u64) -> Option<Point> {
+pub fn point_of(plan: &Plan, cell: u64) -> Option<Point> {
     let position = plan.out.unravel(cell);
     let mut point = Point::default();
     for coordinate in &plan.out.coordinates {

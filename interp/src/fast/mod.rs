@@ -38,10 +38,22 @@ pub fn run(plan: &Plan, inputs: &Inputs) -> Result<Output, TooLarge> {
     interpret(plan, inputs)
 }
 
+/// Checks that [`run`] is within its limits, before any data is made for it.
+pub fn affordable(plan: &Plan) -> Result<(), TooLarge> {
+    limits::within("the terms of the definition", plan.terms(), FAST_TERMS)?;
+    limits::within("the terms of a cell", plan.extents.volume(&plan.contracted), limits::CHECKED_CELLS * 16)?;
+    crate::run::affordable(plan).or_else(|limit| if applies(plan) { Ok(()) } else { Err(limit) })
+}
+
+fn applies(plan: &Plan) -> bool {
+    let floats = plan.layouts().map(|layout| layout.ty).chain([plan.sum_type]).all(Type::is_float);
+    let packable = plan.hull().volume(&plan.contracted) <= 1 << 20;
+    plan.case().op == Op::SumProd && floats && packable && plan.tables().next().is_none() && lint(plan).is_clean()
+}
+
 /// Runs a sum of products by the fast path, if its schedule is proved right.
 pub fn fast(plan: &Plan, inputs: &Inputs) -> Result<Option<Output>, TooLarge> {
-    let floats = plan.layouts().map(|layout| layout.ty).chain([plan.sum_type]).all(Type::is_float);
-    if plan.case().op != Op::SumProd || !floats || plan.tables().next().is_some() || !lint(plan).is_clean() {
+    if !applies(plan) {
         return Ok(None);
     }
     limits::within("the terms of the definition", plan.terms(), FAST_TERMS)?;

@@ -3,15 +3,15 @@
 //! Validation happens here, so that evaluation can trust what it is given.
 
 mod bind;
-pub(crate) mod builder;
+pub mod builder;
 mod invalid;
-pub(crate) mod layout;
-pub(crate) mod level;
-pub(crate) mod partitioning;
+pub mod layout;
+pub mod level;
+pub mod partitioning;
 mod plain;
-pub(crate) mod stage;
+pub mod stage;
 mod summing;
-pub(crate) mod table;
+pub mod table;
 mod validate;
 
 pub use invalid::{Flaw, Invalid, LevelFlaw};

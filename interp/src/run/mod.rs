@@ -14,6 +14,7 @@ use std::mem::take;
 
 pub use calculator::Calculator;
 pub use form::Terms;
+pub(crate) use numbers::affordable;
 pub use numbers::{Output, interpret};
 pub use store::Outcome;
 

@@ -37,8 +37,8 @@ impl Output {
     }
 }
 
-/// Runs the schedule cell by cell, with every access checked.
-pub fn interpret(plan: &Plan, inputs: &Inputs) -> Result<Output, TooLarge> {
+/// Checks that a case is within the limits of the checked interpreter.
+pub(crate) fn affordable(plan: &Plan) -> Result<(), TooLarge> {
     let leaf = &plan.partitioning.leaf;
     let tiles = plan.layouts().map(|layout| leaf.volume(&layout.axes)).chain([leaf.volume(&plan.contracted)]);
     limits::within("the cells of a leaf", tiles.max().unwrap_or(1), CHECKED_CELLS)?;
@@ -46,7 +46,13 @@ pub fn interpret(plan: &Plan, inputs: &Inputs) -> Result<Output, TooLarge> {
     let (hull, axes) = (plan.hull(), [&plan.kept[..], &plan.contracted].concat());
     limits::within("the terms of the schedule", hull.volume(&axes), CHECKED_TERMS)?;
     limits::within("the parts of the output", plan.out.cells().saturating_mul(plan.slabs().min(8)), CHECKED_CELLS * 2)?;
+    let calls = plan.levels().iter().map(|level| level.regions());
+    limits::within("the leaves of the schedule", limits::product(calls), CHECKED_TERMS / 32)
+}
 
+/// Runs the schedule cell by cell, with every access checked.
+pub fn interpret(plan: &Plan, inputs: &Inputs) -> Result<Output, TooLarge> {
+    affordable(plan)?;
     let mut numbers = Numbers {
         plan,
         calculator: Calculator::new(plan),

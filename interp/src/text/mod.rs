@@ -34,6 +34,8 @@ pub struct CaseFile {
     path: Option<PathBuf>,
     text: String,
     spans: Spans,
+    /// The data files that it names.
+    data: Vec<PathBuf>,
 }
 
 impl CaseFile {
@@ -54,13 +56,13 @@ impl CaseFile {
     pub fn parse(text: &str, path: Option<&Path>) -> Result<Self, FileError> {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
         let (folder, path) = (path.and_then(Path::parent).unwrap_or(Path::new("")), path.map(PathBuf::from));
-        let mut spans = Spans::new();
+        let (mut spans, mut data) = (Spans::new(), Vec::new());
         let marks = text.bytes().filter(|byte| b",[{=\n".contains(byte)).count();
         let tables = text.bytes().filter(|byte| b"[{=".contains(byte)).count();
         let sized = limits::within("the values in a case file (use `data`)", marks as u64, LISTED)
             .and(limits::within("the keys and arrays in a case file", tables as u64, 1 << 16));
-        match sized.or_else(|limit| error::fail(limit, 0..0)).and_then(|()| read::case(&text, folder, &mut spans)) {
-            Ok(case) => Ok(Self { case, path, text, spans }),
+        match sized.or_else(|limit| error::fail(limit, 0..0)).and_then(|()| read::case(&text, folder, &mut spans, &mut data)) {
+            Ok(case) => Ok(Self { case, path, text, spans, data }),
             Err(Located(cause, span)) => Err(FileError { cause, path, text, span: Some(span).filter(|span| span.end > 0) }),
         }
     }
@@ -73,7 +75,7 @@ impl CaseFile {
         }
         let text = bare.to_string();
         let spans = Self::parse(&text, None).map(|file| file.spans).unwrap_or_default();
-        Self { case: case.clone(), path: None, text, spans }
+        Self { case: case.clone(), path: None, text, spans, data: Vec::new() }
     }
 
     /// The case.
@@ -84,6 +86,11 @@ impl CaseFile {
     /// The file's path, if it has one.
     pub fn path(&self) -> Option<&Path> {
         self.path.as_deref()
+    }
+
+    /// The files that the case was read from.
+    pub fn sources(&self) -> impl Iterator<Item = &Path> {
+        self.path.iter().chain(&self.data).map(PathBuf::as_path)
     }
 
     /// The file's text, with `\n` ending each line.

@@ -1,6 +1,6 @@
 //! Reads the keys of a case file.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
@@ -17,8 +17,8 @@ use crate::model::{
 const KEYS: [&str; 11] =
     ["format", "op", "space", "levels", "seed", "generate", "lhs", "rhs", "out", "kernel", "arithmetic"];
 
-/// Reads a case. Its `data` files are looked for in `folder`.
-pub(super) fn case(file: &str, folder: &Path, spans: &mut Spans) -> Parsed<Case> {
+/// Reads a case. Its `data` files are looked for in `folder`, and listed in `data`.
+pub(super) fn case(file: &str, folder: &Path, spans: &mut Spans, data: &mut Vec<PathBuf>) -> Parsed<Case> {
     let document = Spanned::new(0..0, DeValue::Table(DeTable::parse(file)?.into_inner()));
     let root = Value { file, toml: &document };
     let format = root.need("format")?;
@@ -38,7 +38,10 @@ pub(super) fn case(file: &str, folder: &Path, spans: &mut Spans) -> Parsed<Case>
         let chain = |(index, chain): (usize, Value)| syntax::chain(&mut chain.cursor()?, &space, index, spans);
         chains.into_iter().enumerate().map(chain).collect()
     })?;
-    let mut read = |role, table| operand(table, role, &space, folder, spans);
+    let mut read = |role, table: Value| {
+        data.extend(table.optional("data", |name| Ok(folder.join(name.string()?)))?);
+        operand(table, role, &space, folder, spans)
+    };
     let lhs = read(Role::Lhs, root.need("lhs")?)?;
     let rhs = root.optional("rhs", |table| read(Role::Rhs, table))?;
     let out = read(Role::Out, root.need("out")?)?;

@@ -1,0 +1,5 @@
+//! Findings.
+
+use super::Finding;
+
+pub(super) const FINDINGS: &[Finding] = &[];

@@ -1,0 +1,156 @@
+//! Launches cases on an open device, and judges what comes back. This runs in a worker.
+
+mod cause;
+pub(crate) mod compare;
+mod mismatch;
+mod trial;
+mod verdict;
+
+pub use cause::Cause;
+pub use mismatch::{Mismatch, WrongCell};
+use serde::{Deserialize, Serialize};
+use tilecheck_interp::model::{Case, Combine, Tensor};
+use tilecheck_interp::refusal::{self, Refusal};
+use tilecheck_interp::{Plan, lint};
+use tilecheck_kernels::{Device, Failure, Job, Kernel, Readback};
+pub(crate) use trial::{Poison, Trial, Untriable};
+pub use verdict::{Comparison, Judgement, Verdict};
+
+use crate::findings;
+use crate::probe::DeviceInfo;
+
+/// How often a launch that could race is repeated, when a check is thorough.
+const REPEATS: usize = 3;
+
+/// How cases are checked.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Options {
+    pub comparison: Option<Comparison>,
+    /// Whether to look for the pattern and the cause of a mismatch.
+    pub explains: bool,
+}
+
+/// One case to check.
+pub(crate) struct Entry<'a> {
+    pub case: &'a Case,
+    /// Whether to launch it again with other poison, and to repeat it if it could race.
+    pub thorough: bool,
+}
+
+/// A case after its launch.
+pub(crate) struct Judged {
+    pub judgement: Judgement,
+    /// Its data and expected output, if it got that far.
+    pub trial: Option<Trial>,
+    /// The hash of its compiled kernel, if it was launched.
+    pub kernel: Option<u64>,
+}
+
+/// A device, and the kernel that is checked on it.
+pub(crate) struct Court<'a> {
+    pub device: &'a Device,
+    pub info: &'a DeviceInfo,
+    pub kernel: &'a dyn Kernel,
+    /// Whether the kernel is tilecheck's own, so that the DSL's refusals and findings apply.
+    pub own: bool,
+    /// Called when the device is given work, and when it has finished.
+    pub busy: &'a dyn Fn(bool),
+}
+
+fn could_race(plan: &Plan) -> bool {
+    let partitioning = &plan.partitioning;
+    plan.case().kernel.combine != Combine::Store || partitioning.lanes * partitioning.planes > 1
+}
+
+impl Court<'_> {
+    /// Checks cases in one batch. A failure of the batch as a whole cannot be laid to one case,
+    /// so it is an error unless there is only one.
+    pub fn judge(&self, entries: &[Entry], options: Options) -> Result<Vec<Judged>, Failure> {
+        let trials: Vec<_> = entries.iter().map(|entry| Trial::new(entry.case, self.info, options.comparison, self.own)).collect();
+        let obstacles: Vec<_> = trials.iter().map(|trial| self.obstacle(trial.as_ref().ok()?)).collect();
+        let mut launches: Vec<(usize, &Trial, Poison, Tensor)> = Vec::new();
+        for (index, (trial, entry)) in trials.iter().zip(entries).enumerate().filter(|(index, _)| obstacles[*index].is_none()) {
+            let Ok(trial) = trial else { continue };
+            let repeats = if !trial.scheduled || could_race(&trial.plan) { REPEATS } else { 1 };
+            let poisons = [Poison::Loud, Poison::Finite].into_iter().cycle().take(if entry.thorough { 1 + repeats } else { 1 });
+            launches.extend(poisons.map(|poison| (index, trial, poison, trial.before(poison))));
+        }
+        let poisons: Vec<_> = launches.iter().map(|&(_, trial, poison, _)| move |ty| poison.word(trial.plan.case().op, ty)).collect();
+        let jobs = launches.iter().zip(&poisons).map(|((index, trial, _, before), poison)| Job {
+            index: *index,
+            case: trial.plan.case(),
+            inputs: trial.inputs.tensors(),
+            before,
+            poison,
+        });
+        (self.busy)(true);
+        let pending = tilecheck_kernels::submit(self.device.client(), self.kernel, &jobs.collect::<Vec<_>>());
+        // The schedules are linted while the device works.
+        let kinds = |trial: &Result<Trial, _>| trial.as_ref().ok().filter(|trial| trial.scheduled).map(|trial| lint(&trial.plan).kinds());
+        let diagnoses: Vec<_> = trials.iter().map(kinds).collect();
+        let results = match pending.read() {
+            Ok(results) => results,
+            Err(failure) if entries.len() == 1 => vec![Err(failure); launches.len()],
+            Err(failure) => return Err(failure),
+        };
+        (self.busy)(false);
+
+        let mut outcomes: Vec<(Option<Judgement>, Option<u64>)> = obstacles.into_iter().map(|obstacle| (obstacle, None)).collect();
+        let mut first: Option<(usize, Tensor)> = None;
+        for ((index, trial, _, before), result) in launches.iter().zip(results) {
+            let (judgement, kernel) = &mut outcomes[*index];
+            *kernel = kernel.or(result.as_ref().ok().map(|readback| readback.kernel));
+            if judgement.as_ref().is_none_or(|earlier| earlier.verdict == Verdict::Agree) {
+                let unsteady = unsteady(trial, *index, &result, &mut first);
+                *judgement = Some(unsteady.unwrap_or_else(|| trial.judge(before, result, options.explains)));
+            }
+        }
+        drop(launches);
+        let conclude = |((trial, kinds), (judgement, kernel)): ((Result<Trial, Untriable>, Option<_>), (Option<Judgement>, _))| {
+            let untried = || Judgement::new(Verdict::Unsupported, trial.as_ref().err().map(ToString::to_string));
+            let mut judgement = judgement.unwrap_or_else(untried);
+            judgement.diagnoses = kinds.unwrap_or_default();
+            if let Ok(trial) = &trial {
+                conclude(&trial.plan, self.info, self.own, &mut judgement);
+            }
+            Judged { judgement, trial: trial.ok(), kernel }
+        };
+        Ok(trials.into_iter().zip(diagnoses).zip(outcomes).map(conclude).collect())
+    }
+
+    /// Why tilecheck's own kernel is not even launched on a case.
+    fn obstacle(&self, trial: &Trial) -> Option<Judgement> {
+        let plan = Some(&trial.plan).filter(|_| self.own)?;
+        let formless = refusal::no_form(plan).err().map(|why| Judgement::new(Verdict::Refused, Some(why.to_string())));
+        let lacking = refusal::unsupported(plan, &self.info.capabilities);
+        formless.or(lacking.map(|why| Judgement::new(Verdict::Unsupported, Some(why.to_string()))))
+    }
+}
+
+/// Under `bounded`, two launches can both pass and still differ, which only atomics may.
+fn unsteady(trial: &Trial, index: usize, result: &Result<Readback, Failure>, first: &mut Option<(usize, Tensor)>) -> Option<Judgement> {
+    let steady = trial.comparison == Comparison::Bounded && trial.scheduled && trial.plan.case().kernel.combine != Combine::Atomic;
+    let out = &result.as_ref().ok().filter(|_| steady)?.out;
+    let (_, earlier) = first.take().filter(|(of, _)| *of == index).unwrap_or_else(|| (index, out.clone()));
+    let written = |cell: &usize| trial.expected.tensor.words()[*cell] != tilecheck_interp::data::poison(out.ty());
+    let differs = (0..out.words().len()).filter(written).any(|cell| earlier.words()[cell] != out.words()[cell]);
+    *first = Some((index, earlier));
+    (differs && trial.expected.unknown.is_empty()).then(|| Judgement::new(Verdict::Mismatch, Some("two launches gave different bits".into())))
+}
+
+/// Adds to a launch's judgement what the host knows: the schedule's faults, whether the refusal
+/// was predicted, and any finding.
+pub(crate) fn conclude(plan: &Plan, info: &DeviceInfo, own: bool, judgement: &mut Judgement) {
+    if own {
+        let predicted = refusal::predict(plan).filter(|why| !matches!(why, Refusal::NoForm(_)) || judgement.verdict == Verdict::Refused);
+        judgement.misprediction = match (predicted, judgement.verdict) {
+            (None, Verdict::Refused) => Some(format!("expected to be accepted, and refused: {}", judgement.reason.as_deref().unwrap_or_default())),
+            (Some(why), _) if judgement.comparison.is_some() => Some(format!("accepted, and expected to be refused: {why}")),
+            _ => None,
+        };
+        judgement.known = findings::recognise(plan, info, judgement).map(String::from);
+    }
+    if !judgement.diagnoses.is_empty() {
+        judgement.verdict = Verdict::WrongSchedule;
+    }
+}

@@ -1,0 +1,5 @@
+//! The `tilecheck` program.
+
+fn main() -> std::process::ExitCode {
+    tilecheck::cli::main()
+}

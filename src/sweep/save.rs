@@ -1,0 +1,55 @@
+//! Saves a failure, shrinks it, and saves that too.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use tilecheck_interp::model::Case;
+
+use crate::judge::{Judgement, Options, Trial};
+use crate::output::{self, WriteError};
+use crate::shrink;
+use crate::worker::{Bench, Subject};
+
+/// A case as its file, with every value that replaying it needs, under a comment on its failure.
+pub fn text(case: &Case, judgement: &Judgement, bench: &Bench, options: Options, own: bool) -> String {
+    let replayable = Trial::new(case, &bench.info, options.comparison, own).map_or_else(|_| case.clone(), |trial| trial.replayable());
+    format!("{}{replayable}", output::commented("#", &format!("{} on {}", crate::report::headline(judgement), bench.info)))
+}
+
+pub fn save(path: &Path, case: &Case, judgement: &Judgement, bench: &Bench, options: Options) -> Result<(), WriteError> {
+    output::write_text(path, &text(case, judgement, bench, options, true))
+}
+
+/// The simplest case found within `budget` that fails as `case` does.
+pub fn minimise(bench: &mut Bench, mut case: Case, judgement: &Judgement, options: Options, budget: Duration) -> Case {
+    let (start, signature) = (Instant::now(), judgement.signature());
+    // After a step, the search goes on from the same place in the new list, and wraps round.
+    let (mut at, mut candidates) = (0, shrink::candidates(&case));
+    let mut untried = candidates.len();
+    while untried > 0 && start.elapsed() < budget {
+        at %= candidates.len();
+        let subject = Subject::from(candidates[at].clone());
+        if lints_alike(&subject.case, judgement) && fails_alike(bench, &subject, judgement, &signature, options) {
+            case = subject.case;
+            candidates = shrink::candidates(&case);
+            untried = candidates.len();
+        } else {
+            (at, untried) = (at + 1, untried - 1);
+        }
+    }
+    case
+}
+
+/// The schedule's own faults cost no compilation to find, so they are compared first.
+fn lints_alike(case: &Case, judgement: &Judgement) -> bool {
+    tilecheck_interp::Plan::new(case).is_ok_and(|plan| tilecheck_interp::lint(&plan).kinds() == judgement.diagnoses)
+}
+
+fn fails_alike(bench: &mut Bench, subject: &Subject, judgement: &Judgement, signature: &str, options: Options) -> bool {
+    if !judgement.diagnoses.is_empty() && judgement.mismatch.is_none() && judgement.comparison.is_some() {
+        // The device agreed with the wrong schedule, so it has nothing more to say.
+        let known = |plan| crate::findings::recognise(&plan, &bench.info, judgement).map(String::from);
+        return tilecheck_interp::Plan::new(&subject.case).is_ok_and(|plan| known(plan) == judgement.known);
+    }
+    bench.check_one(subject, options).signature() == signature
+}

@@ -1,7 +1,43 @@
-//! Checks.
-#[doc(hidden)] pub mod cli;
-#[doc(hidden)] pub mod findings;
-#[doc(hidden)] pub mod generate;
-mod judge; mod output; mod probe; mod report; mod shrink; mod sweep; mod worker;
-mod export { #[derive(Debug, thiserror::Error)] #[error("x")] pub struct ExportError; pub fn export(_: &tilecheck_interp::CaseFile, _: tilecheck_kernels::Backend) -> Result<String, ExportError> { Err(ExportError) } }
-mod show { #[derive(serde::Serialize)] pub struct Owners; impl Owners { pub fn new(_: &tilecheck_interp::Plan) -> Result<Self, tilecheck_interp::TooLarge> { Ok(Self) } pub fn text(&self, _: &tilecheck_interp::Plan) -> String { String::new() } } pub fn page(_: &tilecheck_interp::CaseFile, _: &tilecheck_interp::Plan) -> Result<String, tilecheck_interp::ExplainError> { Ok(String::new()) } }
+#![doc = include_str!("../docs/library.md")]
+
+#[doc(hidden)]
+pub mod cli;
+#[doc(hidden)]
+pub mod findings;
+#[doc(hidden)]
+pub mod generate;
+
+mod export;
+mod judge;
+mod library;
+mod output;
+mod probe;
+mod report;
+mod show;
+mod shrink;
+mod sweep;
+mod worker;
+
+pub use export::{ExportError, export};
+pub use generate::Family;
+pub use judge::{Cause, Comparison, Judgement, Mismatch, Verdict, WrongCell};
+pub use library::{Check, Counterexample, Declined, Launch, Outcome, problem, strategy};
+pub use proptest;
+pub use tilecheck_interp::model::{self, Case, Op, Type};
+pub use tilecheck_interp::{
+    CaseFile, Diagnosis, ExplainError, Explanation, FileError, Instance, Invalid, Kind, Lint, Plan, explain, lint,
+};
+pub use tilecheck_kernels::import::{ImportError, Tiled, import};
+pub use tilecheck_kernels::{Backend, Buffer};
+
+/// What `tilecheck lint` prints for a case, without colour. It is empty if there is nothing to say.
+pub fn lint_report(file: &CaseFile) -> Result<String, FileError> {
+    let plan = file.plan()?;
+    let notes: String = report::lint::notes(&plan, &lint(&plan)).iter().map(|note| note.render(file)).collect();
+    Ok(anstream::adapter::strip_str(&notes).to_string())
+}
+
+/// What `tilecheck explain` prints for a cell.
+pub fn explain_report(plan: &Plan, cell: &[u64]) -> Result<String, ExplainError> {
+    Ok(report::explain::text(plan, &explain(plan, cell)?, false))
+}

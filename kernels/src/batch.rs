@@ -111,15 +111,16 @@ impl Placed {
 }
 
 /// Launches that the device may still be running.
-pub struct Pending {
-    client: Client,
+pub struct Pending<'a> {
+    client: &'a Client,
+    kernel: &'a dyn Kernel,
     arena: Arena,
     handle: Handle,
     launched: Vec<Result<(Placed, u64), Failure>>,
 }
 
 /// Uploads and launches `jobs`, without waiting for them.
-pub fn submit(client: &Client, kernel: &dyn Kernel, jobs: &[Job]) -> Pending {
+pub fn submit<'a>(client: &'a Client, kernel: &'a dyn Kernel, jobs: &[Job]) -> Pending<'a> {
     let mut arena = Arena::default();
     let place = |job: &Job| {
         let scratch = quietly(|| kernel.scratch(job.case)).map_err(|message| kernel.panicked(message))??;
@@ -134,16 +135,15 @@ pub fn submit(client: &Client, kernel: &dyn Kernel, jobs: &[Job]) -> Pending {
         Ok((placed, hash))
     };
     let launched = jobs.iter().zip(placed).map(launch).collect();
-    Pending { client: client.clone(), arena, handle, launched }
+    Pending { client, kernel, arena, handle, launched }
 }
 
-impl Pending {
+impl Pending<'_> {
     /// Waits for the launches. A failure on the device fails the whole batch, since the launches
     /// share their memory.
     pub fn read(mut self) -> Result<Vec<Result<Readback, Failure>>, Failure> {
-        let after = quietly(|| self.client.read_one(self.handle)).map_err(Failure::Broken)?.map_err(|error| Failure::from(&error))?;
-        let read = |(placed, kernel): (Placed, u64)| placed.read(&mut self.arena.bytes, &after, kernel);
-        let mut read = read;
+        let after = quietly(|| self.client.read_one(self.handle)).map_err(Failure::Broken)?.map_err(|error| Failure::of(&error, self.kernel))?;
+        let mut read = |(placed, kernel): (Placed, u64)| placed.read(&mut self.arena.bytes, &after, kernel);
         Ok(self.launched.into_iter().map(|launched| launched.map(&mut read)).collect())
     }
 }

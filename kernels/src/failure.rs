@@ -28,13 +28,14 @@ impl From<Refusal> for Failure {
     }
 }
 
-impl From<&ServerError> for Failure {
-    fn from(error: &ServerError) -> Self {
+impl Failure {
+    /// The failure that a read gives. `kernel` judges a panic of its own expansion.
+    pub(crate) fn of(error: &ServerError, kernel: &dyn crate::Kernel) -> Self {
         match error {
-            ServerError::Unwritten { root, .. } => Self::from(&**root),
-            ServerError::Several { errors, .. } if !errors.is_empty() => Self::from(&errors[0]),
+            ServerError::Unwritten { root, .. } => Self::of(root, kernel),
+            ServerError::Several { errors, .. } if !errors.is_empty() => Self::of(&errors[0], kernel),
             ServerError::Launch(LaunchError::CompilationError(CompilationError::ExpansionPanicked { message, .. })) => {
-                Self::Refused(located(message))
+                kernel.panicked(located(message))
             }
             ServerError::Launch(LaunchError::TooManyResources(_)) => Self::Unsupported(headline(&error.to_string())),
             _ => Self::Broken(headline(&error.to_string())),

@@ -79,8 +79,7 @@ impl Draw {
     pub fn wish_of<T: Copy>(&self, name: &str, items: &[(u64, T)]) -> T {
         let mut left = self.wished(name) % items.iter().map(|(weight, _)| weight).sum::<u64>();
         let passes = |&&(weight, _): &&(u64, T)| left.checked_sub(weight).inspect(|&rest| left = rest).is_none();
-        let mut passes = passes;
-        items.iter().find(|item| passes(item)).unwrap_or(&items[0]).1
+        items.iter().find(passes).unwrap_or(&items[0]).1
     }
 
     /// Makes new wishes.

@@ -16,8 +16,11 @@ fn reply(reply: &Reply) {
     }
 }
 
+/// Gives its second argument the kernel for the subjects of one request.
+pub type KernelFor<'a> = dyn Fn(&[Subject], &mut dyn FnMut(&dyn Kernel)) + 'a;
+
 /// Answers requests until the parent ends. `own` says that the kernel is tilecheck's.
-pub fn serve(own: bool, kernel_for: &dyn for<'a> Fn(&'a [Subject], &mut dyn FnMut(&dyn Kernel))) -> ! {
+pub fn serve(own: bool, kernel_for: &KernelFor) -> ! {
     let (send, requests) = mpsc::channel();
     // The input closes when the parent ends, however it does. Aborting runs no driver's exit
     // handler, so it works while the device hangs.

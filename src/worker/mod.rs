@@ -6,7 +6,7 @@ mod protocol;
 
 use std::time::Duration;
 
-pub(crate) use child::serve;
+pub(crate) use child::{KernelFor, serve};
 pub(crate) use process::{Death, Spawn};
 pub(crate) use protocol::{Reply, Request, Subject, WORKER};
 use tilecheck_interp::{Plan, lint};

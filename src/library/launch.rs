@@ -1,0 +1,82 @@
+//! What a user's closure is given.
+
+use cubecl::prelude::*;
+use tilecheck_interp::model::{Case, Type};
+use tilecheck_kernels::{Buffer, Buffers, Failure, Job, Kernel};
+
+use super::Problem;
+use crate::worker::Subject;
+
+/// The device and the buffers of one launch.
+///
+/// Each buffer lies between poisoned margins, with poison in the gaps that its strides leave. The
+/// output is poisoned too, unless the case says that the kernel adds into it.
+pub struct Launch<'a> {
+    client: &'a Client,
+    job: &'a Job<'a>,
+    buffers: &'a Buffers,
+}
+
+impl Launch<'_> {
+    /// The device's client.
+    pub fn client(&self) -> &Client {
+        self.client
+    }
+
+    /// The case, with every default made explicit.
+    pub fn case(&self) -> &Case {
+        self.job.case
+    }
+
+    /// The first input.
+    pub fn lhs(&self) -> &Buffer {
+        &self.buffers.inputs[0]
+    }
+
+    /// The second input; where there is one input, that one.
+    pub fn rhs(&self) -> &Buffer {
+        &self.buffers.inputs[self.buffers.inputs.len() - 1]
+    }
+
+    /// The output.
+    pub fn out(&self) -> &Buffer {
+        &self.buffers.out
+    }
+
+    /// A dense, poisoned buffer for the kernel's own use. An extent of 0 is taken as 1.
+    pub fn workspace(&self, ty: Type, shape: &[usize]) -> Buffer {
+        Buffer::filled(self.client, ty, &shape.iter().map(|&extent| extent.max(1)).collect::<Vec<_>>(), (self.job.poison)(ty))
+    }
+}
+
+/// A kernel's reason for not taking a problem. A declined problem is never a pass.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Declined(String);
+
+impl Declined {
+    /// Declines for this reason.
+    pub fn new(reason: impl std::fmt::Display) -> Self {
+        Self(reason.to_string())
+    }
+}
+
+pub(super) type Closure<'a, P> = dyn Fn(&P, &Launch) -> Result<(), Declined> + 'a;
+
+/// A user's closure, as a kernel for the problems of one request.
+pub(super) struct Users<'a, P> {
+    pub closure: &'a Closure<'a, P>,
+    pub subjects: &'a [Subject],
+}
+
+impl<P: Problem> Kernel for Users<'_, P> {
+    fn launch(&self, client: &Client, job: &Job, buffers: &Buffers) -> Result<u64, Failure> {
+        let problem = P::deserialize(&self.subjects[job.index].problem).map_err(|error| Failure::Broken(format!("the problem does not read back: {error}")))?;
+        (self.closure)(&problem, &Launch { client, job, buffers }).map(|()| 0).map_err(|declined| Failure::Refused(declined.0))
+    }
+
+    /// A user's kernel declines by returning, so its panic is a fault.
+    fn panicked(&self, message: String) -> Failure {
+        Failure::Broken(format!("it panicked: {message}"))
+    }
+}

@@ -177,7 +177,8 @@ fn matmul([m, n, k]: [u32; 3], levels: &str, input: Type, out: Type) -> String {
 }
 
 fn float(device: &Device, info: &mut DeviceInfo, ty: Type) -> Option<()> {
-    let text = matmul([48, 48, 2], "leaf(m=1, n=1).walk_every(n).cubes(m)", ty, ty);
+    // A short sum shows the sign of zero. A half type needs a long one to show a double rounding.
+    let text = matmul([48, 48, if ty == Type::F32 { 2 } else { 24 }], "leaf(m=1, n=1).walk_every(n).cubes(m)", ty, ty);
     let samples = Samples::new(device, &text, &[DataStyle::Ordinary, DataStyle::Wide], 8)?;
     let profile = &mut info.arithmetic;
     if ty != Type::F32 {

@@ -51,13 +51,18 @@ impl Plan {
         if null { Term::Null } else { Term::Live(cells) }
     }
 
-    /// The table entries of the definition at `point`; none where `walk_within` takes no step.
+    /// The table entries of the definition at `point`; none past the end of a run, or where
+    /// `walk_within` takes no step.
     #[doc(hidden)]
     pub fn defined_entries(&self, point: &Point) -> Option<[Entry; 2]> {
         let mut entries = [Entry::default(); 2];
         for (input, table) in self.tables() {
             entries[input] = table.defined(point);
-            if table.stated.walk_within && !table.holds(entries[input]) {
+            let past_run = match table.stated.indexing {
+                crate::model::Indexing::Run(axis) => point[axis] >= table.run_length(entries[input]),
+                _ => false,
+            };
+            if past_run || table.stated.walk_within && !table.holds(entries[input]) {
                 return None;
             }
         }

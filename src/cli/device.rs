@@ -100,7 +100,7 @@ pub(super) fn check(console: &Console, args: args::Check) -> Exit {
             }
         }
     }
-    let options = Options { comparison: args.comparison, explains: true };
+    let options = Options { comparison: args.comparison, explains: true, avoids_hangs: false };
     let mut check = |mut bench: Result<Bench, (Backend, OpenError)>| {
         if let Ok(bench) = &mut bench {
             bench.probe(|probe| files.iter().any(|(_, plan)| probe.bears_on(plan)));

@@ -20,6 +20,8 @@ pub enum Shows {
     WrongValue,
     /// A compiler or a driver fails, with this in its message.
     Crash(&'static str),
+    /// The kernel does not end.
+    Hang,
     /// The DSL panics by accident, with this in its message, where it should refuse or accept.
     Panic(&'static str),
 }
@@ -46,6 +48,11 @@ pub fn matching<'a>(plan: &'a Plan, device: &'a DeviceInfo) -> impl Iterator<Ite
     all().filter(|finding| (finding.condition)(plan, device))
 }
 
+/// The finding by which a case would hang a device.
+pub fn hang(plan: &Plan, device: &DeviceInfo) -> Option<&'static str> {
+    all().find(|finding| finding.shows == Shows::Hang && (finding.condition)(plan, device)).map(|finding| finding.name)
+}
+
 /// The finding that accounts for a launch. Every symptom must have one: each diagnosis, and
 /// whatever the device did besides.
 pub fn recognise(plan: &Plan, device: &DeviceInfo, judgement: &Judgement) -> Option<&'static str> {
@@ -56,10 +63,12 @@ pub fn recognise(plan: &Plan, device: &DeviceInfo, judgement: &Judgement) -> Opt
     let first = |test: &dyn Fn(Shows) -> bool| matched.iter().find(|finding| test(finding.shows)).map(|finding| finding.name);
     let says = |text| judgement.reason.as_deref().unwrap_or_default().contains(text);
     let mut names: Vec<_> = judgement.diagnoses.iter().map(|kind| first(&|shows| matches!(shows, Shows::Diagnosis(kinds) if kinds.contains(kind)))).collect();
-    if judgement.mismatch.is_some() {
-        names.push(first(&|shows| shows == Shows::WrongValue));
-    } else if judgement.comparison.is_none() && matches!(judgement.verdict, Verdict::Crash | Verdict::Timeout) {
-        names.push(first(&|shows| matches!(shows, Shows::Crash(text) if says(text))));
+    match judgement.verdict {
+        _ if judgement.mismatch.is_some() => names.push(first(&|shows| matches!(shows, Shows::WrongValue | Shows::Hang))),
+        Verdict::Crash => names.push(first(&|shows| matches!(shows, Shows::Crash(text) if says(text)))),
+        Verdict::Timeout => names.push(first(&|shows| shows == Shows::Hang)),
+        Verdict::Refused => names.extend(first(&|shows| matches!(shows, Shows::Panic(text) if says(text))).map(Some)),
+        _ => {}
     }
     names.into_iter().collect::<Option<Vec<_>>>()?.pop()
 }

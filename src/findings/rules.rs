@@ -88,7 +88,10 @@ pub(super) const FINDINGS: &[Finding] = &[
         name: "min-plus-ragged-k",
         summary: "a masked read gives 0, which is no identity of min-plus or max-plus, so a ragged sum gains a term",
         shows: Shows::Diagnosis(&[ExtraTerm]),
-        condition: |plan, _| matches!(plan.case().op, Op::MinSum | Op::MaxSum) && ragged(plan, &plan.contracted).next().is_some(),
+        condition: |plan, _| {
+            let runs = plan.tables().any(|(_, table)| matches!(table.stated.indexing, Indexing::Run(_)));
+            matches!(plan.case().op, Op::MinSum | Op::MaxSum) && (runs || ragged(plan, &plan.contracted).next().is_some())
+        },
     },
     Finding {
         name: "pool-tap-overhang",

@@ -28,6 +28,9 @@ pub(super) fn choose(case: &mut Case, plan: &Plan, device: &Capabilities, draw: 
         let call = levels[level].call;
         case.levels[call.chain].methods.insert(call.method.map_or(0, |method| method + 1), Method::FilledBy(1));
         case.kernel.lanes = case.kernel.lanes.or(Some(Lanes::Plane));
+        for operand in [Some(&mut case.lhs), case.rhs.as_mut()].into_iter().flatten() {
+            (operand.stage, operand.stage_at) = (1, Some(level));
+        }
     }
     // The windows themselves depend on the extents.
     case.kernel.ranges = level.filter(|_| draw.wish("ranges", 7)).map(|level| Ranges { level, windows: vec![(0, 0); draw.within(1..=3) as usize] });

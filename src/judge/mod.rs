@@ -28,6 +28,8 @@ pub(crate) struct Options {
     pub comparison: Option<Comparison>,
     /// Whether to look for the pattern and the cause of a mismatch.
     pub explains: bool,
+    /// Whether to leave unlaunched, as unsupported, a case that is known to hang the device.
+    pub avoids_hangs: bool,
 }
 
 /// One case to check.
@@ -67,7 +69,7 @@ impl Court<'_> {
     /// so it is an error unless there is only one.
     pub fn judge(&self, entries: &[Entry], options: Options) -> Result<Vec<Judged>, Failure> {
         let trials: Vec<_> = entries.iter().map(|entry| Trial::new(entry.case, self.info, options.comparison, self.own)).collect();
-        let obstacles: Vec<_> = trials.iter().map(|trial| self.obstacle(trial.as_ref().ok()?)).collect();
+        let obstacles: Vec<_> = trials.iter().map(|trial| self.obstacle(trial.as_ref().ok()?, options)).collect();
         let mut launches: Vec<(usize, &Trial, Poison, Tensor)> = Vec::new();
         for (index, (trial, entry)) in trials.iter().zip(entries).enumerate().filter(|(index, _)| obstacles[*index].is_none()) {
             let Ok(trial) = trial else { continue };
@@ -119,11 +121,12 @@ impl Court<'_> {
     }
 
     /// Why tilecheck's own kernel is not even launched on a case.
-    fn obstacle(&self, trial: &Trial) -> Option<Judgement> {
+    fn obstacle(&self, trial: &Trial, options: Options) -> Option<Judgement> {
         let plan = Some(&trial.plan).filter(|_| self.own)?;
         let formless = refusal::no_form(plan).err().map(|why| Judgement::new(Verdict::Refused, Some(why.to_string())));
-        let lacking = refusal::unsupported(plan, &self.info.capabilities);
-        formless.or(lacking.map(|why| Judgement::new(Verdict::Unsupported, Some(why.to_string()))))
+        let lacking = refusal::unsupported(plan, &self.info.capabilities).map(|why| why.to_string());
+        let hang = findings::hang(plan, self.info).filter(|_| options.avoids_hangs).map(|name| format!("not launched, since `{name}` would hang it"));
+        formless.or(lacking.or(hang).map(|why| Judgement::new(Verdict::Unsupported, Some(why))))
     }
 }
 
@@ -149,6 +152,10 @@ pub(crate) fn conclude(plan: &Plan, info: &DeviceInfo, own: bool, judgement: &mu
             _ => None,
         };
         judgement.known = findings::recognise(plan, info, judgement).map(String::from);
+        if judgement.known.is_some() && judgement.verdict == Verdict::Refused && judgement.diagnoses.is_empty() {
+            // A recorded panic is an accident, and no refusal.
+            (judgement.verdict, judgement.misprediction) = (Verdict::Crash, None);
+        }
     }
     if !judgement.diagnoses.is_empty() {
         judgement.verdict = Verdict::WrongSchedule;

@@ -82,6 +82,9 @@ impl Judgement {
     pub(crate) fn signature(&self) -> String {
         let kinds = self.diagnoses.iter().map(|kind| format!("-{kind}"));
         let also = if self.verdict == Verdict::WrongSchedule && self.mismatch.is_some() { "-mismatch" } else { "" };
+        if self.misprediction.is_some() && !self.is_new_failure() {
+            return "mispredicted".into();
+        }
         self.known.clone().unwrap_or_else(|| format!("{}{}{also}", self.verdict, kinds.collect::<String>()))
     }
 }

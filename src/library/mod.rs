@@ -198,7 +198,7 @@ impl Search<'_> {
     fn check(&mut self, subjects: &[Subject], explains: bool) -> Vec<Judgement> {
         let plans: Vec<_> = subjects.iter().filter(|each| !each.case.levels.is_empty()).filter_map(|each| Plan::new(&each.case).ok()).collect();
         self.bench.probe(|probe| plans.iter().any(|plan| probe.bears_on(plan)));
-        self.bench.check(subjects, Options { comparison: None, explains })
+        self.bench.check(subjects, Options { explains, ..Options::default() })
     }
 
     /// Counts judgements up to the first failure, and gives its place.

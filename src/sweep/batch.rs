@@ -80,7 +80,7 @@ impl Batch {
     /// first is launched alone, in case the kernel cannot run at all.
     pub fn run(&self, court: &Court, cases: Range<u64>, chunk: u64, reply: &dyn Fn(&Reply)) {
         let Some(kernel) = self.kernel(court.info) else { return reply(&Reply::Finished { abandoned: true }) };
-        let options = Options { comparison: self.comparison, explains: false };
+        let options = Options { comparison: self.comparison, explains: false, avoids_hangs: true };
         let (mut next, mut alone, mut failed_before) = (cases.start, cases.start + 1, HashSet::new());
         let mut geometries = HashSet::new();
         let (identity, mut ran) = (format!("{:016x}", hash(self.case(&kernel, 0))), false);
@@ -94,13 +94,14 @@ impl Batch {
             };
             let (mut tally, mut failed, mut broken) = (Tally::default(), Vec::new(), None);
             for ((number, mut case), judged) in drawn.into_iter().zip(judged) {
-                if judged.judgement.verdict == Verdict::Crash {
+                if judged.judgement.verdict == Verdict::Crash && judged.judgement.known.is_none() {
                     broken = judged.judgement.reason;
                     break;
                 }
                 ran |= judged.judgement.comparison.is_some();
                 tally.add(kernel.family, &judged, court.info);
-                if judged.judgement.is_new_failure() && failed_before.insert(judged.judgement.signature()) {
+                let notable = judged.judgement.is_new_failure() || judged.judgement.misprediction.is_some();
+                if notable && failed_before.insert(judged.judgement.signature()) {
                     failed.push(Failed { number, case: case.clone(), judgement: judged.judgement });
                 }
                 (case.seed, case.generate, case.out.values) = Default::default();

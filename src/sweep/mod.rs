@@ -183,7 +183,7 @@ impl Run<'_> {
     }
 
     fn options(&self) -> Options {
-        Options { comparison: self.sweep.comparison, explains: false }
+        Options { comparison: self.sweep.comparison, ..Options::default() }
     }
 
     /// Puts a failure on disk at once.
@@ -205,7 +205,7 @@ impl Run<'_> {
         self.bar.set_message(format!("shrinking {}", saved.file.display()));
         let smallest = save::minimise(bench, failed.case, &failed.judgement, self.options(), self.sweep.shrink_time);
         let judgement = bench.check_one(&smallest.clone().into(), Options { explains: true, ..self.options() });
-        if judgement.verdict.is_failure() {
+        if judgement.verdict.is_failure() || judgement.misprediction.is_some() {
             let file = saved.file.with_extension("min.toml");
             save::save(&file, &smallest, &judgement, bench, self.options())?;
             (saved.shrunk, saved.judgement) = (Some(file), judgement);

@@ -51,5 +51,7 @@ fn fails_alike(bench: &mut Bench, subject: &Subject, judgement: &Judgement, sign
         let known = |plan| crate::findings::recognise(&plan, &bench.info, judgement).map(String::from);
         return tilecheck_interp::Plan::new(&subject.case).is_ok_and(|plan| known(plan) == judgement.known);
     }
-    bench.check_one(subject, options).signature() == signature
+    let tried = bench.check_one(subject, options);
+    let place = |judgement: &Judgement| judgement.misprediction.as_ref().and_then(|why| Some(why.rsplit_once(' ')?.1.to_string()));
+    tried.signature() == signature && place(&tried) == place(judgement)
 }

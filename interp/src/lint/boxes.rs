@@ -183,8 +183,10 @@ impl Domain for Boxes<'_> {
         let plan = self.plan;
         let whole = Cuboid::new(site.origin, &self.atoms.grain);
         if self.hazardous {
-            rules::check_read(plan, site, &whole.first, &mut self.found);
-            rules::check_read(plan, site, &whole.last, &mut self.found);
+            // Where a stage may overflow, no leaf stands for others, which have stages of their own.
+            let stages = plan.inputs.iter().any(|input| input.stage.as_ref().is_some_and(|stage| stage.may_overflow));
+            rules::check_read(plan, site, &whole.first, stages, &mut self.found);
+            rules::check_read(plan, site, &whole.last, stages, &mut self.found);
         }
         let piece = Piece { entries: site.entries, region: Cuboid::default().with(&plan.contracted, &whole), who: site.who };
         for sum in sums.iter_mut().step_by(plan.form.kept_lanes()) {

@@ -27,7 +27,7 @@ fn enumerate(plan: &Plan, found: &mut Found) -> Result<(), TooLarge> {
     let leaf = &plan.partitioning.leaf;
     limits::within("the terms that are enumerated", leaf.volume(&axes).saturating_mul(calls.len() as u64), TERMS)?;
     for call in &calls {
-        Cuboid::new(call.origin, leaf).each(&axes, |point| rules::check_read(plan, call, point, found));
+        Cuboid::new(call.origin, leaf).each(&axes, |point| rules::check_read(plan, call, point, true, found));
     }
     for (atom, outcome) in outcomes.iter().enumerate() {
         let cell = atoms.region(atom).first;

@@ -36,14 +36,14 @@ pub(super) fn outside(plan: &Plan, layout: &Layout, point: &Point, entry: Entry,
     Diagnosis::new(Kind::OutOfBounds, detail).at(plan, point).by([who])
 }
 
-/// Reports a read by `site` at `point` that is out of bounds, or past the end of its stage.
-pub(super) fn check_read(plan: &Plan, site: &Site, point: &Point, found: &mut Found) {
+/// Reports a read by `site` at `point` that is out of bounds or, with `stages`, past its stage.
+pub(super) fn check_read(plan: &Plan, site: &Site, point: &Point, stages: bool, found: &mut Found) {
     for (input, layout) in plan.inputs.iter().enumerate() {
         let entry = site.entries[input];
         if !found.has(Kind::OutOfBounds) && layout.access(point, entry, Rule::Schedule) == Access::Wild {
             found.add(outside(plan, layout, point, entry, site.who));
         }
-        if let Some(stage) = layout.stage.as_ref().filter(|_| !found.has(Kind::StageOverflow))
+        if let Some(stage) = layout.stage.as_ref().filter(|_| stages && !found.has(Kind::StageOverflow))
             && let Some(past) = stage.overflow(&layout.coordinates, &site.staged[input], point)
         {
             let (dim, extent) = (layout.coordinates[past.coordinate].dims[0], stage.dims[past.coordinate].extent);

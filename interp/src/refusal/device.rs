@@ -81,7 +81,8 @@ pub fn unsupported(plan: &Plan, device: &Capabilities) -> Option<Unsupported> {
         past_grid.then_some(Unsupported::Cubes(device.max_cubes)),
         (stage_bytes(plan) > device.shared_memory).then_some(Unsupported::SharedMemory(device.shared_memory)),
         (plan.has_fragments() && !offered).then_some(Unsupported::Fragment(fragment)),
-        plan.profile.loop_limit.filter(|&limit| loop_steps(plan) > limit).map(Unsupported::LoopLimit),
+        // A cube of a relay waits for its turn in a loop.
+        plan.profile.loop_limit.filter(|&limit| loop_steps(plan) > limit || kernel.combine == Combine::Relay).map(Unsupported::LoopLimit),
     ];
     lacks.into_iter().flatten().next()
 }

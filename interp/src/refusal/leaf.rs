@@ -29,13 +29,19 @@ fn is_gathered(plan: &Plan, input: usize, operand: &Operand) -> bool {
     }
 }
 
+/// Whether an operand's coordinates are its logical axes, in order, however they are tiled.
+pub(super) fn is_untiled_direct(layout: &crate::plan::layout::Layout) -> bool {
+    layout.coordinates.iter().map(|each| each.map.identity()).eq(layout.axes.iter().copied().map(Some))
+}
+
 fn copy(plan: &Plan) -> Verdict {
     let (case, source) = (plan.case(), &plan.inputs[0]);
     let own = source.axes.iter().filter(|axis| !plan.contracted.contains(axis) && case.lhs.placed_axis() != Some(**axis));
     leaf(own.eq(&plan.kept) && source.axes.len() == plan.kept.len() || source.axes.ends_with(&plan.kept), "a copy's two sides have the same axes")?;
     leaf(source.width == plan.out.width, "a copy's two sides have one width")?;
-    leaf(!is_gathered(plan, 0, &case.lhs), "a gathered operand is copied only into a stage")?;
-    leaf(!plan.copy_casts() || algebra::is_direct(&case.lhs) && algebra::is_direct(&case.out), "a copy that casts takes direct operands")
+    leaf(is_untiled_direct(source), "only a direct operand is copied, unless into a stage")?;
+    leaf(plan.partitioning.level_of(Scope::Unit).is_none(), "a copy is made by a cube or a plane")?;
+    leaf(!plan.copy_casts() || is_untiled_direct(&plan.out), "a copy that casts takes direct operands")
 }
 
 impl Plan {
@@ -51,31 +57,62 @@ fn reduce(plan: &Plan) -> Verdict {
     leaf(!plan.has_fragments(), "fragments do not reduce")?;
     leaf(input.axes.last().is_some_and(|&axis| tile[axis].is_multiple_of(input.width.into())), "a reduction reads whole lines")?;
     leaf(tile.volume(&plan.kept).is_multiple_of(plan.out.width.into()), "a reduction writes whole lines")?;
+    let direct = plan.promoted_at.is_some() || plan.case().kernel.combine == crate::model::Combine::Workspace || algebra::is_direct(&plan.case().out);
+    leaf(direct, "a reduction in memory takes a direct output")?;
     let (rows, columns) = matrix(plan);
     leaf(plan.promoted_at.is_none() || rows * columns == tile.volume(&plan.kept), "a block of registers is one matrix")
 }
 
-/// The rows and columns of a leaf's output. Its columns are its last axis, and the axes before
-/// that which the lhs lacks; the axis before those is its rows.
-pub(super) fn matrix(plan: &Plan) -> (u64, u64) {
-    let (kept, tile) = (&plan.kept, &plan.partitioning.leaf);
+/// A leaf's axes as a batch of matrices: those of the batch, of the rows and of the columns.
+pub type Groups<'a> = [&'a [Axis]; 3];
+
+/// The groups of a leaf's output. Its columns are its last axis, and the axes before that which
+/// the lhs lacks; the axis before those is its rows.
+fn out_groups(plan: &Plan) -> Groups<'_> {
+    let kept = &plan.kept;
     let mut split = kept.len().saturating_sub(1);
     while split > 1 && !plan.inputs[0].axes.contains(&kept[split - 1]) {
         split -= 1;
     }
-    (tile.volume(&kept[split.saturating_sub(1)..split]), tile.volume(&kept[split..]))
+    [&kept[..split.saturating_sub(1)], &kept[split.saturating_sub(1)..split], &kept[split..]]
 }
 
-/// Whether the last axes of a leaf's operand group into `rows` by `columns`.
-fn groups(plan: &Plan, axes: &[Axis], rows: u64, columns: u64) -> bool {
-    let mut extents = axes.iter().rev().map(|&axis| plan.partitioning.leaf[axis]);
-    [columns, rows].into_iter().all(|wanted| {
-        let mut product = 1u64;
-        while product < wanted && let Some(extent) = extents.next() {
-            product = product.saturating_mul(extent);
-        }
-        product == wanted
-    })
+/// The rows and columns of a leaf's output.
+pub(super) fn matrix(plan: &Plan) -> (u64, u64) {
+    let ([_, rows, columns], tile) = (out_groups(plan), &plan.partitioning.leaf);
+    (tile.volume(rows), tile.volume(columns))
+}
+
+/// The last of `axes` grouped into `rows` by `columns`. The DSL goes by their extents alone.
+fn groups<'a>(plan: &Plan, axes: &'a [Axis], rows: u64, columns: u64) -> Option<Groups<'a>> {
+    let split = |axes: &'a [Axis], wanted| {
+        let splits = (0..=axes.len()).rev().map(|at| axes.split_at(at));
+        splits.into_iter().find(|(_, last)| plan.partitioning.leaf.volume(last) == wanted)
+    };
+    let (rest, columns) = split(axes, columns)?;
+    let (batch, rows) = split(rest, rows)?;
+    Some([batch, rows, columns])
+}
+
+/// Where a leaf reads each input as a batch of matrices: the groups of the lhs, of the rhs with
+/// its contracted axes as rows, and of the output.
+pub fn matrices(plan: &Plan) -> Option<[Groups<'_>; 3]> {
+    let ([lhs, rhs], case) = (&plan.inputs[..].first_chunk()?, plan.case());
+    let ((rows, columns), depth) = (matrix(plan), plan.partitioning.leaf.volume(&plan.contracted));
+    let (along_k, lines) = (lhs.axes.contains(rhs.axes.last()?), rhs.axes.last() == plan.contracted.last() && rhs.width > 1);
+    let gathered = case.inputs().enumerate().any(|(input, (_, operand))| is_gathered(plan, input, operand));
+    let transposed = match case.kernel.accumulator {
+        Accumulator::Memory if !gathered && (lines || rhs.width == plan.out.width && !along_k) => lines,
+        Accumulator::Registers if !gathered => along_k,
+        Accumulator::Cmma if !gathered => false,
+        Accumulator::Mma => along_k,
+        _ => return None,
+    };
+    let rhs = match transposed {
+        true => groups(plan, &rhs.axes, columns, depth).map(|[batch, columns, summed]| [batch, summed, columns]),
+        false => groups(plan, &rhs.axes, depth, columns),
+    };
+    Some([groups(plan, &lhs.axes, rows, depth)?, rhs?, out_groups(plan)])
 }
 
 fn contract(plan: &Plan) -> Verdict {
@@ -87,8 +124,8 @@ fn contract(plan: &Plan) -> Verdict {
     let (Some(&fastest), Some(lined)) = (summed.last(), rhs.axes.last()) else {
         return leaf(false, "a contraction sums over an axis");
     };
-    let ([lw, rw, aw], (rows, columns)) = ([lhs.width, rhs.width, plan.out.width].map(u64::from), matrix(plan));
-    let (depth, along_k) = (tile.volume(&plan.contracted), lhs.axes.contains(lined));
+    let ([lw, rw, aw], (_, columns)) = ([lhs.width, rhs.width, plan.out.width].map(u64::from), matrix(plan));
+    let along_k = lhs.axes.contains(lined);
     let lines = lined == fastest && rw > 1;
     if lined == fastest {
         let lhs_lines = lw > 1 && lhs.axes.last() == Some(fastest) && tile[*fastest].is_multiple_of(lw);
@@ -97,13 +134,9 @@ fn contract(plan: &Plan) -> Verdict {
     } else {
         leaf(rw == aw || aw == 1, "the rhs and the output have one width")?;
     }
-    let gathered = case.inputs().enumerate().any(|(input, (_, operand))| is_gathered(plan, input, operand));
-    let flat = |transposed| {
-        groups(plan, &lhs.axes, rows, depth)
-            && if transposed { groups(plan, &rhs.axes, columns, depth) } else { groups(plan, &rhs.axes, depth, columns) }
-    };
+    let flat = matrices(plan).is_some();
     match case.kernel.accumulator {
-        Accumulator::Memory if flat(lines) && !gathered && (lines || rw == aw && !along_k) => Ok(()),
+        Accumulator::Memory if flat => Ok(()),
         Accumulator::Memory => {
             let column = &plan.kept[plan.kept.len() - 1];
             let along_column = lhs.axes.last() == Some(column);
@@ -113,15 +146,15 @@ fn contract(plan: &Plan) -> Verdict {
             leaf(!lhs.axes.contains(column) || if along_column { lw == rw } else { rw == 1 }, "an lhs that spans the columns is read cell by cell")
         }
         Accumulator::Registers => {
-            leaf(!gathered && flat(along_k), "a block of registers takes two plain matrices")?;
+            leaf(flat, "a block of registers takes two plain matrices")?;
             leaf(lines || rw == aw && (rw == 1 || !along_k), "a block of registers has the width of its rhs and its output")?;
             leaf(lines || columns.is_multiple_of(rw), "a block of registers holds whole lines")
         }
-        fragments => {
+        _ => {
             leaf(case.op == Op::SumProd, "fragments sum products")?;
             let order = |axes: &[Axis]| axes.iter().filter(|axis| summed.contains(axis)).copied().collect::<Vec<_>>();
             leaf(order(&lhs.axes) == order(&rhs.axes), "both factors list their contracted axes alike")?;
-            leaf(fragments == Accumulator::Mma || !gathered && flat(false), "`cmma` takes two plain matrices")
+            leaf(flat, "fragments take two matrices, and `cmma` plain ones")
         }
     }
 }
@@ -130,6 +163,8 @@ fn contract(plan: &Plan) -> Verdict {
 fn accumulator(plan: &Plan, opened: usize) -> Verdict {
     let holds = |holds, why| require(holds, Refusal::Accumulator(why));
     holds(plan.kept.len() >= 2, "its output has rows and columns")?;
+    let witnessed = |axis: &Axis| plan.case().out.dims.iter().filter(|map| map.identity() == Some(*axis)).count() == 1;
+    require(plan.kept.iter().all(|axis| !plan.is_dynamic_at(opened, *axis) || witnessed(axis)), Refusal::DynamicExtent)?;
     for (depth, level) in plan.levels().iter().enumerate().skip(opened) {
         let (last, before) = (plan.kept[plan.kept.len() - 1], &plan.kept[..plan.kept.len() - 1]);
         let moves = |axis: &&Axis| level.handed[**axis] > 1 || plan.is_dynamic_at(depth, **axis);

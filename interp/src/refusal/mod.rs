@@ -7,6 +7,7 @@ mod leaf;
 mod operand;
 
 pub use device::{Unsupported, stage_bytes, unsupported};
+pub use leaf::{Groups, matrices};
 pub use operand::{serves_lines, table_refusal};
 
 use crate::model::{Combine, Lanes, Monoid, Op};
@@ -91,9 +92,21 @@ pub fn no_form(plan: &Plan) -> Verdict {
         let summed = plan.partitioning.leaf.volume(&plan.contracted) > 1 || plan.adds_in_place() || plan.unit_share.reduces();
         none(promoted.is_none() && !summed, "a copy adds only by way of an atomic output")?;
     }
+    for input in &plan.inputs {
+        let within = input.table.as_ref().and_then(|table| table.walk());
+        none(input.stage.as_ref().zip(within).is_none_or(|(stage, walk)| stage.level >= walk), "a stage has no table to be walked within")?;
+    }
+    for (depth, _) in plan.levels().iter().enumerate().filter(|(depth, level)| level.fillers > 0 && crate::schedule::is_staged(plan, *depth)) {
+        let paired = case.inputs().all(|(_, input)| (input.stage_at, input.stage, input.stage_width) == (Some(depth), 1, None));
+        let alone = matches!(case.kernel.combine, Combine::Store | Combine::Atomic | Combine::Workspace);
+        none(paired && alone && case.op.is_contraction(), "fillers are given one slot that holds both inputs")?;
+    }
     match case.kernel.combine {
         Combine::LastArrival => none(promoted == Some(1), "a last arrival takes an accumulator that is opened at level 1"),
-        Combine::Workspace => none(!plan.kept.is_empty(), "a workspace stacks its slabs along an axis of the output"),
+        Combine::Workspace => {
+            let known = |&axis| !plan.is_dynamic_at(promoted.unwrap_or(usize::MAX).min(plan.levels().len()), axis);
+            none(plan.kept.first().is_some_and(known), "slabs are stacked along the output's first axis, whose extent a drain must know")
+        }
         _ => Ok(()),
     }
 }
@@ -140,7 +153,8 @@ fn stages(plan: &Plan) -> Verdict {
         none(!above.iter().any(|level| matches!(level.scope, Scope::Unit | Scope::Group(_))), "it is owned by a unit or a group")?;
         let by_plane = above.iter().any(|level| level.scope == Scope::Plane);
         none(!by_plane || plan.levels()[stage.level].fillers == 0, "a plane fills its own")?;
-        none(layout.width == operand.width || operand.width == 1, "only a scalar operand is padded")?;
+        none(operand.stage_width.is_none_or(|width| width > 1 && operand.width == 1), "only a scalar operand is padded")?;
+        none(!by_plane || crate::algebra::is_direct(operand), "a plane's own holds a direct operand")?;
         none(stage.dims.last().is_none_or(|dim| dim.step == 1), "its last dimension skips cells")?;
         let dims: Vec<_> = stage.dims.iter().map(|dim| dim.map.clone()).collect();
         crate::algebra::validate(&dims, &layout.axes, layout.width)?;

@@ -67,8 +67,7 @@ fn descend(plan: &Plan, layout: &Layout, operand: &Operand) -> Verdict {
         let fixed = map.axes().skip(1).all(|axis| !space[axis].dynamic);
         require(fixed && algebra::misplaced_radix(map, |axis| space[axis].size).is_none(), Refusal::Composition)?;
     }
-    let tiled = layout.coordinates.len() < operand.dims.len();
-    let direct = algebra::is_direct(operand) || tiled && layout.coordinates.iter().map(|c| c.map.identity()).eq(layout.axes.iter().copied().map(Some));
+    let direct = super::leaf::is_untiled_direct(layout);
     let depth = if direct { plan.levels().len() } else { plan.levels().len().min(1) };
     let placed = |axis| direct && operand.placed_axis() == Some(axis);
     require(layout.axes.iter().all(|&axis| !plan.is_dynamic_at(depth, axis) || placed(axis)), Refusal::DynamicExtent)?;
@@ -77,7 +76,13 @@ fn descend(plan: &Plan, layout: &Layout, operand: &Operand) -> Verdict {
         let staged = layout.stage.as_ref().is_some_and(|stage| stage.level < depth);
         let width = u64::from(if staged { layout.width } else { operand.width });
         let whole = |tile: u64| tile.is_multiple_of(width) || tile == level.handed[lined] && !plan.is_dynamic_at(depth, lined);
-        require(level.cut(lined).is_none_or(|cut| whole(cut.tile)), Refusal::MidLine)?;
+        require(!direct || level.cut(lined).is_none_or(|cut| whole(cut.tile)), Refusal::MidLine)?;
+        for term in layout.coordinates.last().iter().flat_map(|last| &last.map.terms).filter(|_| !direct) {
+            let edge = level.child()[term.axis];
+            let uncut = edge == level.handed[term.axis] && !plan.is_dynamic_at(depth, term.axis);
+            require(uncut || edge.saturating_mul(term.scale.value).is_multiple_of(width), Refusal::MidLine)?;
+            require(term.axis == lined || term.scale.value.is_multiple_of(width), Refusal::MidLine)?;
+        }
     }
     Ok(())
 }

@@ -130,26 +130,26 @@ fn cut<Sum: Numeric>(space: &Partitioning, place: &Place, tiles: &Tiles, #[compt
                 for window in 0..windows {
                     let (first, steps) = (*place.windows.index(2 * window), *place.windows.index(2 * window + 1));
                     let walk = place.walk(space, tiles, comptime!(None)).range(first, steps);
-                    take::<Sum>(space, place, walk, tiles, comptime!(program.clone()), depth);
+                    take::<Sum>(space, place, walk, first, tiles, comptime!(program.clone()), depth);
                 }
             }
             (None, None) => {
                 let walk = place.walk(space, tiles, comptime!(step.within));
                 if comptime!(step.in_share) {
-                    take::<Sum>(space, place, walk.range(place.first, place.steps), tiles, program, depth);
+                    take::<Sum>(space, place, walk.range(place.first, place.steps), place.first, tiles, program, depth);
                 } else if comptime!(step.unrolled) {
-                    take::<Sum>(space, place, walk.unrolled(), tiles, program, depth);
+                    take::<Sum>(space, place, walk.unrolled(), 0usize, tiles, program, depth);
                 } else {
-                    take::<Sum>(space, place, walk, tiles, program, depth);
+                    take::<Sum>(space, place, walk, 0usize, tiles, program, depth);
                 }
             }
         },
     }
 }
 
-/// Enters each region of a walk, through its stages.
+/// Enters each region of a walk whose first step is `first`, through its stages.
 #[cube]
-fn take<Sum: Numeric>(space: &Partitioning, place: &Place, walk: Walk, tiles: &Tiles, #[comptime] program: Program, #[comptime] depth: usize) {
+fn take<Sum: Numeric>(space: &Partitioning, place: &Place, walk: Walk, first: usize, tiles: &Tiles, #[comptime] program: Program, #[comptime] depth: usize) {
     let step = comptime!(program.steps[depth].clone());
     let below = comptime!(depth + 1);
     match comptime!(step.staging) {
@@ -197,16 +197,21 @@ fn take<Sum: Numeric>(space: &Partitioning, place: &Place, walk: Walk, tiles: &T
         }
         Staging::Single(stage, Some(other)) => {
             let mut stages = single(&walk, tiles, stage);
+            // Two pipelines cannot drive one walk, so the other is given one step at a time.
             let mut own = single(&walk, tiles, comptime!(Stage { depth: 1, ..other }));
+            let mut next = 0usize;
+            next += first;
             stages.pipelined(walk, |slot, region| {
                 let inner = tiles.at(region, comptime!(program.clone()), depth);
-                own.fill(0usize, region);
-                own.slot_mut(0usize).publish();
                 slot.consume(|tile| {
-                    own.consume(0usize, |second| {
-                        let staged = inner.with_input(comptime!(stage.input), tile).with_input(comptime!(other.input), second);
-                        enter::<Sum>(space, &place.inside(region), &staged, comptime!(program.clone()), below);
+                    let one = place.walk(space, tiles, comptime!(step.within)).range(next, 1usize);
+                    own.pipelined(one, |own_slot, _region| {
+                        own_slot.consume(|second| {
+                            let staged = inner.with_input(comptime!(stage.input), tile).with_input(comptime!(other.input), second);
+                            enter::<Sum>(space, &place.inside(region), &staged, comptime!(program.clone()), below);
+                        });
                     });
+                    next += 1;
                 });
             });
         }

@@ -44,7 +44,7 @@ impl DeviceInfo {
         let (capabilities, mut arithmetic) = (device.capabilities(), Profile::default());
         (arithmetic.f16, arithmetic.bf16) = (HalfRounding::Unknown, HalfRounding::Unknown);
         (arithmetic.signed_zeros, arithmetic.specials, arithmetic.plane_butterfly) = (false, false, false);
-        arithmetic.plane = capabilities.plane;
+        (arithmetic.plane, arithmetic.literal) = (capabilities.plane, false);
         let (api, adapter) = (device.api().into(), device.adapter().into());
         Self { backend: device.backend(), api, adapter, capabilities, arithmetic, modelled: false, notes: Vec::new() }
     }
@@ -54,6 +54,7 @@ impl DeviceInfo {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Probe {
     Float(Type),
+    Literal,
     Atomic,
     Plane,
     LoopLimit,
@@ -64,10 +65,11 @@ impl std::fmt::Display for Probe {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Float(ty) => write!(f, "{ty} arithmetic"),
+            Self::Literal => f.write_str("sums that start from zero"),
             Self::Atomic => f.write_str("atomic adds"),
             Self::Plane => f.write_str("folds across a plane"),
             Self::LoopLimit => f.write_str("long loops"),
-            Self::TensorCores(fragment) => write!(f, "tensor cores from {} into {}", fragment.input, fragment.accumulator),
+            Self::TensorCores(fragment) => write!(f, "{} from {} into {}", fragment.instruction, fragment.input, fragment.accumulator),
         }
     }
 }
@@ -77,12 +79,13 @@ impl Probe {
     pub fn all(device: &DeviceInfo) -> Vec<Self> {
         let capabilities = &device.capabilities;
         let mut probes: Vec<_> = capabilities.types.iter().filter(|ty| ty.is_float()).map(|&ty| Self::Float(ty)).collect();
+        probes.push(Self::Literal);
         probes.extend(capabilities.atomic_add.contains(&Type::F32).then_some(Self::Atomic));
         probes.extend((capabilities.plane > 1).then_some(Self::Plane));
         probes.extend(matches!(device.backend, Backend::Wgsl | Backend::Spirv).then_some(Self::LoopLimit));
         let mut fragments = capabilities.fragments.clone();
         fragments.sort_by_key(|each| (each.input, each.accumulator, each.instruction, std::cmp::Reverse(each.shape[2])));
-        fragments.dedup_by_key(|each| (each.input, each.accumulator));
+        fragments.dedup_by_key(|each| (each.input, each.accumulator, each.instruction));
         probes.extend(fragments.into_iter().map(Self::TensorCores));
         probes
     }
@@ -91,10 +94,11 @@ impl Probe {
     pub fn bears_on(self, plan: &Plan) -> bool {
         match self {
             Self::Float(ty) => [Type::F32, plan.sum_type, plan.out.ty].contains(&ty),
+            Self::Literal => true,
             Self::Atomic => plan.case().kernel.combine == Combine::Atomic,
             Self::Plane => plan.unit_share.reduces(),
             Self::LoopLimit => plan.terms() > 1 << 10,
-            Self::TensorCores(fragment) => plan.has_fragments() && (fragment.input, fragment.accumulator) == (plan.inputs[0].ty, plan.sum_type),
+            Self::TensorCores(fragment) => (fragment.instruction, fragment.input, fragment.accumulator) == (plan.case().kernel.accumulator, plan.inputs[0].ty, plan.sum_type),
         }
     }
 
@@ -102,6 +106,7 @@ impl Probe {
     pub fn run(self, device: &Device, info: &mut DeviceInfo) {
         let found = match self {
             Self::Float(ty) => float(device, info, ty),
+            Self::Literal => literal(device, info),
             Self::Atomic => atomic(device, info),
             Self::Plane => plane(device, info),
             Self::LoopLimit => loop_limit(device, info),
@@ -177,8 +182,9 @@ fn matmul([m, n, k]: [u32; 3], levels: &str, input: Type, out: Type) -> String {
 }
 
 fn float(device: &Device, info: &mut DeviceInfo, ty: Type) -> Option<()> {
-    // A short sum shows the sign of zero. A half type needs a long one to show a double rounding.
-    let text = matmul([48, 48, if ty == Type::F32 { 2 } else { 24 }], "leaf(m=1, n=1).walk_every(n).cubes(m)", ty, ty);
+    // A short sum shows the sign of zero. A half type needs a long one to show a double rounding,
+    // and its inputs are f32 so that its conversions are probed too.
+    let text = matmul([48, 48, if ty == Type::F32 { 2 } else { 24 }], "leaf(m=1, n=1).walk_every(n).cubes(m)", Type::F32, ty);
     let samples = Samples::new(device, &text, &[DataStyle::Ordinary, DataStyle::Wide], 8)?;
     let profile = &mut info.arithmetic;
     if ty != Type::F32 {
@@ -195,6 +201,17 @@ fn float(device: &Device, info: &mut DeviceInfo, ty: Type) -> Option<()> {
     // WGSL and Vulkan let a compiler assume that no value is infinite or NaN.
     let promised = matches!(info.backend, Backend::Cpu | Backend::Cuda);
     Samples::new(device, &text, &[DataStyle::Special], 2)?.settle(profile, [promised], |profile, kept| profile.specials = kept);
+    Some(())
+}
+
+/// A block of registers that is lined along the sum rounds each product and then adds it. A
+/// compiler that simplifies `fma(a, b, 0)` fuses the two.
+fn literal(device: &Device, info: &mut DeviceInfo) -> Option<()> {
+    let text = matmul([16, 16, 4], "leaf(m=2, n=2, k=4).cubes(m, n)", Type::F32, Type::F32).replace("['k', 'n']", "['n', 'k']");
+    let samples = Samples::new(device, &(text + "kernel = { accumulator = 'registers' }"), &[DataStyle::Ordinary], 2)?;
+    let profile = &mut info.arithmetic;
+    profile.literal = samples.fit(profile);
+    profile.signed_zeros &= profile.literal;
     Some(())
 }
 
@@ -231,8 +248,8 @@ fn tensor_cores(device: &Device, info: &mut DeviceInfo, fragment: Fragment) -> O
     let levels = format!("leaf(m={m}, n={n}, k={k}).walk_every(k).cubes(m, n)");
     let kernel = format!("kernel = {{ accumulator = '{instruction}', accumulate_in = '{accumulator}', lanes = 'plane' }}");
     let samples = Samples::new(device, &(matmul([m, n, 2 * k], &levels, input, accumulator) + &kernel), &[DataStyle::Ordinary, DataStyle::Wide], 6)?;
-    let models = [16, 8, 4, 32, 2, 1].into_iter().filter(|&block| block <= k).flat_map(|block| (10..=35).map(move |bits| (block, bits)));
+    let models = [16, 8, 4, 32, 2, 1].into_iter().filter(|&block| block <= k).flat_map(|block| (25..=35).chain((10..25).rev()).map(move |bits| (block, bits)));
     samples.settle(&mut info.arithmetic, models, |profile, (block, bits)| {
-        profile.tensor_cores.push(BlockModel::new(input, accumulator, block, bits));
+        profile.tensor_cores.push(BlockModel::new(instruction, input, accumulator, block, bits));
     })
 }

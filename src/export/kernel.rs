@@ -46,7 +46,8 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn promote(&mut self) {
+    /// Opens an accumulator for the inputs, each narrowed by the call `at`.
+    fn promote(&mut self, at: &str) {
         let (kernel, block, algebra) = (&self.plan.case().kernel, self.block(), self.algebra());
         let load = |load| format!("ops::matmul::LoadMethod::{}", if load == tilecheck_interp::model::Load::Manual { "Manual" } else { "LoadMatrix" });
         let instruction = match kernel.accumulator {
@@ -60,8 +61,8 @@ impl<'a> Writer<'a> {
         };
         self.line("let sink = sums.clone();");
         self.line(match self.plan.case().op.is_contraction() {
-            true => format!("let sums = sink.accumulator::<Sum>(&lhs, &rhs, comptime!({instruction}), {algebra});"),
-            false => format!("let sums = sink.block_reducer::<Sum>(&lhs, comptime!({block}), {algebra});"),
+            true => format!("let sums = sink.accumulator::<Sum>(&lhs{at}, &rhs{at}, comptime!({instruction}), {algebra});"),
+            false => format!("let sums = sink.block_reducer::<Sum>(&lhs{at}, comptime!({block}), {algebra});"),
         });
     }
 
@@ -69,7 +70,7 @@ impl<'a> Writer<'a> {
         self.line(format!("let relay = extra.relay::<Const<{}>>(&space, counters);", self.plan.out.width));
         ["if !relay.has_turn() {", "terminate!();", "}", "let sums = relay.tile();"].into_iter().for_each(|line| self.line(line));
         if self.plan.promoted_at == Some(0) {
-            self.promote();
+            self.promote(".at(&space.walk().region(0usize))");
             self.level(0);
             self.line("relay.take();");
             self.line("sums.drained_into(&sink);");
@@ -86,7 +87,7 @@ impl<'a> Writer<'a> {
         self.line(format!("let merge = extra.last_arrival::<Const<{}>>(&space, &portion, index, counters);", self.plan.out.width));
         self.line("let sums = merge.tile();");
         self.narrow(0, &[]);
-        self.promote();
+        self.promote("");
         self.level(1);
         self.line("merge.hand_on(&sums, &mut out);");
         self.line("}");
@@ -95,7 +96,7 @@ impl<'a> Writer<'a> {
     fn enter(&mut self, depth: usize) {
         let opens = self.plan.promoted_at == Some(depth);
         if opens {
-            self.promote();
+            self.promote("");
         }
         self.level(depth);
         if opens {

@@ -65,6 +65,8 @@ pub fn recognise(plan: &Plan, device: &DeviceInfo, judgement: &Judgement) -> Opt
     let mut names: Vec<_> = judgement.diagnoses.iter().map(|kind| first(&|shows| matches!(shows, Shows::Diagnosis(kinds) if kinds.contains(kind)))).collect();
     match judgement.verdict {
         _ if judgement.mismatch.is_some() => names.push(first(&|shows| matches!(shows, Shows::WrongValue | Shows::Hang))),
+        // Past the end of a stage, a read may take the device down.
+        Verdict::Crash if judgement.diagnoses.contains(&Kind::StageOverflow) => {}
         Verdict::Crash => names.push(first(&|shows| matches!(shows, Shows::Crash(text) if says(text)))),
         Verdict::Timeout => names.push(first(&|shows| shows == Shows::Hang)),
         Verdict::Refused => names.extend(first(&|shows| matches!(shows, Shows::Panic(text) if says(text))).map(Some)),

@@ -118,6 +118,15 @@ pub(super) const FINDINGS: &[Finding] = &[
         condition: |plan, _| (1..plan.levels().len()).any(|depth| plan.levels()[depth].cuts.iter().any(|cut| nests_unevenly(plan, depth, cut))),
     },
     Finding {
+        name: "ragged-tile-reads-past-its-stage",
+        summary: "a stage holds an uncut axis at its own extent and is read unmasked, so a ragged tile below it reads past the end",
+        shows: Shows::Diagnosis(&[StageOverflow]),
+        condition: |plan, _| plan.inputs.iter().any(|input| {
+            let below = |level: usize| ragged(plan, &input.axes).any(|axis| plan.levels()[..=level].iter().all(|above| above.cut(axis).is_none()));
+            input.stage.as_ref().is_some_and(|stage| stage.may_overflow && below(stage.level))
+        }),
+    },
+    Finding {
         name: "staged-padding-is-zero",
         summary: "a stage is filled with 0 for padding and read unmasked, so a staged `min`, `max` or `prod` takes the 0 in",
         shows: Shows::Diagnosis(&[ExtraTerm]),

@@ -1,8 +1,9 @@
 //! Findings in which the DSL's code departs from its own rules, on every backend.
 
-use tilecheck_interp::Plan;
-use tilecheck_interp::model::{Axis, Combine, Indexing};
-use tilecheck_interp::plan::UnitShare;
+use tilecheck_interp::plan::layout::Layout;
+use tilecheck_interp::{Plan, algebra};
+use tilecheck_interp::model::{Accumulator, Axis, Combine, Indexing};
+use tilecheck_interp::plan::{Form, UnitShare};
 use tilecheck_interp::plan::level::{Count, Cut, Level, Scope};
 use tilecheck_interp::plan::table::Entry;
 use tilecheck_interp::refusal::matrices;
@@ -114,6 +115,57 @@ pub(super) const FINDINGS: &[Finding] = &[
         condition: |plan, _| plan.promoted_at.is_some() && matrices(plan).is_some_and(|[.., out]| !moving(plan, out[0]).is_empty()),
     },
     Finding {
+        name: "batch-unravelled-by-dimension",
+        summary: "the matrix leaf counts an operand's batch over its dimensions' extents, and not over its axes'",
+        shows: Shows::WrongValue,
+        condition: |plan, _| {
+            let permuted = |(_, operand)| !algebra::is_gathered(operand) && !algebra::is_direct(operand);
+            matrices(plan).is_some_and(|[.., out]| !moving(plan, out[0]).is_empty()) && plan.case().operands().any(permuted)
+        },
+    },
+    Finding {
+        name: "gather-leaf-misplaces-columns",
+        summary: "the gathering leaf takes the output's last axis for all its columns, so an rhs that spans only the one before is read once",
+        shows: Shows::WrongValue,
+        condition: |plan, _| match (&plan.inputs[..], &plan.kept[..]) {
+            ([lhs, rhs], &[_, .., before, last]) => {
+                let misplaced = !lhs.axes.contains(&before) && !rhs.axes.contains(&last) && plan.partitioning.leaf[before] > 1;
+                plan.promoted_at.is_none() && matrices(plan).is_none() && misplaced
+            }
+            _ => false,
+        },
+    },
+    Finding {
+        name: "lined-lhs-under-a-scalar-rhs",
+        summary: "a block of registers whose scalar rhs lies along the sum steps a wider lhs by whole lines",
+        shows: Shows::WrongValue,
+        condition: |plan, _| plan.form == Form::Runs(1) && plan.inputs[0].width > 1,
+    },
+    Finding {
+        name: "arrival-slots-alias",
+        summary: "slots are stacked along the output's first axis, so they are all one slot unless the shared level cuts that axis",
+        shows: Shows::WrongValue,
+        condition: |plan, _| plan.case().kernel.combine == Combine::LastArrival && plan.kept.first().is_some_and(|&axis| plan.levels()[0].cut(axis).is_none()),
+    },
+    Finding {
+        name: "fillers-fill-only-their-share",
+        summary: "a stage's cooperative fill is dealt over the whole cube, and only the filling planes do their part of it",
+        shows: Shows::WrongValue,
+        condition: |plan, _| plan.levels().iter().any(|level| level.fillers > 0),
+    },
+    Finding {
+        name: "cmma-ignores-layout",
+        summary: "`cmma` loads and stores a window by its row stride alone, whatever its column stride or its storage tiles",
+        shows: Shows::WrongValue,
+        condition: |plan, _| {
+            let strided = |layout: &Layout| {
+                let last = layout.coordinates.iter().find(|each| each.map.axes().last() == layout.axes.last().copied());
+                layout.coordinates.len() < layout.shape.len() || last.is_none_or(|last| layout.strides[last.dims[0]] != 1)
+            };
+            plan.case().kernel.accumulator == Accumulator::Cmma && plan.layouts().any(|layout| layout.stage.is_none() && strided(layout))
+        },
+    },
+    Finding {
         name: "lines-along-another-dimension",
         summary: "a projection of bare axes is not checked for lines, so they are read along a last dimension that is not the last axis",
         shows: Shows::WrongValue,
@@ -140,6 +192,15 @@ pub(super) const FINDINGS: &[Finding] = &[
             // The length of a run up to the buffer's end tells whether a start is past that end.
             let past = |&start: &u32| start > 0 && table.run_length(Entry { start: start - 1, end: u32::MAX }) == 0;
             matches!(table.stated.indexing, Indexing::Run(_)) && walks && ends.iter().any(past)
+        }),
+    },
+    Finding {
+        name: "pipelined-unrolled-walk-panics",
+        summary: "a pipeline unrolls steps past the end of its walk, and an accumulator's grid is indexed with them",
+        shows: Shows::Panic("index out of bounds: the len is"),
+        condition: |plan, _| plan.case().inputs().any(|(_, input)| {
+            let unrolled = |depth: usize| plan.promoted_at.is_some_and(|opened| opened <= depth) && kept(plan, &plan.levels()[depth]).any(|cut| cut.tiles > 1);
+            input.stage > 1 && input.stage_at.is_some_and(unrolled)
         }),
     },
     Finding {

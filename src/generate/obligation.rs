@@ -43,7 +43,10 @@ fn sums(plan: &Plan) -> bool {
         level.shared_by.is_some() || depth < opened && plan.summed(level).any(uneven)
     };
     let replaced_once = !above || plan.adds_in_place();
-    continued && match plan.case().kernel.combine {
+    // The DSL refuses to add another monoid's parts, if they are held in memory.
+    let adds = matches!(plan.case().kernel.combine, Combine::Atomic | Combine::Relay);
+    let suited = !adds || plan.promoted_at.is_some() || plan.case().op.monoid() == tilecheck_interp::model::Monoid::Sum;
+    continued && suited && match plan.case().kernel.combine {
         Combine::Store => {
             // The DSL should refuse a split into a store, so a promoted one is its fault.
             let split = plan.splits().next().is_some();
@@ -103,7 +106,8 @@ fn tables(plan: &Plan) -> bool {
         });
         let axis = table.stated.indexing.axis();
         let fits = !plan.contracted.contains(&axis) && !plan.kept.contains(&axis) || table.longest_run() <= plan.extents[axis];
-        let skips_a_write = table.walk().is_some_and(|walk| plan.start() == Start::Poison && plan.promoted_at.is_none_or(|opened| opened > walk));
+        let poisoned = plan.start() == Start::Poison || plan.case().kernel.combine == Combine::Workspace && !plan.adds_in_place();
+        let skips_a_write = table.walk().is_some_and(|walk| poisoned && plan.promoted_at.is_none_or(|opened| opened > walk));
         keyed && fits && !skips_a_write
     })
 }

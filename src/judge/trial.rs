@@ -2,7 +2,8 @@
 
 use tilecheck_interp::limits::TooLarge;
 use tilecheck_interp::model::{Case, Combine, DataStyle, HalfRounding, Monoid, Op, Tensor, Type, Word};
-use tilecheck_interp::plan::{Start, UnitShare};
+use tilecheck_interp::plan::level::Scope;
+use tilecheck_interp::plan::{Form, Start, UnitShare};
 use tilecheck_interp::{Inputs, Invalid, Output, Plan, arith, data, definition, lint};
 use tilecheck_kernels::{Failure, Readback};
 
@@ -59,12 +60,27 @@ fn is_ordered(plan: &Plan, device: &DeviceInfo) -> bool {
         Type::Bf16 => profile.bf16 != HalfRounding::Unknown,
         _ => true,
     };
-    let adds_in_out = matches!(plan.case().kernel.combine, Combine::Atomic | Combine::Workspace);
     let leaf = if plan.has_fragments() { plan.block_model().is_some() } else { known(plan.sum_type) };
-    let folds = plan.unit_share != UnitShare::Plane || profile.plane_butterfly || !rounds;
+    let folds = plan.unit_share != UnitShare::Plane || profile.plane_butterfly && (profile.literal || fills_the_plane(plan)) || !rounds;
     let many_atomics = plan.case().kernel.combine == Combine::Atomic && plan.terms() >= 1 << 26;
     plan.sum_type == Type::I32 && plan.out.ty == Type::I32
-        || device.modelled && leaf && folds && !many_atomics && (!adds_in_out || known(plan.out.ty))
+        || device.modelled && leaf && folds && !many_atomics && (profile.literal || !may_fuse_anew(plan)) && (plan.has_fragments() || known(plan.out.ty))
+}
+
+/// Whether every unit of a plane has a part in each of its folds.
+fn fills_the_plane(plan: &Plan) -> bool {
+    let mut cuts = plan.levels().iter().filter(|level| level.scope == Scope::Unit).flat_map(|level| &level.cuts);
+    plan.partitioning.lanes == u64::from(plan.profile.plane) && cuts.all(|cut| cut.tiles.is_multiple_of(cut.instances))
+}
+
+/// Whether a sum from zero is added on, where a compiler that drops the zero can fuse anew.
+fn may_fuse_anew(plan: &Plan) -> bool {
+    let terms = plan.partitioning.leaf.volume(&plan.contracted);
+    plan.case().op == Op::SumProd && match plan.form {
+        Form::Runs(_) => true,
+        Form::Lanes(width) | Form::KeptLanes(width) => terms == width,
+        Form::Chain | Form::Lines(_) => terms == 1 && plan.unit_share.reduces(),
+    }
 }
 
 impl Trial {
@@ -78,6 +94,8 @@ impl Trial {
         case.generate = match (wanted, case.generate) {
             (Some(Comparison::ExactData), _) => DataStyle::Exact,
             (Some(_), DataStyle::Exact) => DataStyle::Ordinary,
+            // An addition that is dropped flushes nothing, so there a subnormal may go either way.
+            (_, DataStyle::Wide | DataStyle::Special) if !device.arithmetic.literal && !device.arithmetic.subnormals => DataStyle::Ordinary,
             (_, DataStyle::Special) if !device.arithmetic.specials => DataStyle::Wide,
             (_, style) => style,
         };

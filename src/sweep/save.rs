@@ -13,7 +13,8 @@ use crate::worker::{Bench, Subject};
 /// A case as its file, with every value that replaying it needs, under a comment on its failure.
 pub fn text(case: &Case, judgement: &Judgement, bench: &Bench, options: Options, own: bool) -> String {
     let replayable = Trial::new(case, &bench.info, options.comparison, own).map_or_else(|_| case.clone(), |trial| trial.replayable());
-    format!("{}{replayable}", output::commented("#", &format!("{} on {}", crate::report::headline(judgement), bench.info)))
+    let comment = format!("{} on {}\n{}", crate::report::headline(judgement), bench.info, crate::report::details(judgement));
+    format!("{}{replayable}", output::commented("#", &comment))
 }
 
 pub fn save(path: &Path, case: &Case, judgement: &Judgement, bench: &Bench, options: Options) -> Result<(), WriteError> {

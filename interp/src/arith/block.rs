@@ -61,7 +61,8 @@ pub fn block_step<const N: usize>(
     for (cell, result) in results.iter_mut().enumerate() {
         let exact = total[cell] * power_of_two(top[cell] - model.bits.cast_signed());
         let truncates = model.accumulator == Type::F32;
-        *result = Word::from_f32(if truncates { format.toward_zero(exact) } else { format.nearest(exact) });
+        // A result of zero is +0, even one that underflowed from below.
+        *result = Word::from_f32(if truncates { format.toward_zero(exact) } else { format.nearest(exact) } + 0.0);
     }
     results
 }

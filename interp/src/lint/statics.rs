@@ -66,7 +66,7 @@ pub fn folds_across_planes(plan: &Plan) -> bool {
     let (lanes, plane) = (plan.partitioning.lanes, u64::from(plan.profile.plane));
     let units = plan.partitioning.level_of(Scope::Unit).map_or(1, |(_, level)| level.instances());
     match plan.unit_share {
-        _ if plan.has_fragments() => lanes != plane,
+        _ if plan.has_fragments() => lanes != plane || plan.partitioning.level_of(Scope::Unit).is_some(),
         UnitShare::Plane => lanes > plane || lanes < plane && plan.partitioning.planes > 1,
         UnitShare::Group => units > plane || !lanes.is_multiple_of(units) && plan.partitioning.planes > 1,
         UnitShare::Repeated | UnitShare::Whole => false,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Type;
+use super::{Accumulator, Type};
 
 crate::keywords! {
     /// How a multiply-add on a 16-bit type rounds.
@@ -39,6 +39,9 @@ pub struct Profile {
     pub signed_zeros: bool,
     /// Whether the device promises infinities and NaN.
     pub specials: bool,
+    /// Whether the compiler makes every operation as written. One that does not drops additions
+    /// of zero, and then fuses or skips what that uncovers.
+    pub literal: bool,
     /// Units in a plane.
     pub plane: u32,
     /// Whether a whole plane's sum is the XOR butterfly, lowest bit first.
@@ -53,9 +56,9 @@ pub struct Profile {
 
 impl Profile {
     /// The keys of its table, in the order that they are written.
-    pub(crate) const KEYS: [&str; 12] = [
+    pub(crate) const KEYS: [&str; 13] = [
         "fused", "f16", "bf16", "subnormals", "half_subnormals", "atomic_subnormals", "signed_zeros",
-        "specials", "plane", "plane_butterfly", "loop_limit", "tensor_cores",
+        "specials", "literal", "plane", "plane_butterfly", "loop_limit", "tensor_cores",
     ];
 }
 
@@ -70,6 +73,7 @@ impl Default for Profile {
             atomic_subnormals: true,
             signed_zeros: true,
             specials: true,
+            literal: true,
             plane: 32,
             plane_butterfly: true,
             loop_limit: None,
@@ -83,6 +87,8 @@ impl Default for Profile {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct BlockModel {
+    /// `Cmma` or `Mma`.
+    pub instruction: Accumulator,
     /// The factors' type.
     pub input: Type,
     /// The accumulator's type.
@@ -95,7 +101,7 @@ pub struct BlockModel {
 
 impl BlockModel {
     /// A model with these parameters.
-    pub fn new(input: Type, accumulator: Type, block: u32, bits: u32) -> Self {
-        Self { input, accumulator, block, bits }
+    pub fn new(instruction: Accumulator, input: Type, accumulator: Type, block: u32, bits: u32) -> Self {
+        Self { instruction, input, accumulator, block, bits }
     }
 }

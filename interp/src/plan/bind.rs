@@ -195,5 +195,9 @@ fn apply_boundaries(
         if checked || indexing.is_some() {
             each.compiled = applied(checks.get(index).copied().flatten());
         }
+        // With no boundary stated, an entry out of range means what the binding makes of it.
+        if indexing.is_some() && operand.boundary.is_none() {
+            each.stated = each.compiled;
+        }
     }
 }

@@ -163,7 +163,8 @@ impl Plan {
     #[doc(hidden)]
     pub fn block_model(&self) -> Option<BlockModel> {
         let fits = |model: &BlockModel| {
-            self.inputs.iter().all(|input| input.ty == model.input) && model.accumulator == self.sum_type
+            let same = (model.instruction, model.accumulator) == (self.case.kernel.accumulator, self.sum_type);
+            same && self.inputs.iter().all(|input| input.ty == model.input)
         };
         let applies = self.has_fragments() && self.case.op == Op::SumProd && self.sum_type.is_float();
         self.profile.tensor_cores.iter().copied().find(fits).filter(|_| applies)

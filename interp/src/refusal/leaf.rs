@@ -57,7 +57,7 @@ fn reduce(plan: &Plan) -> Verdict {
     leaf(!plan.has_fragments(), "fragments do not reduce")?;
     leaf(input.axes.last().is_some_and(|&axis| tile[axis].is_multiple_of(input.width.into())), "a reduction reads whole lines")?;
     leaf(tile.volume(&plan.kept).is_multiple_of(plan.out.width.into()), "a reduction writes whole lines")?;
-    let direct = plan.promoted_at.is_some() || plan.case().kernel.combine == crate::model::Combine::Workspace || algebra::is_direct(&plan.case().out);
+    let direct = plan.promoted_at.is_some() || algebra::is_direct(&plan.case().out);
     leaf(direct, "a reduction in memory takes a direct output")?;
     let (rows, columns) = matrix(plan);
     leaf(plan.promoted_at.is_none() || rows * columns == tile.volume(&plan.kept), "a block of registers is one matrix")
@@ -152,6 +152,7 @@ fn contract(plan: &Plan) -> Verdict {
         }
         _ => {
             leaf(case.op == Op::SumProd, "fragments sum products")?;
+            leaf(case.kernel.accumulator == Accumulator::Cmma || aw == 1, "`mma` drains one element at a time")?;
             let order = |axes: &[Axis]| axes.iter().filter(|axis| summed.contains(axis)).copied().collect::<Vec<_>>();
             leaf(order(&lhs.axes) == order(&rhs.axes), "both factors list their contracted axes alike")?;
             leaf(flat, "fragments take two matrices, and `cmma` plain ones")
@@ -164,7 +165,15 @@ fn accumulator(plan: &Plan, opened: usize) -> Verdict {
     let holds = |holds, why| require(holds, Refusal::Accumulator(why));
     holds(plan.kept.len() >= 2, "its output has rows and columns")?;
     let witnessed = |axis: &Axis| plan.case().out.dims.iter().filter(|map| map.identity() == Some(*axis)).count() == 1;
-    require(plan.kept.iter().all(|axis| !plan.is_dynamic_at(opened, *axis) || witnessed(axis)), Refusal::DynamicExtent)?;
+    // A relay's carry is already narrowed to its cube's box.
+    let opened = opened.max(usize::from(plan.case().kernel.combine == crate::model::Combine::Relay));
+    let sized = |axis: &Axis| !plan.is_dynamic_at(opened, *axis) || witnessed(axis) && !plan.has_fragments();
+    require(plan.kept.iter().all(sized), Refusal::DynamicExtent)?;
+    let unplaced = |(input, table): (usize, &crate::plan::table::Table)| {
+        input == 1 && table.level.is_some_and(|level| level >= opened) && plan.case().rhs.as_ref().and_then(Operand::placed_axis).is_some_and(|axis| plan.case().space[axis].size > 1)
+    };
+    let lined = plan.inputs.get(1).is_some_and(|rhs| rhs.width > 1 && rhs.axes.last() == plan.contracted.last());
+    holds(!lined || !plan.tables().any(unplaced), "it is opened before a table narrows its rhs")?;
     for (depth, level) in plan.levels().iter().enumerate().skip(opened) {
         let (last, before) = (plan.kept[plan.kept.len() - 1], &plan.kept[..plan.kept.len() - 1]);
         let moves = |axis: &&Axis| level.handed[**axis] > 1 || plan.is_dynamic_at(depth, **axis);

@@ -128,6 +128,13 @@ fn combine(plan: &Plan) -> Verdict {
         let across = plan.summed(&plan.levels()[0]).filter(|cut| matches!(cut.count, Count::Across(_)));
         require(across.count() == 1, Refusal::Accumulator("a relay has one split axis"))?;
     }
+    let direct = match combine {
+        Combine::Workspace => crate::algebra::is_direct(&case.out),
+        Combine::Relay | Combine::LastArrival => leaf::is_untiled_direct(&plan.out),
+        Combine::Store | Combine::Atomic => true,
+    };
+    require(direct, Refusal::Leaf("parts are combined into a direct output"))?;
+    require(combine != Combine::LastArrival || plan.kept.iter().all(|&axis| !plan.is_dynamic_at(1, axis)), Refusal::DynamicExtent)?;
     if plan.promoted_at.is_some() || case.op == Op::Copy {
         return Ok(());
     }

@@ -3,7 +3,7 @@
 //! Each leaf gathers its operands through their projections, boundaries and stages, and then adds
 //! each cell's terms. A value that the rules leave open is followed to the output as unknown.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::{Calculator, Domain, Merge, Sums};
 use crate::arith;
@@ -58,6 +58,7 @@ pub fn interpret(plan: &Plan, inputs: &Inputs) -> Result<Output, TooLarge> {
         calculator: Calculator::new(plan),
         tiles: plan.inputs.iter().zip(inputs.tensors()).map(|(layout, tensor)| Tile::new(plan, layout, tensor)).collect(),
         wild_write: false,
+        clobbered: HashSet::new(),
     };
     let (mut words, mut unknown, mut addends) = (Vec::new(), Vec::new(), HashMap::new());
     // The second launch of a workspace writes the cells of the space, and no others.
@@ -67,10 +68,11 @@ pub fn interpret(plan: &Plan, inputs: &Inputs) -> Result<Output, TooLarge> {
             numbers.slot(point).into_iter().for_each(|slot| reduced[slot] = true);
         });
     }
-    super::execute(plan, &Focus::all(plan), CHECKED_TERMS, &mut numbers, |_, slot, outcome| {
+    super::execute(plan, &Focus::all(plan), CHECKED_TERMS, &mut numbers, |numbers, slot, outcome| {
         let (cell, value) = (slot as u64, outcome.value.filter(|_| reduced[slot]));
         words.push(value.map_or_else(|| data::initial(plan, cell), |value| value.word));
-        if value.is_some_and(|value| value.unknown || outcome.race.is_some() || outcome.unwritten_slab.is_some()) {
+        let open = outcome.race.is_some() || outcome.unwritten_slab.is_some() || numbers.clobbered.contains(&cell);
+        if value.is_some_and(|value| value.unknown || open) {
             unknown.push(cell);
         } else if !outcome.addends.is_empty() {
             addends.insert(cell, outcome.addends.iter().map(|addend| addend.word).collect());
@@ -179,6 +181,8 @@ struct Numbers<'a> {
     calculator: Calculator,
     tiles: Vec<Tile<'a>>,
     wild_write: bool,
+    /// Cells that a point outside the space shares with another point, through a split axis.
+    clobbered: HashSet<u64>,
 }
 
 impl Numbers<'_> {
@@ -189,6 +193,9 @@ impl Numbers<'_> {
         }
         let access = plan.out.access(point, Default::default(), Rule::Schedule);
         self.wild_write |= access == Access::Wild;
+        if !plan.holds(&plan.kept, point) && plan.out.coordinates.iter().any(|each| each.map.terms.len() > 1) {
+            self.clobbered.extend(access.cell());
+        }
         access.cell().map(|cell| cell as usize)
     }
 }

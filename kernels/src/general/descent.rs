@@ -163,9 +163,8 @@ fn take<Sum: Numeric>(space: &Partitioning, place: &Place, walk: Walk, first: us
             let mut stages = Stages::smem(&walk, &tiles.lhs, &tiles.rhs, StageStorage::Strided, slots, None);
             if comptime!(step.fillers) {
                 for region in walk {
-                    stages.fill(0usize, &region);
                     match stages.role() {
-                        Role::Fill => {}
+                        Role::Fill => stages.fill(0usize, &region),
                         Role::Compute => {
                             let inner = tiles.at(&region, comptime!(program.clone()), depth);
                             stages.consume(0usize, |lhs, rhs| {

@@ -101,7 +101,9 @@ pub fn relay<Sum: Numeric>(
     }
     let tiles = Tiles::new(&lhs.tile(&space), &rhs.tile(&space), &relay.tile());
     if comptime!(program.instruction.is_some() && program.opens_at.is_none()) {
-        let promoted = tiles.promoted::<Sum>(comptime!(program.clone()));
+        // The accumulator takes its shape from inputs that are narrowed as far as the carry is.
+        let narrowed = tiles.at(&space.walk().region(0usize), comptime!(program.clone()), 0usize);
+        let promoted = Tiles::new(&tiles.lhs, &tiles.rhs, &narrowed.promoted::<Sum>(comptime!(program.clone())).destination);
         enter::<Sum>(&space, &Place::whole(&windows), &promoted, program, 0usize);
         relay.take();
         promoted.destination.drained_into(&tiles.destination);

@@ -1,0 +1,43 @@
+//! The parsers never panic, and printing a case and parsing it gives the same case.
+
+use tilecheck_interp::model::Case;
+use tilecheck_interp::text::npy;
+use tilecheck_interp::{CaseFile, Plan, lint, refusal};
+
+use super::claim;
+use super::input::{Input, case_of};
+
+const SPLICES: [&str; 16] = ["0", "1", "9", "4294967296", "-", ",", "(", ")", "*", "/", "dyn(", "\"", "\n", "é", "a0", ".walk(a0=2)"];
+
+/// A small valid file, with the edits that the bytes ask for.
+fn edited(input: &mut Input) -> String {
+    let space = input.space(9);
+    let (chain, operand) = (input.chain(&space), input.operand(&space));
+    let mut case = case_of(space, operand);
+    case.levels = input.rarely(2).then_some(chain).into_iter().collect();
+    let mut text = case.to_string();
+    for _ in 0..input.number(0, 3).saturating_sub(1) {
+        let at = text.floor_char_boundary(input.number(0, text.len() as u64) as usize);
+        let end = text.ceil_char_boundary(at + input.number(0, 2) as usize);
+        text.replace_range(at..end, SPLICES[input.number(0, 15) as usize]);
+    }
+    text
+}
+
+pub fn check(bytes: &[u8]) -> Result<bool, String> {
+    let text = match bytes {
+        [0x93, ..] => return Ok(npy::from_reader(bytes).is_ok()),
+        [b'f' | b'#', ..] => String::from_utf8_lossy(bytes).into_owned(),
+        _ => edited(&mut Input::new(bytes)),
+    };
+    // A `data` key would read whatever file it names.
+    let Some(file) = Some(&text).filter(|text| !text.contains("data") && !text.contains('\\')).and_then(|text| CaseFile::parse(text, None).ok()) else { return Ok(false) };
+    let (case, again) = (file.case(), file.case().to_string().parse::<Case>());
+    claim(again.as_ref().is_ok_and(|again| again == case), case, || format!("this prints as a file that reads as {again:?}"))?;
+    let Ok(plan) = Plan::new(case) else { return Ok(false) };
+    refusal::predict(&plan);
+    if plan.hull().volume(&case.space.axes().collect::<Vec<_>>()) < 1 << 16 {
+        lint(&plan);
+    }
+    Ok(true)
+}

@@ -9,16 +9,22 @@ use tilecheck_interp::model::{Accumulator, BlockModel, Case, Profile, Type};
 use tilecheck_interp::{Inputs, Plan, explain, fast, interpret, lint};
 
 fn matmul(size: u64, levels: &str, rest: &str) -> Case {
-    let operands = "lhs = { dims = ['m', 'k'] }\nrhs = { dims = ['k', 'n'] }\nout = { dims = ['m', 'n'] }";
+    let operands =
+        "lhs = { dims = ['m', 'k'] }\nrhs = { dims = ['k', 'n'] }\nout = { dims = ['m', 'n'] }";
     format!("format = 1\nop = 'sum-prod'\nspace = 'm={size}, n={size}, k={size}'\nlevels = '{levels}'\n{operands}\n{rest}").parse().unwrap()
 }
 
 fn gemm(size: u64) -> Case {
-    matmul(size, "leaf(m=4, n=4, k=16).walk_every(k).cubes(m, n)", "kernel = { accumulator = 'registers' }")
+    matmul(
+        size,
+        "leaf(m=4, n=4, k=16).walk_every(k).cubes(m, n)",
+        "kernel = { accumulator = 'registers' }",
+    )
 }
 
 fn stream(steps: u64) -> Case {
-    let levels = format!("leaf(m=128, n=128, k=32).walk(m=1, n=1, k={steps}).cubes(m, n, k).shared_by(132)");
+    let levels =
+        format!("leaf(m=128, n=128, k=32).walk(m=1, n=1, k={steps}).cubes(m, n, k).shared_by(132)");
     matmul(8192, &levels, "kernel = { accumulator = 'registers', combine = 'last-arrival' }")
 }
 
@@ -37,7 +43,8 @@ const CONV: &str = "leaf(n=1, oh=2, ow=2, co=4).cubes(oh, ow, co).batches(n)";
 fn prepared(case: &Case) -> (Plan, Inputs, [Vec<f32>; 2]) {
     let plan = Plan::new(case).unwrap();
     let inputs = Inputs::new(&plan).unwrap();
-    let floats = [0, 1].map(|input| inputs.tensors()[input].words().iter().map(|word| word.f32()).collect());
+    let floats =
+        [0, 1].map(|input| inputs.tensors()[input].words().iter().map(|word| word.f32()).collect());
     (plan, inputs, floats)
 }
 
@@ -71,14 +78,20 @@ fn im2col_dot(images: &[f32], weights: &[f32]) -> Array2<f32> {
 fn on_threads(criterion: &mut Criterion, group: &str, plan: &Plan, inputs: &Inputs) {
     for threads in [1, 2] {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        criterion.bench_function(&format!("{group}/fast path, {threads} threads"), |bench| bench.iter(|| pool.install(|| fast::fast(plan, inputs).unwrap().unwrap())));
+        criterion.bench_function(&format!("{group}/fast path, {threads} threads"), |bench| {
+            bench.iter(|| pool.install(|| fast::fast(plan, inputs).unwrap().unwrap()))
+        });
     }
 }
 
 fn interpreter(criterion: &mut Criterion) {
     let (plan, inputs, [a, b]) = prepared(&gemm(256));
-    criterion.bench_function("matmul-256/triple loop", |bench| bench.iter(|| triple_loop(&a, &b, black_box(256))));
-    criterion.bench_function("matmul-256/checked", |bench| bench.iter(|| interpret(&plan, &inputs).unwrap()));
+    criterion.bench_function("matmul-256/triple loop", |bench| {
+        bench.iter(|| triple_loop(&a, &b, black_box(256)))
+    });
+    criterion.bench_function("matmul-256/checked", |bench| {
+        bench.iter(|| interpret(&plan, &inputs).unwrap())
+    });
 
     let (plan, inputs, floats) = prepared(&gemm(1024));
     let [a, b] = [0, 1].map(|input| ArrayView2::from_shape((1024, 1024), &floats[input]).unwrap());
@@ -86,42 +99,69 @@ fn interpreter(criterion: &mut Criterion) {
     on_threads(criterion, "gemm-1024", &plan, &inputs);
 
     let (plan, inputs, [images, weights]) = prepared(&conv(CONV));
-    criterion.bench_function("resnet-conv/im2col and dot", |bench| bench.iter(|| im2col_dot(&images, &weights)));
+    criterion.bench_function("resnet-conv/im2col and dot", |bench| {
+        bench.iter(|| im2col_dot(&images, &weights))
+    });
     on_threads(criterion, "resnet-conv", &plan, &inputs);
 }
 
 /// The fast path against the checked interpreter, where no library computes the same bits.
 fn other_arithmetic(criterion: &mut Criterion) {
     let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
-    for (group, accumulator, sums) in [("f16-256", Accumulator::Registers, Type::F16), ("tensor-core-256", Accumulator::Cmma, Type::F32)] {
-        let (mut case, mut profile) = (matmul(256, "leaf(m=16, n=16, k=16).walk_every(k).cubes(m, n)", ""), Profile::default());
+    for (group, accumulator, sums) in [
+        ("f16-256", Accumulator::Registers, Type::F16),
+        ("tensor-core-256", Accumulator::Cmma, Type::F32),
+    ] {
+        let (mut case, mut profile) = (
+            matmul(256, "leaf(m=16, n=16, k=16).walk_every(k).cubes(m, n)", ""),
+            Profile::default(),
+        );
         profile.tensor_cores.push(BlockModel::new(Accumulator::Cmma, Type::F16, Type::F32, 16, 25));
-        [Some(&mut case.lhs), case.rhs.as_mut()].into_iter().flatten().for_each(|input| input.ty = Some(Type::F16));
-        (case.kernel.accumulator, case.kernel.accumulate_in, case.arithmetic) = (accumulator, Some(sums), Some(profile));
+        [Some(&mut case.lhs), case.rhs.as_mut()]
+            .into_iter()
+            .flatten()
+            .for_each(|input| input.ty = Some(Type::F16));
+        (case.kernel.accumulator, case.kernel.accumulate_in, case.arithmetic) =
+            (accumulator, Some(sums), Some(profile));
         let (plan, inputs, _) = prepared(&case);
-        criterion.bench_function(&format!("{group}/checked"), |bench| bench.iter(|| interpret(&plan, &inputs).unwrap()));
-        criterion.bench_function(&format!("{group}/fast path"), |bench| bench.iter(|| one_thread.install(|| fast::fast(&plan, &inputs).unwrap().unwrap())));
+        criterion.bench_function(&format!("{group}/checked"), |bench| {
+            bench.iter(|| interpret(&plan, &inputs).unwrap())
+        });
+        criterion.bench_function(&format!("{group}/fast path"), |bench| {
+            bench.iter(|| one_thread.install(|| fast::fast(&plan, &inputs).unwrap().unwrap()))
+        });
     }
 }
 
 /// `lint` with its report, and `explain`, on large schedules that are right and that have a count wrong.
 fn analyses(criterion: &mut Criterion) {
-    let short_gemm = matmul(1024, "leaf(m=4, n=4, k=16).walk(k=63).cubes(m, n)", "kernel = { accumulator = 'registers' }");
+    let short_gemm = matmul(
+        1024,
+        "leaf(m=4, n=4, k=16).walk(k=63).cubes(m, n)",
+        "kernel = { accumulator = 'registers' }",
+    );
     let cases = [
         ("gemm-1024", gemm(1024)),
         ("gemm-10240", gemm(10_240)),
         ("resnet-conv", conv(CONV)),
         ("stream-k-8192", stream(256)),
         ("gemm-1024, count wrong", short_gemm),
-        ("resnet-conv, count wrong", conv("leaf(n=1, oh=2, ow=2, co=4).walk(co=15).cubes(oh, ow).batches(n)")),
+        (
+            "resnet-conv, count wrong",
+            conv("leaf(n=1, oh=2, ow=2, co=4).walk(co=15).cubes(oh, ow).batches(n)"),
+        ),
         ("stream-k-8192, count wrong", stream(255)),
     ];
     for (name, case) in cases {
         let (plan, file) = (Plan::new(&case).unwrap(), tilecheck::CaseFile::of(&case));
         assert_eq!(lint(&plan).is_clean(), !name.contains("wrong"));
         let cell: Vec<_> = plan.out.shape.iter().map(|extent| extent / 2).collect();
-        criterion.bench_function(&format!("lint/{name}"), |bench| bench.iter(|| tilecheck::lint_report(&file).unwrap()));
-        criterion.bench_function(&format!("explain/{name}"), |bench| bench.iter(|| explain(&plan, &cell).unwrap()));
+        criterion.bench_function(&format!("lint/{name}"), |bench| {
+            bench.iter(|| tilecheck::lint_report(&file).unwrap())
+        });
+        criterion.bench_function(&format!("explain/{name}"), |bench| {
+            bench.iter(|| explain(&plan, &cell).unwrap())
+        });
     }
 }
 

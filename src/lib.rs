@@ -25,7 +25,8 @@ pub use library::{Check, Counterexample, Declined, Launch, Outcome, problem, str
 pub use proptest;
 pub use tilecheck_interp::model::{self, Case, Op, Type};
 pub use tilecheck_interp::{
-    CaseFile, Diagnosis, ExplainError, Explanation, FileError, Instance, Invalid, Kind, Lint, Plan, explain, lint,
+    CaseFile, Diagnosis, ExplainError, Explanation, FileError, Instance, Invalid, Kind, Lint, Plan,
+    explain, lint,
 };
 pub use tilecheck_kernels::import::{ImportError, Tiled, import};
 pub use tilecheck_kernels::{Backend, Buffer};
@@ -33,7 +34,8 @@ pub use tilecheck_kernels::{Backend, Buffer};
 /// What `tilecheck lint` prints for a case, without colour. It is empty if there is nothing to say.
 pub fn lint_report(file: &CaseFile) -> Result<String, FileError> {
     let plan = file.plan()?;
-    let notes: String = report::lint::notes(&plan, &lint(&plan)).iter().map(|note| note.render(file)).collect();
+    let notes: String =
+        report::lint::notes(&plan, &lint(&plan)).iter().map(|note| note.render(file)).collect();
     Ok(anstream::adapter::strip_str(&notes).to_string())
 }
 

@@ -1,6 +1,8 @@
 //! Smaller cases that may still fail.
 
-use tilecheck_interp::model::{Accumulator, Axis, Case, Combine, DataStyle, Kernel, Map, Method, Operand, Role};
+use tilecheck_interp::model::{
+    Accumulator, Axis, Case, Combine, DataStyle, Kernel, Map, Method, Operand, Role,
+};
 use tilecheck_interp::{Plan, refusal};
 
 use crate::generate::obligation;
@@ -9,7 +11,9 @@ use crate::generate::obligation;
 pub(crate) fn renumber(case: &mut Case, new: &dyn Fn(Axis) -> Option<Axis>) {
     let keep = |axis: &mut Axis| new(*axis).map(|number| *axis = number).is_some();
     let counts = |counts: &mut Vec<(Axis, u64)>| counts.retain_mut(|(axis, _)| keep(axis));
-    for operand in [Some(&mut case.lhs), case.rhs.as_mut(), Some(&mut case.out)].into_iter().flatten() {
+    for operand in
+        [Some(&mut case.lhs), case.rhs.as_mut(), Some(&mut case.out)].into_iter().flatten()
+    {
         let mut dim = 0;
         operand.dims.retain_mut(|map| {
             let named = !map.terms.is_empty();
@@ -18,7 +22,11 @@ pub(crate) fn renumber(case: &mut Case, new: &dyn Fn(Axis) -> Option<Axis>) {
             if stays {
                 dim += 1;
             } else {
-                [&mut operand.shape, &mut operand.strides].into_iter().flatten().filter(|list| dim < list.len()).for_each(|list| _ = list.remove(dim));
+                [&mut operand.shape, &mut operand.strides]
+                    .into_iter()
+                    .flatten()
+                    .filter(|list| dim < list.len())
+                    .for_each(|list| _ = list.remove(dim));
             }
             stays
         });
@@ -27,20 +35,32 @@ pub(crate) fn renumber(case: &mut Case, new: &dyn Fn(Axis) -> Option<Axis>) {
             use tilecheck_interp::model::Indexing::{Coordinate, Run};
             counts(&mut table.keys);
             let placed = new(table.indexing.axis());
-            table.indexing = if let Run(_) = table.indexing { Run } else { Coordinate }(placed.unwrap_or(Axis(u8::MAX)));
+            table.indexing = if let Run(_) = table.indexing { Run } else { Coordinate }(
+                placed.unwrap_or(Axis(u8::MAX)),
+            );
         }
     }
     for chain in &mut case.levels {
         counts(&mut chain.leaf);
         chain.methods.retain_mut(|method| {
             match method {
-                Method::Walk(list) | Method::Units(list) | Method::Planes(list) | Method::PlaneGroups(_, list) => counts(list),
-                Method::WalkEvery(axes) | Method::Cubes(axes) | Method::Batches(axes) | Method::LaunchUnits(axes, ..) => axes.retain_mut(keep),
+                Method::Walk(list)
+                | Method::Units(list)
+                | Method::Planes(list)
+                | Method::PlaneGroups(_, list) => counts(list),
+                Method::WalkEvery(axes)
+                | Method::Cubes(axes)
+                | Method::Batches(axes)
+                | Method::LaunchUnits(axes, ..) => axes.retain_mut(keep),
                 Method::LaunchPlanes(axes, order) => {
                     axes.retain_mut(keep);
                     counts(&mut order.block);
                 }
-                Method::UnitsDistributed(axis, _) | Method::PlanesAcross(axis, _) | Method::Across(axis, _) | Method::Interleaved(axis) | Method::Reversed(axis) => return keep(axis),
+                Method::UnitsDistributed(axis, _)
+                | Method::PlanesAcross(axis, _)
+                | Method::Across(axis, _)
+                | Method::Interleaved(axis)
+                | Method::Reversed(axis) => return keep(axis),
                 _ => {}
             }
             true
@@ -51,8 +71,14 @@ pub(crate) fn renumber(case: &mut Case, new: &dyn Fn(Axis) -> Option<Axis>) {
 /// Numbers below `number`, the smallest first. Failing need not be monotonic in a size, so every
 /// small one is tried.
 pub(crate) fn below(number: u64) -> impl Iterator<Item = u64> {
-    let steps = [number / 2, number - number / 4, number.saturating_sub(number / 16 + 2), number.saturating_sub(1)];
-    let mut smaller: Vec<_> = (1..=4).chain(steps).filter(|&each| (1..number).contains(&each)).collect();
+    let steps = [
+        number / 2,
+        number - number / 4,
+        number.saturating_sub(number / 16 + 2),
+        number.saturating_sub(1),
+    ];
+    let mut smaller: Vec<_> =
+        (1..=4).chain(steps).filter(|&each| (1..number).contains(&each)).collect();
     smaller.sort_unstable();
     smaller.dedup();
     smaller.into_iter()
@@ -77,14 +103,19 @@ impl Edits<'_> {
                 edit(case);
                 let Case { space, lhs, rhs, out, .. } = case;
                 for operand in [Some(lhs), rhs.as_mut(), Some(out)].into_iter().flatten() {
-                    for map in operand.dims.iter_mut().filter(|map| map.disjoint && map.terms.len() == 2) {
+                    for map in
+                        operand.dims.iter_mut().filter(|map| map.disjoint && map.terms.len() == 2)
+                    {
                         map.terms[0].scale.value = space[map.terms[1].axis].size;
                     }
-                    let tiled = tilecheck_interp::algebra::tiling(operand).iter().any(|&dims| dims > 1);
+                    let tiled =
+                        tilecheck_interp::algebra::tiling(operand).iter().any(|&dims| dims > 1);
                     if refit && !tiled {
                         (operand.shape, operand.strides) = (None, None);
                     }
-                    if let Some(table) = operand.index.as_mut().filter(|table| table.keys.iter().all(|(key, _)| key.index() < space.rank())) {
+                    if let Some(table) = operand.index.as_mut().filter(|table| {
+                        table.keys.iter().all(|(key, _)| key.index() < space.rank())
+                    }) {
                         table.entries.truncate(table.shape(space).iter().product::<u64>() as usize);
                     }
                 }
@@ -106,9 +137,15 @@ impl Edits<'_> {
         self.add(|case| case.kernel.verb = None);
         self.add(|case| case.kernel.accumulate_at = None);
         self.add(|case| case.kernel.combine = Combine::Store);
-        self.add(|case| (case.kernel.accumulator, case.kernel.accumulate_in) = (Accumulator::Memory, None));
+        self.add(|case| {
+            (case.kernel.accumulator, case.kernel.accumulate_in) = (Accumulator::Memory, None)
+        });
         self.add(|case| case.space.extents.iter_mut().for_each(|extent| extent.dynamic = false));
-        let every = |edit: fn(&mut Operand)| move |case: &mut Case| Role::ALL.iter().for_each(|&role| case.operand_mut(role).into_iter().for_each(edit));
+        let every = |edit: fn(&mut Operand)| {
+            move |case: &mut Case| {
+                Role::ALL.iter().for_each(|&role| case.operand_mut(role).into_iter().for_each(edit))
+            }
+        };
         self.add(|case| {
             case.kernel.accumulate_in = None;
             every(|operand| (operand.ty, operand.values) = (None, None))(case);
@@ -130,9 +167,12 @@ impl Edits<'_> {
         for (role, _) in case.operands() {
             self.operand(role, |operand| {
                 operand.axes = Some(operand.logical_axes());
-                (operand.dims, operand.shape, operand.strides) = (operand.logical_axes().into_iter().map(Map::of).collect(), None, None);
+                (operand.dims, operand.shape, operand.strides) =
+                    (operand.logical_axes().into_iter().map(Map::of).collect(), None, None);
             });
-            self.operand(role, |operand| operand.index.iter_mut().for_each(|table| table.walk_within = false));
+            self.operand(role, |operand| {
+                operand.index.iter_mut().for_each(|table| table.walk_within = false)
+            });
             self.operand(role, |operand| operand.index = None);
         }
     }
@@ -148,16 +188,31 @@ impl Edits<'_> {
                     self.add(|case| {
                         case.levels[index].methods.remove(at);
                         let ranges = case.kernel.ranges.as_mut().map(|ranges| &mut ranges.level);
-                        let named = [case.kernel.accumulate_at.as_mut(), case.lhs.stage_at.as_mut(), case.rhs.as_mut().and_then(|rhs| rhs.stage_at.as_mut()), ranges];
-                        named.into_iter().flatten().for_each(|level| *level = level.saturating_sub(shift));
+                        let named = [
+                            case.kernel.accumulate_at.as_mut(),
+                            case.lhs.stage_at.as_mut(),
+                            case.rhs.as_mut().and_then(|rhs| rhs.stage_at.as_mut()),
+                            ranges,
+                        ];
+                        named
+                            .into_iter()
+                            .flatten()
+                            .for_each(|level| *level = level.saturating_sub(shift));
                     });
                 }
-                for (slot, &number) in numbers(&mut method.clone()).iter().map(|number| &**number).enumerate() {
-                    below(number).for_each(|smaller| self.add(|case| *numbers(&mut case.levels[index].methods[at])[slot] = smaller));
+                for (slot, &number) in
+                    numbers(&mut method.clone()).iter().map(|number| &**number).enumerate()
+                {
+                    below(number).for_each(|smaller| {
+                        self.add(|case| {
+                            *numbers(&mut case.levels[index].methods[at])[slot] = smaller
+                        })
+                    });
                 }
             }
             for (slot, &(_, tile)) in chain.leaf.iter().enumerate() {
-                below(tile).for_each(|smaller| self.add(|case| case.levels[index].leaf[slot].1 = smaller));
+                below(tile)
+                    .for_each(|smaller| self.add(|case| case.levels[index].leaf[slot].1 = smaller));
             }
         }
     }
@@ -167,11 +222,14 @@ impl Edits<'_> {
         for axis in space.axes() {
             self.resize(|case| {
                 case.space.extents.remove(axis.index());
-                renumber(case, &|each| (each != axis).then(|| Axis(each.0 - u8::from(each > axis))));
+                renumber(case, &|each| {
+                    (each != axis).then(|| Axis(each.0 - u8::from(each > axis)))
+                });
             });
         }
         for axis in space.axes() {
-            below(space[axis].size).for_each(|smaller| self.resize(|case| case.space[axis].size = smaller));
+            below(space[axis].size)
+                .for_each(|smaller| self.resize(|case| case.space[axis].size = smaller));
         }
     }
 
@@ -179,22 +237,37 @@ impl Edits<'_> {
         for (role, operand) in self.case.operands() {
             self.operand(role, |operand| (operand.shape, operand.strides) = (None, None));
             for (dim, map) in operand.dims.iter().enumerate() {
-                let mut edit = |edit: &dyn Fn(&mut Map)| self.resize(|case| case.operand_mut(role).into_iter().for_each(|operand| edit(&mut operand.dims[dim])));
+                let mut edit = |edit: &dyn Fn(&mut Map)| {
+                    self.resize(|case| {
+                        case.operand_mut(role)
+                            .into_iter()
+                            .for_each(|operand| edit(&mut operand.dims[dim]))
+                    })
+                };
                 if map.identity().is_none() && !map.disjoint {
                     edit(&|map| map.divisor = None);
                     edit(&|map| map.offset.dynamic = false);
                     edit(&|map| map.terms.iter_mut().for_each(|term| term.scale.max = None));
                     edit(&|map| map.divisor.iter_mut().for_each(|divisor| divisor.min = None));
                     for smaller in [0].into_iter().chain(below(map.offset.value.unsigned_abs())) {
-                        edit(&|map| map.offset.value = map.offset.value.signum() * smaller.cast_signed());
+                        edit(&|map| {
+                            map.offset.value = map.offset.value.signum() * smaller.cast_signed()
+                        });
                     }
-                    below(map.divides_by()).for_each(|smaller| edit(&|map| map.divisor.iter_mut().for_each(|divisor| divisor.value = smaller)));
+                    below(map.divides_by()).for_each(|smaller| {
+                        edit(&|map| {
+                            map.divisor.iter_mut().for_each(|divisor| divisor.value = smaller)
+                        })
+                    });
                     for (slot, term) in map.terms.iter().enumerate() {
-                        below(term.scale.value).for_each(|smaller| edit(&|map| map.terms[slot].scale.value = smaller));
+                        below(term.scale.value)
+                            .for_each(|smaller| edit(&|map| map.terms[slot].scale.value = smaller));
                     }
                 }
                 for smaller in below(operand.shape.as_ref().map_or(0, |shape| shape[dim])) {
-                    self.operand(role, |operand| operand.shape.iter_mut().for_each(|shape| shape[dim] = smaller));
+                    self.operand(role, |operand| {
+                        operand.shape.iter_mut().for_each(|shape| shape[dim] = smaller)
+                    });
                 }
             }
         }
@@ -204,10 +277,18 @@ impl Edits<'_> {
 /// The counts in a call.
 fn numbers(method: &mut Method) -> Vec<&mut u64> {
     match method {
-        Method::Walk(counts) | Method::Units(counts) | Method::Planes(counts) | Method::PlaneGroups(_, counts) => counts.iter_mut().map(|(_, count)| count).collect(),
-        Method::UnitsDistributed(_, count) | Method::PlanesAcross(_, count) | Method::Across(_, count) | Method::SharedBy(count) => vec![count],
+        Method::Walk(counts)
+        | Method::Units(counts)
+        | Method::Planes(counts)
+        | Method::PlaneGroups(_, counts) => counts.iter_mut().map(|(_, count)| count).collect(),
+        Method::UnitsDistributed(_, count)
+        | Method::PlanesAcross(_, count)
+        | Method::Across(_, count)
+        | Method::SharedBy(count) => vec![count],
         Method::LaunchUnits(_, units, planes) => vec![units, planes],
-        Method::LaunchPlanes(_, order) => order.block.iter_mut().map(|(_, tiles)| tiles).chain(&mut order.cubes_of).collect(),
+        Method::LaunchPlanes(_, order) => {
+            order.block.iter_mut().map(|(_, tiles)| tiles).chain(&mut order.cubes_of).collect()
+        }
         _ => Vec::new(),
     }
 }
@@ -221,13 +302,20 @@ pub(crate) fn candidates(case: &Case) -> Vec<Case> {
     edits.extents();
     edits.levels();
     edits.maps();
-    let standing = |case: &Case| Plan::new(case).ok().map(|plan| (obligation::met(&plan), refusal::predict(&plan).is_none()));
+    let standing = |case: &Case| {
+        Plan::new(case).ok().map(|plan| (obligation::met(&plan), refusal::predict(&plan).is_none()))
+    };
     let (wanted, mut seen) = (standing(case), std::collections::HashSet::from([case.clone()]));
     let refit = |mut smaller: Case| {
         // The output's earlier values go with its shape.
         let prior = smaller.out.values.take();
         let cells = Plan::new(&smaller).ok()?.out.cells() as usize;
-        smaller.out.values = prior.map(|values| tilecheck_interp::model::Tensor::flat(values.ty(), values.words().iter().copied().cycle().take(cells).collect()));
+        smaller.out.values = prior.map(|values| {
+            tilecheck_interp::model::Tensor::flat(
+                values.ty(),
+                values.words().iter().copied().cycle().take(cells).collect(),
+            )
+        });
         (standing(&smaller) == wanted && seen.insert(smaller.clone())).then_some(smaller)
     };
     edits.found.into_iter().filter_map(refit).collect()

@@ -1,3 +1,6 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| tilecheck_fuzz::run(tilecheck_fuzz::targets::case_files::check, bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| tilecheck_fuzz::run(
+    tilecheck_fuzz::targets::case_files::check,
+    bytes
+));

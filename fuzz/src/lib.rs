@@ -15,9 +15,13 @@ pub fn run(check: targets::Check, bytes: &[u8]) {
     HOOK.call_once(|| drop(std::panic::take_hook()));
     match check(bytes) {
         Ok(valid) => {
-            let (inputs, valid) = (INPUTS.fetch_add(1, Relaxed) + 1, VALID.fetch_add(valid.into(), Relaxed));
+            let (inputs, valid) =
+                (INPUTS.fetch_add(1, Relaxed) + 1, VALID.fetch_add(valid.into(), Relaxed));
             if inputs.is_multiple_of(10_000) {
-                eprintln!("tilecheck: {inputs} inputs, {:.1}% past validation", 100.0 * valid as f64 / inputs as f64);
+                eprintln!(
+                    "tilecheck: {inputs} inputs, {:.1}% past validation",
+                    100.0 * valid as f64 / inputs as f64
+                );
             }
         }
         Err(failure) => panic!("\n{failure}"),

@@ -32,8 +32,12 @@ pub struct Inputs {
 impl Inputs {
     /// The inputs that the case gives, and generated ones for the rest.
     pub fn new(plan: &Plan) -> Result<Self, TooLarge> {
-        plan.layouts().try_for_each(|layout| limits::within("the cells of a buffer", layout.cells(), BUFFER_CELLS))?;
-        Ok(Self { tensors: plan.inputs.iter().map(|layout| Source::new(plan, layout).tensor()).collect() })
+        plan.layouts().try_for_each(|layout| {
+            limits::within("the cells of a buffer", layout.cells(), BUFFER_CELLS)
+        })?;
+        Ok(Self {
+            tensors: plan.inputs.iter().map(|layout| Source::new(plan, layout).tensor()).collect(),
+        })
     }
 
     /// The lhs, and the rhs if there is one.
@@ -124,7 +128,13 @@ impl<'a> Source<'a> {
     fn exact(&self, bits: u64) -> i32 {
         let (least, most) = self.range;
         let drawn = match least + ((bits >> 32) % (most - least + 1) as u64) as i32 {
-            0 => if bits >> 31 & 1 == 0 { most } else { least },
+            0 => {
+                if bits >> 31 & 1 == 0 {
+                    most
+                } else {
+                    least
+                }
+            }
             value => value,
         };
         match self.op {
@@ -143,7 +153,9 @@ impl<'a> Source<'a> {
         let exponent = middle - spread + ((bits >> 24 & 0xffff) as i32 % (2 * spread));
         let scaled = |exponent| format.nearest(significand * 2f64.powi(exponent));
         match (self.style, bits >> 40 & 0xff) {
-            (DataStyle::Ordinary, _) => significand as f32 * f32::from_bits(((127 + exponent) as u32) << 23),
+            (DataStyle::Ordinary, _) => {
+                significand as f32 * f32::from_bits(((127 + exponent) as u32) << 23)
+            }
             (_, 0..12) => 0.0 * sign as f32,
             (_, 12..24) => scaled(format.least_exponent - 1 - (bits >> 48 & 7) as i32),
             (DataStyle::Special, 24..27) => f32::INFINITY * sign as f32,

@@ -20,7 +20,9 @@ fn factors(plan: &Plan, point: &Point, value: impl Fn(usize, u64) -> Word) -> Op
     let (entries, mut factors) = (plan.defined_entries(point)?, [Word(0); 2]);
     for (input, layout) in plan.inputs.iter().enumerate() {
         match layout.access(point, entries[input], Rule::Definition).cell() {
-            Some(cell) => factors[input] = arith::cast(value(input, cell), layout.ty, plan.sum_type),
+            Some(cell) => {
+                factors[input] = arith::cast(value(input, cell), layout.ty, plan.sum_type)
+            }
             None if plan.case().op.is_reduction() => return None,
             None => {}
         }
@@ -29,7 +31,11 @@ fn factors(plan: &Plan, point: &Point, value: impl Fn(usize, u64) -> Word) -> Op
 }
 
 /// Gives `visit` each term's cell of the output and its factors, each cell's terms in order.
-fn each_term(plan: &Plan, inputs: &Inputs, mut visit: impl FnMut(usize, [Word; 2])) -> Result<(), TooLarge> {
+fn each_term(
+    plan: &Plan,
+    inputs: &Inputs,
+    mut visit: impl FnMut(usize, [Word; 2]),
+) -> Result<(), TooLarge> {
     affordable(plan)?;
     let axes = [&plan.kept[..], &plan.contracted].concat();
     let value = |input: usize, cell| inputs.tensors()[input].words()[cell as usize];
@@ -53,7 +59,10 @@ struct Sum(Option<Word>);
 impl Sum {
     #[inline]
     fn add(&mut self, plan: &Plan, arith: &Arith, cell: u64, [a, b]: [Word; 2]) {
-        let seed = || prior(plan, cell).map_or(arith.identity(), |word| arith::cast(word, plan.out.ty, arith.ty));
+        let seed = || {
+            prior(plan, cell)
+                .map_or(arith.identity(), |word| arith::cast(word, plan.out.ty, arith.ty))
+        };
         self.0 = Some(arith.step(a, b, self.0.unwrap_or_else(seed)));
     }
 
@@ -72,11 +81,18 @@ pub fn define(plan: &Plan, inputs: &Inputs) -> Result<Tensor, TooLarge> {
 }
 
 /// One cell by definition, whose terms are the points of `region`.
-pub(crate) fn cell(plan: &Plan, cell: u64, region: Option<Cuboid>, value: impl Fn(usize, u64) -> Word) -> Word {
+pub(crate) fn cell(
+    plan: &Plan,
+    cell: u64,
+    region: Option<Cuboid>,
+    value: impl Fn(usize, u64) -> Word,
+) -> Word {
     let (arith, mut sum) = (Arith::new(plan.case().op, plan.sum_type, &plan.profile), Sum(None));
     if let Some(region) = region {
         region.each(&plan.contracted, |point| {
-            factors(plan, point, &value).into_iter().for_each(|factors| sum.add(plan, &arith, cell, factors));
+            factors(plan, point, &value)
+                .into_iter()
+                .for_each(|factors| sum.add(plan, &arith, cell, factors));
         });
     }
     sum.finish(plan, cell)
@@ -87,8 +103,9 @@ fn magnitudes(plan: &Plan, inputs: &Inputs) -> Result<Vec<f64>, TooLarge> {
     let op = plan.case().op;
     let least = if op == Op::Prod { 1.0 } else { 0.0 };
     let size = |word: Word, ty| word.value(ty).abs().max(least);
-    let mut bounds: Vec<_> =
-        (0..plan.out.cells()).map(|cell| prior(plan, cell).map_or(least, |word| size(word, plan.out.ty))).collect();
+    let mut bounds: Vec<_> = (0..plan.out.cells())
+        .map(|cell| prior(plan, cell).map_or(least, |word| size(word, plan.out.ty)))
+        .collect();
     each_term(plan, inputs, |cell, factors| {
         let ([a, b], bound) = (factors.map(|word| size(word, plan.sum_type)), &mut bounds[cell]);
         *bound = match op {
@@ -117,13 +134,15 @@ pub fn is_exact(plan: &Plan, inputs: &Inputs) -> bool {
         }
         largest.push(values().fold(1.0, f64::max));
     }
-    let (terms, term) = (plan.extents.volume(&plan.contracted) as f64 + 1.0, largest.iter().product::<f64>());
+    let (terms, term) =
+        (plan.extents.volume(&plan.contracted) as f64 + 1.0, largest.iter().product::<f64>());
     let crude = match op.monoid() {
         Monoid::Sum => terms * term,
         Monoid::Prod => term.powf(terms),
         Monoid::Min | Monoid::Max => largest.iter().sum(),
     };
-    crude <= limit || magnitudes(plan, inputs).is_ok_and(|bounds| bounds.iter().all(|&bound| bound <= limit))
+    crude <= limit
+        || magnitudes(plan, inputs).is_ok_and(|bounds| bounds.iter().all(|&bound| bound <= limit))
 }
 
 /// For each cell, how far apart two right results can be that add its terms in different orders.
@@ -140,11 +159,16 @@ pub fn error_bounds(plan: &Plan, inputs: &Inputs) -> Result<Vec<f64>, TooLarge> 
     };
     // A tensor core truncates, which doubles its unit.
     let sums = if plan.has_fragments() { 2.0 * sums } else { sums };
-    let casts = if adds_in_out { 2.0 * plan.slabs() as f64 } else { f64::from(u8::from(plan.sum_type != plan.out.ty)) };
+    let casts = if adds_in_out {
+        2.0 * plan.slabs() as f64
+    } else {
+        f64::from(u8::from(plan.sum_type != plan.out.ty))
+    };
     let relative = roundings * sums + casts * out;
     let gamma = if relative < 1.0 { relative / (1.0 - relative) } else { f64::INFINITY };
     let tiny = [plan.sum_type, plan.out.ty].map(|ty| f64::from(Format::of(ty).least_normal()));
     let underflow = (roundings + casts) * tiny[0].max(tiny[1]);
-    let bound = |magnitude: f64| if magnitude == 0.0 { 0.0 } else { 2.0 * (gamma * magnitude + underflow) };
+    let bound =
+        |magnitude: f64| if magnitude == 0.0 { 0.0 } else { 2.0 * (gamma * magnitude + underflow) };
     Ok(magnitudes(plan, inputs)?.into_iter().map(bound).collect())
 }

@@ -43,7 +43,8 @@ impl Plan {
             match layout.access(point, entries[input], rule) {
                 Access::Wild => return Term::Wild,
                 Access::Masked => {
-                    null |= matches!(self.case().op, Op::SumProd | Op::Sum | Op::Copy) || self.skips_masked(input, rule);
+                    null |= matches!(self.case().op, Op::SumProd | Op::Sum | Op::Copy)
+                        || self.skips_masked(input, rule);
                 }
                 access => cells[input] = access.cell(),
             }
@@ -59,7 +60,9 @@ impl Plan {
         for (input, table) in self.tables() {
             entries[input] = table.defined(point);
             let past_run = match table.stated.indexing {
-                crate::model::Indexing::Run(axis) => point[axis] >= table.run_length(entries[input]),
+                crate::model::Indexing::Run(axis) => {
+                    point[axis] >= table.run_length(entries[input])
+                }
                 _ => false,
             };
             if past_run || table.stated.walk_within && !table.holds(entries[input]) {

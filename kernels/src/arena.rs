@@ -46,7 +46,13 @@ impl Buffer {
     /// It, as a library's function takes a tensor.
     pub fn binding(&self) -> TensorBinding {
         // SAFETY: the arena sized this memory from this shape and these strides.
-        unsafe { TensorBinding::from_raw_parts(self.handle(), self.strides[..].into(), self.shape[..].into()) }
+        unsafe {
+            TensorBinding::from_raw_parts(
+                self.handle(),
+                self.strides[..].into(),
+                self.shape[..].into(),
+            )
+        }
     }
 
     /// It, as a kernel's `Tensor` argument.
@@ -118,21 +124,38 @@ pub(crate) struct Slot {
 
 impl Slot {
     pub fn buffer(&self, arena: &Handle) -> Buffer {
-        let handle = arena.clone().offset_start(self.bound.start as u64).offset_end(arena.size_in_used() - self.bound.end as u64);
+        let handle = arena
+            .clone()
+            .offset_start(self.bound.start as u64)
+            .offset_end(arena.size_in_used() - self.bound.end as u64);
         Buffer { handle, shape: self.shape.clone(), strides: self.strides.clone(), ty: self.ty }
     }
 
     /// Visits the bytes of each cell, row-major.
     fn each_cell(&self, mut visit: impl FnMut(Range<usize>)) {
-        fn walk(dims: &[(usize, usize)], at: usize, size: usize, visit: &mut impl FnMut(Range<usize>)) {
+        fn walk(
+            dims: &[(usize, usize)],
+            at: usize,
+            size: usize,
+            visit: &mut impl FnMut(Range<usize>),
+        ) {
             match *dims {
                 [] => visit(at..at + size),
-                [(extent, step)] => (0..extent).for_each(|index| visit(at + index * step..at + index * step + size)),
-                [(extent, step), ref rest @ ..] => (0..extent).for_each(|index| walk(rest, at + index * step, size, visit)),
+                [(extent, step)] => {
+                    (0..extent).for_each(|index| visit(at + index * step..at + index * step + size))
+                }
+                [(extent, step), ref rest @ ..] => {
+                    (0..extent).for_each(|index| walk(rest, at + index * step, size, visit))
+                }
             }
         }
         let size = self.ty.size();
-        let dims: Vec<_> = self.shape.iter().zip(&self.strides).map(|(&extent, stride)| (extent, stride * size)).collect();
+        let dims: Vec<_> = self
+            .shape
+            .iter()
+            .zip(&self.strides)
+            .map(|(&extent, stride)| (extent, stride * size))
+            .collect();
         walk(&dims, self.bound.start, size, &mut visit);
     }
 
@@ -150,7 +173,11 @@ impl Slot {
     /// The offset, in elements, of the first change outside its cells. It spends `before`.
     pub fn stray_write(&self, before: &mut [u8], after: &[u8]) -> Option<i64> {
         self.each_cell(|cell| before[cell.clone()].copy_from_slice(&after[cell]));
-        let changed = self.guarded.clone().filter(|_| self.changed(before, after)).find(|&byte| before[byte] != after[byte])?;
+        let changed = self
+            .guarded
+            .clone()
+            .filter(|_| self.changed(before, after))
+            .find(|&byte| before[byte] != after[byte])?;
         Some((changed as i64 - self.bound.start as i64).div_euclid(self.ty.size() as i64))
     }
 
@@ -168,7 +195,8 @@ pub(crate) struct Arena {
 impl Arena {
     /// Adds a buffer whose cells, gaps and margins all hold `poison`.
     fn reserve(&mut self, ty: Type, shape: &[usize], strides: Vec<usize>, poison: Word) -> Slot {
-        let last: usize = shape.iter().zip(&strides).map(|(extent, stride)| (extent - 1) * stride).sum();
+        let last: usize =
+            shape.iter().zip(&strides).map(|(extent, stride)| (extent - 1) * stride).sum();
         let (start, size) = (self.bytes.len(), ty.size());
         let end = start + ((last + 1) * size).next_multiple_of(MARGIN) + 2 * MARGIN;
         let stored = poison.stored(ty);
@@ -186,7 +214,10 @@ impl Arena {
     }
 
     pub fn tensor(&mut self, tensor: &Tensor, strides: Option<&[u64]>, poison: Word) -> Slot {
-        let strides = strides.map_or_else(|| row_major(tensor.shape()), |strides| strides.iter().map(|&step| step as usize).collect());
+        let strides = strides.map_or_else(
+            || row_major(tensor.shape()),
+            |strides| strides.iter().map(|&step| step as usize).collect(),
+        );
         let slot = self.reserve(tensor.ty(), tensor.shape(), strides, poison);
         self.fill(&slot, tensor.words().iter().copied());
         slot

@@ -72,12 +72,20 @@ impl Placed {
             let strides = job.case.operand(role).and_then(|operand| operand.strides.as_deref());
             arena.tensor(tensor, strides, (job.poison)(tensor.ty()))
         };
-        let inputs = Role::ALL.iter().zip(job.inputs).map(|(&role, tensor)| operand(arena, role, tensor)).collect();
+        let inputs = Role::ALL
+            .iter()
+            .zip(job.inputs)
+            .map(|(&role, tensor)| operand(arena, role, tensor))
+            .collect();
         let out = operand(arena, Role::Out, job.before);
         let place = |scratch: Scratch| {
             let slot = match &scratch {
-                Scratch::Dense(ty, shape, fill) => arena.dense(*ty, shape, fill.unwrap_or((job.poison)(*ty)), (job.poison)(*ty)),
-                Scratch::Counters(count) => arena.dense(Type::I32, &[*count], Word(0), (job.poison)(Type::I32)),
+                Scratch::Dense(ty, shape, fill) => {
+                    arena.dense(*ty, shape, fill.unwrap_or((job.poison)(*ty)), (job.poison)(*ty))
+                }
+                Scratch::Counters(count) => {
+                    arena.dense(Type::I32, &[*count], Word(0), (job.poison)(Type::I32))
+                }
                 Scratch::SecondOutput => operand(arena, Role::Out, job.before),
                 Scratch::Table(shape, entries) => arena.table(shape, entries),
             };
@@ -96,8 +104,11 @@ impl Placed {
 
     fn read(&self, before: &mut [u8], after: &[u8], kernel: u64) -> Readback {
         let out = self.out.read(after);
-        let input = Role::ALL.iter().zip(&self.inputs).find(|(_, slot)| slot.changed(before, after));
-        let mut damage = input.map(|(&role, _)| Damage::Input(role)).or(self.out.stray_write(before, after).map(Damage::Margin));
+        let input =
+            Role::ALL.iter().zip(&self.inputs).find(|(_, slot)| slot.changed(before, after));
+        let mut damage = input
+            .map(|(&role, _)| Damage::Input(role))
+            .or(self.out.stray_write(before, after).map(Damage::Margin));
         for (scratch, slot) in &self.scratch {
             damage = damage.or(match scratch {
                 Scratch::Dense(..) => slot.stray_write(before, after).and(Some(Damage::Workspace)),
@@ -123,7 +134,8 @@ pub struct Pending<'a> {
 pub fn submit<'a>(client: &'a Client, kernel: &'a dyn Kernel, jobs: &[Job]) -> Pending<'a> {
     let mut arena = Arena::default();
     let place = |job: &Job| {
-        let scratch = quietly(|| kernel.scratch(job.case)).map_err(|message| kernel.panicked(message))??;
+        let scratch =
+            quietly(|| kernel.scratch(job.case)).map_err(|message| kernel.panicked(message))??;
         Ok::<_, Failure>(Placed::new(&mut arena, job, scratch))
     };
     let placed: Vec<_> = jobs.iter().map(place).collect();
@@ -131,7 +143,8 @@ pub fn submit<'a>(client: &'a Client, kernel: &'a dyn Kernel, jobs: &[Job]) -> P
     let handle = client.create_from_slice(&arena.bytes);
     let launch = |(job, placed): (&Job, Result<Placed, Failure>)| {
         let placed = placed?;
-        let hash = quietly(|| kernel.launch(client, job, &placed.buffers(&handle))).map_err(|message| kernel.panicked(message))??;
+        let hash = quietly(|| kernel.launch(client, job, &placed.buffers(&handle)))
+            .map_err(|message| kernel.panicked(message))??;
         Ok((placed, hash))
     };
     let launched = jobs.iter().zip(placed).map(launch).collect();
@@ -142,8 +155,11 @@ impl Pending<'_> {
     /// Waits for the launches. A failure on the device fails the whole batch, since the launches
     /// share their memory.
     pub fn read(mut self) -> Result<Vec<Result<Readback, Failure>>, Failure> {
-        let after = quietly(|| self.client.read_one(self.handle)).map_err(Failure::Broken)?.map_err(|error| Failure::of(&error, self.kernel))?;
-        let mut read = |(placed, kernel): (Placed, u64)| placed.read(&mut self.arena.bytes, &after, kernel);
+        let after = quietly(|| self.client.read_one(self.handle))
+            .map_err(Failure::Broken)?
+            .map_err(|error| Failure::of(&error, self.kernel))?;
+        let mut read =
+            |(placed, kernel): (Placed, u64)| placed.read(&mut self.arena.bytes, &after, kernel);
         Ok(self.launched.into_iter().map(|launched| launched.map(&mut read)).collect())
     }
 }

@@ -35,13 +35,19 @@ fn counts(counts: &[(model::Axis, u64)]) -> Vec<(Axis, usize)> {
 
 /// The space, with every extent known.
 pub fn concrete(space: &model::Space) -> Space {
-    Space::new(&space.axes().map(|each| (axis(each), space[each].size as usize)).collect::<Vec<_>>())
+    Space::new(
+        &space.axes().map(|each| (axis(each), space[each].size as usize)).collect::<Vec<_>>(),
+    )
 }
 
 /// The partitioning, over the space as the kernel is compiled for it.
 pub fn partitioning(case: &Case) -> Partitioning {
-    let dynamic: Vec<_> = case.space.axes().filter(|&each| case.space[each].dynamic).map(axis).collect();
-    Partitioning::new(concrete(&case.space).with_dynamic(&dynamic), case.levels.iter().flat_map(levels).collect())
+    let dynamic: Vec<_> =
+        case.space.axes().filter(|&each| case.space[each].dynamic).map(axis).collect();
+    Partitioning::new(
+        concrete(&case.space).with_dynamic(&dynamic),
+        case.levels.iter().flat_map(levels).collect(),
+    )
 }
 
 fn order(order: model::CubeOrder) -> CubeOrder {
@@ -58,9 +64,13 @@ pub fn levels(chain: &Chain) -> Vec<Level> {
         Method::Walk(ref stated) => levels.walk(&counts(stated)),
         Method::WalkEvery(ref named) => levels.walk_every(&axes(named)),
         Method::Units(ref stated) => levels.units(&counts(stated)),
-        Method::UnitsDistributed(each, count) => levels.units_distributed(axis(each), count as usize),
+        Method::UnitsDistributed(each, count) => {
+            levels.units_distributed(axis(each), count as usize)
+        }
         Method::Planes(ref stated) => levels.planes(&counts(stated)),
-        Method::PlaneGroups(planes, ref stated) => levels.plane_groups(planes as usize, &counts(stated)),
+        Method::PlaneGroups(planes, ref stated) => {
+            levels.plane_groups(planes as usize, &counts(stated))
+        }
         Method::PlanesAcross(each, planes) => levels.planes_across(axis(each), planes as usize),
         Method::Cubes(ref named) => levels.cubes(&axes(named)),
         Method::LaunchPlanes(ref named, ref planes) => {
@@ -68,9 +78,10 @@ pub fn levels(chain: &Chain) -> Vec<Level> {
             let planes = planes.cubes_of.map_or(blocks.planes_per_cube(), |planes| planes as usize);
             levels.launch_planes(&axes(named), blocks.cubes_of(planes))
         }
-        Method::LaunchUnits(ref named, units, planes) => {
-            levels.launch_units(&axes(named), UnitCube { plane_width: units as usize, planes: planes as usize })
-        }
+        Method::LaunchUnits(ref named, units, planes) => levels.launch_units(
+            &axes(named),
+            UnitCube { plane_width: units as usize, planes: planes as usize },
+        ),
         Method::Across(each, cubes) => levels.across(axis(each), cubes as usize),
         Method::SharedBy(shares) => levels.shared_by(shares as usize),
         Method::Ordered(cubes) => levels.ordered(order(cubes)),
@@ -91,10 +102,16 @@ pub fn map(map: &Map) -> PhysicalAxisMap {
     };
     let terms: Vec<_> = map.terms.iter().map(|term| (axis(term.axis), scale(term.scale))).collect();
     let sum = match map.disjoint {
-        true => PhysicalAxisMap::disjoint(&terms.iter().map(|&(each, scale)| (each, scale.bound())).collect::<Vec<_>>()),
+        true => PhysicalAxisMap::disjoint(
+            &terms.iter().map(|&(each, scale)| (each, scale.bound())).collect::<Vec<_>>(),
+        ),
         false => PhysicalAxisMap::scaled(&terms),
     };
-    let shifted = sum.shifted(if map.offset.dynamic { Offset::Dynamic } else { Offset::Static(map.offset.value as isize) });
+    let shifted = sum.shifted(if map.offset.dynamic {
+        Offset::Dynamic
+    } else {
+        Offset::Static(map.offset.value as isize)
+    });
     match map.divisor.map(|divisor| (divisor.value as usize, divisor.min)) {
         None => shifted,
         Some((value, None)) => shifted.over(value),
@@ -104,15 +121,25 @@ pub fn map(map: &Map) -> PhysicalAxisMap {
 
 /// An operand's projection.
 pub fn projection(operand: &Operand) -> Projection {
-    Projection::new(&axes(&operand.logical_axes()), &operand.dims.iter().map(map).collect::<Vec<_>>())
+    Projection::new(
+        &axes(&operand.logical_axes()),
+        &operand.dims.iter().map(map).collect::<Vec<_>>(),
+    )
 }
 
 /// The values that an operand's maps are given at launch.
 pub fn runtime_map(operand: &Operand) -> (Vec<u32>, Vec<i32>) {
     let (mut coefficients, mut offsets) = (Vec::new(), Vec::new());
     for map in &operand.dims {
-        coefficients.extend(map.terms.iter().filter(|term| term.scale.max.is_some()).map(|term| term.scale.value as u32));
-        coefficients.extend(map.divisor.filter(|divisor| divisor.min.is_some()).map(|divisor| divisor.value as u32));
+        coefficients.extend(
+            map.terms
+                .iter()
+                .filter(|term| term.scale.max.is_some())
+                .map(|term| term.scale.value as u32),
+        );
+        coefficients.extend(
+            map.divisor.filter(|divisor| divisor.min.is_some()).map(|divisor| divisor.value as u32),
+        );
         offsets.extend(map.offset.dynamic.then_some(map.offset.value as i32));
     }
     (coefficients, offsets)

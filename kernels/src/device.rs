@@ -41,7 +41,9 @@ pub enum OpenError {
     #[error("`{0}` is not in this build; add `--features {0}`")]
     NotLinked(Backend),
     /// wgpu found no adapter.
-    #[error("wgpu found no adapter; on Debian, `apt install mesa-vulkan-drivers` gives a software one")]
+    #[error(
+        "wgpu found no adapter; on Debian, `apt install mesa-vulkan-drivers` gives a software one"
+    )]
     NoAdapter,
     /// The driver is missing, or failed.
     #[error("the driver did not start: {0}")]
@@ -91,11 +93,15 @@ impl Device {
         let wgsl = self.backend == Backend::Wgsl;
         let computes = |&ty: &Type| {
             let usage = properties.type_usage(element(ty));
-            usage.contains(TypeUsage::Arithmetic) && usage.contains(TypeUsage::Buffer) && !(wgsl && ty == Type::Bf16)
+            usage.contains(TypeUsage::Arithmetic)
+                && usage.contains(TypeUsage::Buffer)
+                && !(wgsl && ty == Type::Bf16)
         };
-        device.types = [Type::F32, Type::I32, Type::F16, Type::Bf16].into_iter().filter(computes).collect();
+        device.types =
+            [Type::F32, Type::I32, Type::F16, Type::Bf16].into_iter().filter(computes).collect();
         let adds = |&ty: &Type| {
-            properties.atomic_type_usage(IrType::atomic(element(ty))).contains(AtomicUsage::Add) && !(wgsl && ty == Type::F16)
+            properties.atomic_type_usage(IrType::atomic(element(ty))).contains(AtomicUsage::Add)
+                && !(wgsl && ty == Type::F16)
         };
         device.atomic_add = device.types.iter().copied().filter(adds).collect();
         device.device_sync = features.device_memory_scope;
@@ -105,9 +111,12 @@ impl Device {
         device.max_units = hardware.max_units_per_cube;
         device.max_cubes = hardware.max_cube_count.into();
         device.shared_memory = hardware.max_shared_memory_size as u64;
-        let offered = [(Accumulator::Cmma, &features.matmul.cmma), (Accumulator::Mma, &features.matmul.mma)];
+        let offered =
+            [(Accumulator::Cmma, &features.matmul.cmma), (Accumulator::Mma, &features.matmul.mma)];
         for (instruction, configs) in offered.into_iter().filter(|_| !wgsl) {
-            device.fragments.extend(configs.iter().filter_map(|config| fragment(instruction, config)));
+            device
+                .fragments
+                .extend(configs.iter().filter_map(|config| fragment(instruction, config)));
         }
         device
     }
@@ -116,7 +125,12 @@ impl Device {
 fn fragment(instruction: Accumulator, config: &MmaConfig) -> Option<Fragment> {
     let ty = |wanted| Type::ALL.iter().copied().find(|&ty| ty.is_float() && element(ty) == wanted);
     let input = ty(config.a_type).filter(|_| config.a_type == config.b_type)?;
-    Some(Fragment { instruction, input, accumulator: ty(config.cd_type)?, shape: [config.m, config.n, config.k] })
+    Some(Fragment {
+        instruction,
+        input,
+        accumulator: ty(config.cd_type)?,
+        shape: [config.m, config.n, config.k],
+    })
 }
 
 fn connect(backend: Backend) -> Result<(Client, &'static str), OpenError> {
@@ -145,7 +159,17 @@ fn connect(backend: Backend) -> Result<(Client, &'static str), OpenError> {
 fn wgpu<C: cubecl_wgpu::WgpuCompiler>(apis: usize) -> Result<(Client, &'static str), OpenError> {
     use cubecl_runtime::runtime::Runtime;
     use cubecl_wgpu::{WgpuBackend, WgpuDevice, WgpuRuntime};
-    let all = [(WgpuBackend::Vulkan, "vulkan"), (WgpuBackend::Metal, "metal"), (WgpuBackend::Dx12, "dx12"), (WgpuBackend::Gl, "gl")];
-    let open = |(api, name)| Some((crate::quietly(|| WgpuRuntime::<C>::client(&WgpuDevice::default().on(api))).ok()?, name));
+    let all = [
+        (WgpuBackend::Vulkan, "vulkan"),
+        (WgpuBackend::Metal, "metal"),
+        (WgpuBackend::Dx12, "dx12"),
+        (WgpuBackend::Gl, "gl"),
+    ];
+    let open = |(api, name)| {
+        Some((
+            crate::quietly(|| WgpuRuntime::<C>::client(&WgpuDevice::default().on(api))).ok()?,
+            name,
+        ))
+    };
     all.into_iter().take(apis).find_map(open).ok_or(OpenError::NoAdapter)
 }

@@ -33,11 +33,15 @@ impl Failure {
     pub(crate) fn of(error: &ServerError, kernel: &dyn crate::Kernel) -> Self {
         match error {
             ServerError::Unwritten { root, .. } => Self::of(root, kernel),
-            ServerError::Several { errors, .. } if !errors.is_empty() => Self::of(&errors[0], kernel),
-            ServerError::Launch(LaunchError::CompilationError(CompilationError::ExpansionPanicked { message, .. })) => {
-                kernel.panicked(located(message))
+            ServerError::Several { errors, .. } if !errors.is_empty() => {
+                Self::of(&errors[0], kernel)
             }
-            ServerError::Launch(LaunchError::TooManyResources(_)) => Self::Unsupported(headline(&error.to_string())),
+            ServerError::Launch(LaunchError::CompilationError(
+                CompilationError::ExpansionPanicked { message, .. },
+            )) => kernel.panicked(located(message)),
+            ServerError::Launch(LaunchError::TooManyResources(_)) => {
+                Self::Unsupported(headline(&error.to_string()))
+            }
             _ => Self::Broken(headline(&error.to_string())),
         }
     }
@@ -55,7 +59,11 @@ static LAST_PANIC: Mutex<(String, String)> = Mutex::new((String::new(), String::
 /// A panic's message, with its place if it is the last panic's.
 fn located(message: &str) -> String {
     let last = LAST_PANIC.lock().unwrap_or_else(PoisonError::into_inner);
-    if last.0 == message { format!("{} ({})", headline(message), last.1) } else { headline(message) }
+    if last.0 == message {
+        format!("{} ({})", headline(message), last.1)
+    } else {
+        headline(message)
+    }
 }
 
 thread_local! {
@@ -70,7 +78,11 @@ pub fn quietly<T>(work: impl FnOnce() -> T) -> Result<T, String> {
         let loud = panic::take_hook();
         panic::set_hook(Box::new(move |info| {
             let place = info.location().map(|at| {
-                let file = at.file().find("cubecl-").or(at.file().find("cubek-")).map_or(at.file(), |start| &at.file()[start..]);
+                let file = at
+                    .file()
+                    .find("cubecl-")
+                    .or(at.file().find("cubek-"))
+                    .map_or(at.file(), |start| &at.file()[start..]);
                 format!("{file}:{}", at.line())
             });
             *LAST_PANIC.lock().unwrap_or_else(PoisonError::into_inner) =
@@ -84,7 +96,10 @@ pub fn quietly<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     let result = panic::catch_unwind(AssertUnwindSafe(work));
     QUIET.set(was);
     result.map_err(|payload| {
-        let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+        let text = payload
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(payload.downcast_ref::<&str>().copied());
         located(text.unwrap_or("a panic with no message"))
     })
 }

@@ -6,7 +6,8 @@
 use cubecl::tile::space::{ComputeScope, Count, Coverage, CubeOrder, Spread};
 use cubecl::tile::{self, Level, Partitioning, TileSpec, kind};
 use tilecheck_interp::model::{
-    self, Axis, Bind, Boundary, Case, Chain, Divisor, Map, Method, Offset, Op, Operand, PlaneOrder, Role, Scale, Space, Term,
+    self, Axis, Bind, Boundary, Case, Chain, Divisor, Map, Method, Offset, Op, Operand, PlaneOrder,
+    Role, Scale, Space, Term,
 };
 
 use crate::{convert, quietly};
@@ -22,7 +23,9 @@ pub enum ImportError {
     Extent(u8),
     #[error("level {0} could not be built again from what the DSL shows of it")]
     Level(usize),
-    #[error("the {0} has something that a case cannot state: packing, paging, stored tiles, or boundaries that differ")]
+    #[error(
+        "the {0} has something that a case cannot state: packing, paging, stored tiles, or boundaries that differ"
+    )]
     Spec(Role),
     #[error("the {0} has dynamic terms, and `runtime_map` does not give one value for each")]
     RuntimeMap(Role),
@@ -40,7 +43,12 @@ pub struct Tiled<'a> {
 impl<'a> Tiled<'a> {
     /// A spec, and the shape of the buffer that it addresses.
     pub fn new(spec: &'a TileSpec, shape: &[usize]) -> Self {
-        Self { spec, shape: shape.iter().map(|&extent| extent as u64).collect(), width: 1, runtime: Default::default() }
+        Self {
+            spec,
+            shape: shape.iter().map(|&extent| extent as u64).collect(),
+            width: 1,
+            runtime: Default::default(),
+        }
     }
 
     /// With lines of this width.
@@ -64,23 +72,35 @@ pub fn import(
     names: &[(tile::Axis, &str)],
     operands: &[Tiled],
 ) -> Result<Case, ImportError> {
-    let (roles, found): (&[_], _) = (if op.is_contraction() { Role::ALL } else { &[Role::Lhs, Role::Out] }, operands.len());
+    let (roles, found): (&[_], _) =
+        (if op.is_contraction() { Role::ALL } else { &[Role::Lhs, Role::Out] }, operands.len());
     if found != roles.len() {
         return Err(ImportError::Operands { op, expected: roles.len(), found });
     }
     // The DSL's values are rebuilt with the kernel's labels, and renumbered only when confirmed.
     let labels: Vec<_> = partitioning.space().axes().collect();
-    let number = |label: Axis| labels.iter().position(|each| each.0 == label.0).map(|at| Axis(at as u8)).ok_or(ImportError::Extent(label.0));
+    let number = |label: Axis| {
+        labels
+            .iter()
+            .position(|each| each.0 == label.0)
+            .map(|at| Axis(at as u8))
+            .ok_or(ImportError::Extent(label.0))
+    };
     let mut space = Space::default();
     for &label in &labels {
         let size = quietly(|| concrete.extent(label)).map_err(|_| ImportError::Extent(label.0))?;
-        let name = names.iter().find(|(named, _)| *named == label).map_or(format!("a{}", label.0), |(_, name)| (*name).into());
+        let name = names
+            .iter()
+            .find(|(named, _)| *named == label)
+            .map_or(format!("a{}", label.0), |(_, name)| (*name).into());
         let axis = space.push(name, size as u64);
         space[axis].dynamic = partitioning.space().is_dynamic(label);
     }
     let mut levels = Vec::new();
     for (depth, level) in partitioning.levels().iter().enumerate() {
-        if quietly(|| convert::levels(&chain(level, &|label| Axis(label.0)))) != Ok(vec![level.clone()]) {
+        if quietly(|| convert::levels(&chain(level, &|label| Axis(label.0))))
+            != Ok(vec![level.clone()])
+        {
             return Err(ImportError::Level(depth));
         }
         level.axes().iter().try_for_each(|label| number(Axis(label.0)).map(drop))?;
@@ -89,7 +109,8 @@ pub fn import(
     let mut imported = Vec::new();
     for (&role, tiled) in roles.iter().zip(operands) {
         let mut operand = operand(role, tiled)?;
-        let terms = operand.dims.iter_mut().flat_map(|map| &mut map.terms).map(|term| &mut term.axis);
+        let terms =
+            operand.dims.iter_mut().flat_map(|map| &mut map.terms).map(|term| &mut term.axis);
         for axis in terms.chain(operand.axes.iter_mut().flatten()) {
             *axis = number(*axis)?;
         }
@@ -127,41 +148,82 @@ fn chain(level: &Level, number: &dyn Fn(tile::Axis) -> Axis) -> Chain {
     let named: Vec<_> = level.axes().into_iter().filter(|label| !batches.contains(label)).collect();
     let all = |labels: &[tile::Axis]| labels.iter().copied().map(number).collect::<Vec<_>>();
     let counted = |pick: fn(Count) -> Option<usize>| -> Vec<_> {
-        named.iter().filter_map(|&label| Some((number(label), pick(level.count(label)?)? as u64))).collect()
+        named
+            .iter()
+            .filter_map(|&label| Some((number(label), pick(level.count(label)?)? as u64)))
+            .collect()
     };
     let stated = counted(|count| if let Count::Stated(n) = count { Some(n) } else { None });
     let across = counted(|count| if let Count::AllAcross(n) = count { Some(n) } else { None });
     let dealt = counted(|count| if let Count::Distributed(n) = count { Some(n) } else { None });
 
-    let leaf: Vec<_> = named.iter().map(|&label| (number(label), level.tile(label).unwrap_or(1) as u64)).collect();
-    let mut chain = Chain::leaf(&leaf).then(match (level.coverage(), level.plane_order(), level.unit_cube()) {
-        (_, Some(planes), _) => {
-            let block = listed("block: [").collect::<Vec<_>>();
-            let block = block.as_chunks().0.iter().map(|&[label, tiles]| (number(tile::Axis(label as u8)), tiles as u64)).collect();
-            Method::LaunchPlanes(all(&named), PlaneOrder { block, order: order(planes.block_order()), cubes_of: Some(planes.planes_per_cube() as u64) })
-        }
-        (_, _, Some(cube)) => Method::LaunchUnits(all(&named), cube.plane_width as u64, cube.planes as u64),
-        (Coverage::Walk, ..) if stated.is_empty() => Method::WalkEvery(all(&named)),
-        (Coverage::Walk, ..) => Method::Walk(stated),
-        (Coverage::Distribute(ComputeScope::Cube), ..) => Method::Cubes(all(&named)),
-        (Coverage::Distribute(ComputeScope::PlaneGroup { planes }), ..) => Method::PlaneGroups(planes as u64, stated),
-        (Coverage::Distribute(ComputeScope::Plane), ..) => across.first().map_or(Method::Planes(stated), |&(axis, planes)| Method::PlanesAcross(axis, planes)),
-        (Coverage::Distribute(ComputeScope::Unit), ..) => dealt.first().map_or(Method::Units(stated), |&(axis, count)| Method::UnitsDistributed(axis, count)),
-    });
-    let (methods, cubes) = (&mut chain.methods, level.coverage() == Coverage::Distribute(ComputeScope::Cube));
-    methods.extend(across.iter().filter(|_| cubes).map(|&(axis, cubes)| Method::Across(axis, cubes)));
+    let leaf: Vec<_> =
+        named.iter().map(|&label| (number(label), level.tile(label).unwrap_or(1) as u64)).collect();
+    let mut chain =
+        Chain::leaf(&leaf).then(match (level.coverage(), level.plane_order(), level.unit_cube()) {
+            (_, Some(planes), _) => {
+                let block = listed("block: [").collect::<Vec<_>>();
+                let block = block
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .map(|&[label, tiles]| (number(tile::Axis(label as u8)), tiles as u64))
+                    .collect();
+                Method::LaunchPlanes(
+                    all(&named),
+                    PlaneOrder {
+                        block,
+                        order: order(planes.block_order()),
+                        cubes_of: Some(planes.planes_per_cube() as u64),
+                    },
+                )
+            }
+            (_, _, Some(cube)) => {
+                Method::LaunchUnits(all(&named), cube.plane_width as u64, cube.planes as u64)
+            }
+            (Coverage::Walk, ..) if stated.is_empty() => Method::WalkEvery(all(&named)),
+            (Coverage::Walk, ..) => Method::Walk(stated),
+            (Coverage::Distribute(ComputeScope::Cube), ..) => Method::Cubes(all(&named)),
+            (Coverage::Distribute(ComputeScope::PlaneGroup { planes }), ..) => {
+                Method::PlaneGroups(planes as u64, stated)
+            }
+            (Coverage::Distribute(ComputeScope::Plane), ..) => {
+                across.first().map_or(Method::Planes(stated), |&(axis, planes)| {
+                    Method::PlanesAcross(axis, planes)
+                })
+            }
+            (Coverage::Distribute(ComputeScope::Unit), ..) => {
+                dealt.first().map_or(Method::Units(stated), |&(axis, count)| {
+                    Method::UnitsDistributed(axis, count)
+                })
+            }
+        });
+    let (methods, cubes) =
+        (&mut chain.methods, level.coverage() == Coverage::Distribute(ComputeScope::Cube));
+    methods
+        .extend(across.iter().filter(|_| cubes).map(|&(axis, cubes)| Method::Across(axis, cubes)));
     methods.extend((!batches.is_empty()).then(|| Method::Batches(all(&batches))));
-    let interleaved = named.iter().filter(|&&label| level.spread(label) == Some(Spread::Interleaved) && dealt.is_empty());
+    let interleaved = named
+        .iter()
+        .filter(|&&label| level.spread(label) == Some(Spread::Interleaved) && dealt.is_empty());
     methods.extend(interleaved.map(|&label| Method::Interleaved(number(label))));
-    methods.extend((level.order() != CubeOrder::RowMajor).then(|| Method::Ordered(order(level.order()))));
+    methods.extend(
+        (level.order() != CubeOrder::RowMajor).then(|| Method::Ordered(order(level.order()))),
+    );
     methods.extend(level.shared_by().map(|shares| Method::SharedBy(shares as u64)));
     methods.extend((level.fillers() > 0).then(|| Method::FilledBy(level.fillers() as u64)));
-    methods.extend(listed("reversed: [").map(|label| Method::Reversed(number(tile::Axis(label as u8)))));
+    methods.extend(
+        listed("reversed: [").map(|label| Method::Reversed(number(tile::Axis(label as u8)))),
+    );
     chain
 }
 
 /// One dimension, from its `Debug` text and the values that are left of the runtime map.
-fn map(text: &str, coefficients: &mut impl Iterator<Item = u64>, offsets: &mut impl Iterator<Item = i64>) -> Option<Map> {
+fn map(
+    text: &str,
+    coefficients: &mut impl Iterator<Item = u64>,
+    offsets: &mut impl Iterator<Item = i64>,
+) -> Option<Map> {
     let mut value = |text: &str, stated: i64| match text.contains("Dynamic") {
         true => Some((coefficients.next()?, Some(stated as u64))),
         false => Some((stated as u64, None)),
@@ -180,7 +242,8 @@ fn map(text: &str, coefficients: &mut impl Iterator<Item = u64>, offsets: &mut i
     };
     let disjoint = text.contains("Disjoint");
     // A bare axis overlaps only if it was divided, by a divisor that cancelled.
-    map.divisor = Some(Divisor { value, min }).filter(|_| value > 1 || min.is_some() || !disjoint && map.identity().is_some());
+    map.divisor = Some(Divisor { value, min })
+        .filter(|_| value > 1 || min.is_some() || !disjoint && map.identity().is_some());
     map.disjoint = disjoint && map.identity().is_none();
     Some(map)
 }
@@ -189,8 +252,14 @@ fn operand(role: Role, tiled: &Tiled) -> Result<Operand, ImportError> {
     let (spec, text) = (tiled.spec, format!("{:?}", tiled.spec.projection));
     let mut coefficients = tiled.runtime.0.iter().map(|&value| u64::from(value));
     let mut offsets = tiled.runtime.1.iter().map(|&value| i64::from(value));
-    let dims: Option<_> = text.split("PhysicalAxisMap").skip(1).map(|dim| map(dim, &mut coefficients, &mut offsets)).collect();
-    let dims = dims.filter(|_| coefficients.next().is_none() && offsets.next().is_none()).ok_or(ImportError::RuntimeMap(role))?;
+    let dims: Option<_> = text
+        .split("PhysicalAxisMap")
+        .skip(1)
+        .map(|dim| map(dim, &mut coefficients, &mut offsets))
+        .collect();
+    let dims = dims
+        .filter(|_| coefficients.next().is_none() && offsets.next().is_none())
+        .ok_or(ImportError::RuntimeMap(role))?;
     let mut operand = Operand::new(dims);
     operand.axes = Some(spec.axes().iter().map(|label| Axis(label.0)).collect());
     (operand.shape, operand.width) = (Some(tiled.shape.clone()), tiled.width);
@@ -205,7 +274,14 @@ fn operand(role: Role, tiled: &Tiled) -> Result<Operand, ImportError> {
     // launcher leaves a dimension out.
     let sparse = first == Some(&kind::Boundary::Clamp) && spec.boundaries.contains(&None);
     operand.bind = if sparse { Bind::Launcher } else { Bind::Spec };
-    let plain = format!("{spec:?}").contains("packing: Plain") && spec.paging.is_none() && spec.stored_tiles.is_empty();
-    let same = quietly(|| convert::projection(&operand)).is_ok_and(|rebuilt| rebuilt == spec.projection);
-    if plain && same && checks.all(|check| Some(check) == first) { Ok(operand) } else { Err(ImportError::Spec(role)) }
+    let plain = format!("{spec:?}").contains("packing: Plain")
+        && spec.paging.is_none()
+        && spec.stored_tiles.is_empty();
+    let same =
+        quietly(|| convert::projection(&operand)).is_ok_and(|rebuilt| rebuilt == spec.projection);
+    if plain && same && checks.all(|check| Some(check) == first) {
+        Ok(operand)
+    } else {
+        Err(ImportError::Spec(role))
+    }
 }

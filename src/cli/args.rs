@@ -34,10 +34,14 @@ pub struct Cli {
 #[derive(Debug, Subcommand)]
 pub enum Command {
     /// Draw cases, and check each on a device
-    #[command(after_help = "Examples:\n  tilecheck sweep --backend wgsl --seconds 60\n  tilecheck sweep --seed 7 --cases 100000 --shard 2/4 --json > 2.json")]
+    #[command(
+        after_help = "Examples:\n  tilecheck sweep --backend wgsl --seconds 60\n  tilecheck sweep --seed 7 --cases 100000 --shard 2/4 --json > 2.json"
+    )]
     Sweep(Sweep),
     /// Check case files on a device, against the interpreter
-    #[command(after_help = "Example:\n  tilecheck check tilecheck-failures/*.min.toml --backend cuda")]
+    #[command(
+        after_help = "Example:\n  tilecheck check tilecheck-failures/*.min.toml --backend cuda"
+    )]
     Check(Check),
     /// Compute a case on the host
     #[command(after_help = "Example:\n  tilecheck run conv.toml --out y.npy --expect onnx.npy")]
@@ -71,7 +75,9 @@ pub enum Command {
         html: Option<PathBuf>,
     },
     /// Write a case as a Rust test that uses cubecl alone
-    #[command(after_help = "Example:\n  tilecheck export bug.toml --backend cuda --out tests/bug.rs")]
+    #[command(
+        after_help = "Example:\n  tilecheck export bug.toml --backend cuda --out tests/bug.rs"
+    )]
     Export {
         /// The case file
         case: PathBuf,
@@ -97,7 +103,9 @@ pub enum Command {
     /// List the recorded faults of the DSL and the backends
     Findings,
     /// Print a script that completes commands in a shell
-    #[command(after_help = "Example:\n  tilecheck completions bash > ~/.local/share/bash-completion/completions/tilecheck")]
+    #[command(
+        after_help = "Example:\n  tilecheck completions bash > ~/.local/share/bash-completion/completions/tilecheck"
+    )]
     Completions {
         /// The shell
         shell: clap_complete::Shell,
@@ -198,7 +206,8 @@ where
 }
 
 fn backend() -> impl TypedValueParser<Value = Choice> {
-    PossibleValuesParser::new(Backend::ALL.iter().map(|backend| backend.name()).chain(["all"])).map(|text| Choice(text.parse().ok()))
+    PossibleValuesParser::new(Backend::ALL.iter().map(|backend| backend.name()).chain(["all"]))
+        .map(|text| Choice(text.parse().ok()))
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -207,15 +216,24 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 fn cell(text: &str) -> Result<Cell, &'static str> {
-    let positions = text.split([',', ' ', '[', ']', '(', ')']).filter(|position| !position.is_empty());
-    positions.map(str::parse).collect::<Result<_, _>>().map(Cell).or(Err("expected whole numbers between commas, as `3,1`"))
+    let positions =
+        text.split([',', ' ', '[', ']', '(', ')']).filter(|position| !position.is_empty());
+    positions
+        .map(str::parse)
+        .collect::<Result<_, _>>()
+        .map(Cell)
+        .or(Err("expected whole numbers between commas, as `3,1`"))
 }
 
 /// Schedulers count from 0 or from 1, so 0 is taken as N: either way, N numbers give N shards.
 fn shard(text: &str) -> Result<Shard, &'static str> {
-    let numbers = text.split_once('/').and_then(|(index, of)| Some((index.trim().parse().ok()?, of.trim().parse().ok()?)));
+    let numbers = text
+        .split_once('/')
+        .and_then(|(index, of)| Some((index.trim().parse().ok()?, of.trim().parse().ok()?)));
     match numbers {
-        Some((index, of @ 1..=65_536)) if index <= of => Ok(Shard { index: if index == 0 { of } else { index }, of }),
+        Some((index, of @ 1..=65_536)) if index <= of => {
+            Ok(Shard { index: if index == 0 { of } else { index }, of })
+        }
         _ => Err("expected `I/N`, with I at most N and N from 1 to 65536"),
     }
 }

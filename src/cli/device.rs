@@ -21,17 +21,24 @@ const REPORT_BYTES: u64 = 64 << 20;
 
 impl args::Devices {
     /// Opens the backends asked for, or else each of `usual`.
-    fn open(&self, usual: impl Iterator<Item = Backend>) -> impl Iterator<Item = (Backend, Result<Bench, OpenError>)> {
+    fn open(
+        &self,
+        usual: impl Iterator<Item = Backend>,
+    ) -> impl Iterator<Item = (Backend, Result<Bench, OpenError>)> {
         let named: Option<Vec<_>> = self.backend.iter().map(|choice| choice.0).collect();
-        let mut backends = named.filter(|named| !named.is_empty()).unwrap_or_else(|| usual.collect());
+        let mut backends =
+            named.filter(|named| !named.is_empty()).unwrap_or_else(|| usual.collect());
         backends.sort_unstable();
         backends.dedup();
-        backends.into_iter().map(|backend| (backend, Bench::open(Spawn::default(), backend, self.timeout, true)))
+        backends
+            .into_iter()
+            .map(|backend| (backend, Bench::open(Spawn::default(), backend, self.timeout, true)))
     }
 
     /// Gives `work` each device. One that is missing is a gap only if it was named, or if all are.
     fn each(&self, console: &Console, mut work: impl FnMut(Result<Bench, (Backend, OpenError)>)) {
-        let named = !self.backend.is_empty() && self.backend.iter().all(|choice| choice.0.is_some());
+        let named =
+            !self.backend.is_empty() && self.backend.iter().all(|choice| choice.0.is_some());
         let (mut missing, mut any) = (Vec::new(), false);
         for (backend, bench) in self.open(Backend::linked()) {
             match bench {
@@ -76,7 +83,8 @@ fn launchable(path: &Path) -> Result<(CaseFile, Plan), BadInput> {
     let (file, plan) = super::open(path)?;
     for layout in plan.layouts() {
         let span = layout.cells().max(layout.address(layout.cells() - 1));
-        limits::within("the cells of a buffer", span, limits::BUFFER_CELLS).map_err(|limit| file.error(limit, Place::Operand(layout.role)))?;
+        limits::within("the cells of a buffer", span, limits::BUFFER_CELLS)
+            .map_err(|limit| file.error(limit, Place::Operand(layout.role)))?;
     }
     tilecheck_interp::fast::affordable(&plan).map_err(|limit| file.error(limit, Place::Space))?;
     Ok((file, plan))
@@ -104,29 +112,58 @@ pub(super) fn check(console: &Console, args: args::Check) -> Exit {
     let mut check = |mut bench: Result<Bench, (Backend, OpenError)>| {
         if let Ok(bench) = &mut bench {
             bench.probe(|probe| files.iter().any(|(_, plan)| probe.bears_on(plan)));
-            console.text(|| bench.info.notes.iter().fold(format!("{}\n", bench.info), |text, note| format!("{text}  note: {note}\n")));
+            console.text(|| {
+                bench.info.notes.iter().fold(format!("{}\n", bench.info), |text, note| {
+                    format!("{text}  note: {note}\n")
+                })
+            });
         }
         for (file, plan) in &files {
             let (backend, device, judgement, plan) = match &mut bench {
                 Ok(bench) => {
                     let judgement = bench.check_one(&file.case().clone().into(), options);
-                    (bench.info.backend, Some(bench.info.to_string()), judgement, on_device(file.case(), bench).unwrap_or_else(|| plan.clone()))
+                    (
+                        bench.info.backend,
+                        Some(bench.info.to_string()),
+                        judgement,
+                        on_device(file.case(), bench).unwrap_or_else(|| plan.clone()),
+                    )
                 }
                 Err((backend, error)) => {
                     let diagnoses = lint(plan).kinds();
-                    let verdict = if diagnoses.is_empty() { Verdict::Unsupported } else { Verdict::WrongSchedule };
-                    (*backend, None, Judgement { diagnoses, ..Judgement::new(verdict, Some(format!("no device: {error}"))) }, plan.clone())
+                    let verdict = if diagnoses.is_empty() {
+                        Verdict::Unsupported
+                    } else {
+                        Verdict::WrongSchedule
+                    };
+                    (
+                        *backend,
+                        None,
+                        Judgement {
+                            diagnoses,
+                            ..Judgement::new(verdict, Some(format!("no device: {error}")))
+                        },
+                        plan.clone(),
+                    )
                 }
             };
             let path = file.path().unwrap_or(Path::new("")).display().to_string();
             console.text(|| {
-                let faults = (!judgement.diagnoses.is_empty()).then(|| report::lint::notes(&plan, &lint(&plan)));
-                let faults: String = faults.iter().flatten().map(|note| note.render(file)).collect();
-                format!("{path}: {}\n{}{}{faults}", report::headline(&judgement), super::host::plain(&plan), report::details(&judgement))
+                let faults = (!judgement.diagnoses.is_empty())
+                    .then(|| report::lint::notes(&plan, &lint(&plan)));
+                let faults: String =
+                    faults.iter().flatten().map(|note| note.render(file)).collect();
+                format!(
+                    "{path}: {}\n{}{}{faults}",
+                    report::headline(&judgement),
+                    super::host::plain(&plan),
+                    report::details(&judgement)
+                )
             });
             exit = exit.max(judgement.verdict.into());
             let mut object = json!(judgement);
-            (object["file"], object["backend"], object["device"]) = (json!(path), json!(backend), json!(device));
+            (object["file"], object["backend"], object["device"]) =
+                (json!(path), json!(backend), json!(device));
             cases.push(object);
         }
     };
@@ -137,7 +174,12 @@ pub(super) fn check(console: &Console, args: args::Check) -> Exit {
     exit
 }
 
-fn conclude(console: &Console, summary: &Summary, junit: Option<&PathBuf>, complete: bool) -> Result<Exit, BadInput> {
+fn conclude(
+    console: &Console,
+    summary: &Summary,
+    junit: Option<&PathBuf>,
+    complete: bool,
+) -> Result<Exit, BadInput> {
     console.object(|| serde_json::to_value(summary).unwrap_or(Value::Null));
     if let Some(path) = junit {
         output::write(path, |file| summary.junit().serialize(file).map_err(std::io::Error::other))?;
@@ -164,15 +206,21 @@ pub(super) fn sweep(console: &Console, args: args::Sweep) -> Result<Exit, BadInp
         shrinks: args.shrink,
         shrink_time: args.shrink_seconds,
     };
-    let (mut total, mut complete, mut result) = (Summary { format: FORMAT, ..Summary::default() }, true, Ok(()));
+    let (mut total, mut complete, mut result) =
+        (Summary { format: FORMAT, ..Summary::default() }, true, Ok(()));
     args.devices.each(console, |bench| {
         let Ok(bench) = bench else { return complete = false };
         let (bar, template) = match sweep.time {
             Some(_) => (ProgressBar::no_length(), "{prefix} {elapsed} {pos} cases, {msg}"),
-            None => (ProgressBar::new(sweep.cases.div_ceil(sweep.shard.of)), "{prefix} {bar:30} {pos}/{len} cases, {msg}"),
+            None => (
+                ProgressBar::new(sweep.cases.div_ceil(sweep.shard.of)),
+                "{prefix} {bar:30} {pos}/{len} cases, {msg}",
+            ),
         };
-        let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
-        let bar = bar.with_style(style).with_prefix(bench.info.backend.name()).with_message("probing");
+        let style =
+            ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+        let bar =
+            bar.with_style(style).with_prefix(bench.info.backend.name()).with_message("probing");
         bar.tick();
         let summary = sweep.run(bench, &bar);
         bar.finish_and_clear();
@@ -188,7 +236,9 @@ pub(super) fn sweep(console: &Console, args: args::Sweep) -> Result<Exit, BadInp
 fn read_report(path: &Path) -> Result<Summary, BadInput> {
     let unreadable = |error| BadInput::Report(path.into(), error);
     let mut text = String::new();
-    std::fs::File::open(path).and_then(|file| file.take(REPORT_BYTES).read_to_string(&mut text)).map_err(unreadable)?;
+    std::fs::File::open(path)
+        .and_then(|file| file.take(REPORT_BYTES).read_to_string(&mut text))
+        .map_err(unreadable)?;
     let text = text.trim_start_matches('\u{feff}');
     #[derive(serde::Deserialize)]
     struct Header {
@@ -200,14 +250,21 @@ fn read_report(path: &Path) -> Result<Summary, BadInput> {
     }
 }
 
-pub(super) fn merge(console: &Console, reports: &[PathBuf], junit: Option<PathBuf>) -> Result<Exit, BadInput> {
+pub(super) fn merge(
+    console: &Console,
+    reports: &[PathBuf],
+    junit: Option<PathBuf>,
+) -> Result<Exit, BadInput> {
     super::spare(junit.as_ref(), reports.iter().map(PathBuf::as_path))?;
     let mut total = Summary::default();
     reports.iter().try_for_each(|path| Ok::<_, BadInput>(total.merge(read_report(path)?)?))?;
     console.text(|| report::sweep::summary(&total).unwrap_or_default());
     let gaps = total.gaps();
     for gap in &gaps {
-        console.warn(&format!("note: shard {}/{} of seed {} on {} is missing", gap.shard.index, gap.shard.of, gap.seed, gap.backend));
+        console.warn(&format!(
+            "note: shard {}/{} of seed {} on {} is missing",
+            gap.shard.index, gap.shard.of, gap.seed, gap.backend
+        ));
     }
     conclude(console, &total, junit.as_ref(), gaps.is_empty())
 }

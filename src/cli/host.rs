@@ -16,7 +16,11 @@ use crate::{output, report};
 
 /// Says which schedule was picked, if the case stated none.
 pub(super) fn plain(plan: &Plan) -> String {
-    if plan.is_plain() { format!("  = no `levels` is given, so this is used: {}\n", plan.case().levels_text()) } else { String::new() }
+    if plan.is_plain() {
+        format!("  = no `levels` is given, so this is used: {}\n", plan.case().levels_text())
+    } else {
+        String::new()
+    }
 }
 
 fn verdict(found: &Lint) -> (&'static str, Exit) {
@@ -60,8 +64,16 @@ pub(super) fn lint(console: &Console, paths: &[PathBuf]) -> Exit {
                 let found = lint_plan(&plan);
                 let notes = report::lint::notes(&plan, &found);
                 console.text(|| {
-                    let right = if found.is_clean() { format!("{}: the schedule equals the definition\n", path.display()) } else { String::new() };
-                    notes.iter().map(|note| note.render(&file)).chain([right, plain(&plan)]).collect()
+                    let right = if found.is_clean() {
+                        format!("{}: the schedule equals the definition\n", path.display())
+                    } else {
+                        String::new()
+                    };
+                    notes
+                        .iter()
+                        .map(|note| note.render(&file))
+                        .chain([right, plain(&plan)])
+                        .collect()
                 });
                 (lint_json(&file, &plan, &found, &notes), verdict(&found).1)
             }
@@ -76,8 +88,13 @@ pub(super) fn lint(console: &Console, paths: &[PathBuf]) -> Exit {
 /// Reads an outside answer, which must have the output's shape and a type that can hold it.
 fn outside_answer(path: &Path, plan: &Plan) -> Result<Tensor, BadInput> {
     let answer = npy::read(path).map_err(|error| BadInput::Npy(path.into(), error))?;
-    if answer.shape() != plan.out.array_shape() || answer.ty().is_float() != plan.out.ty.is_float() {
-        return Err(BadInput::Expected(path.into(), (answer.shape().into(), answer.ty()), (plan.out.array_shape(), plan.out.ty)));
+    if answer.shape() != plan.out.array_shape() || answer.ty().is_float() != plan.out.ty.is_float()
+    {
+        return Err(BadInput::Expected(
+            path.into(),
+            (answer.shape().into(), answer.ty()),
+            (plan.out.array_shape(), plan.out.ty),
+        ));
     }
     Ok(answer)
 }
@@ -87,7 +104,12 @@ pub(super) fn run(console: &Console, args: args::Run) -> Result<Exit, BadInput> 
     spare(args.out.as_ref(), file.sources().chain(args.expect.as_deref()))?;
     let answer = args.expect.as_deref().map(|path| outside_answer(path, &plan)).transpose()?;
     let too_large = |limit| file.error(limit, Place::Space);
-    if args.definition { definition::affordable(&plan) } else { tilecheck_interp::fast::affordable(&plan) }.map_err(too_large)?;
+    if args.definition {
+        definition::affordable(&plan)
+    } else {
+        tilecheck_interp::fast::affordable(&plan)
+    }
+    .map_err(too_large)?;
     let inputs = Inputs::new(&plan).map_err(too_large)?;
     let output = match args.definition {
         true => definition::define(&plan, &inputs).map(Output::known),
@@ -106,8 +128,13 @@ pub(super) fn run(console: &Console, args: args::Run) -> Result<Exit, BadInput> 
         let off = |&cell: &usize| {
             let (ours, theirs) = (words[cell], answer.words()[cell]);
             // An answer in a narrower type than the output's was rounded once more.
-            let slack = if answer.ty() == Type::F16 && ty != Type::F16 { ours.value(ty).abs() / 1024.0 } else { 0.0 };
-            let near = (ours.value(ty) - theirs.value(ty)).abs() <= bounds[cell] + slack && theirs.value(ty).is_finite();
+            let slack = if answer.ty() == Type::F16 && ty != Type::F16 {
+                ours.value(ty).abs() / 1024.0
+            } else {
+                0.0
+            };
+            let near = (ours.value(ty) - theirs.value(ty)).abs() <= bounds[cell] + slack
+                && theirs.value(ty).is_finite();
             !(near || compare::same(&plan, ours, theirs))
         };
         Ok((0..words.len()).filter(off).collect::<Vec<_>>())
@@ -115,17 +142,35 @@ pub(super) fn run(console: &Console, args: args::Run) -> Result<Exit, BadInput> 
     let wrong = wrong.transpose().map_err(too_large)?;
     console.text(|| {
         let first: Vec<_> = words.iter().take(8).map(|&word| report::number(word, ty)).collect();
-        let (what, more) = (if args.definition { "definition" } else { "schedule" }, if words.len() > 8 { ", ..." } else { "" });
-        let mut text = format!("the {what} of {} terms gives {ty} {:?}: {}{more}\n", plan.terms(), plan.out.shape, first.join(", "));
+        let (what, more) = (
+            if args.definition { "definition" } else { "schedule" },
+            if words.len() > 8 { ", ..." } else { "" },
+        );
+        let mut text = format!(
+            "the {what} of {} terms gives {ty} {:?}: {}{more}\n",
+            plan.terms(),
+            plan.out.shape,
+            first.join(", ")
+        );
         text += &if args.definition { String::new() } else { plain(&plan) };
         if let Some((wrong, answer)) = wrong.as_ref().zip(answer.as_ref()) {
             text += &match wrong.len() {
-                0 => "agree (bounded): every cell is within its error bound of the expected answer\n".into(),
-                count => format!("mismatch (bounded): {count} of {} cells are outside their error bounds\n", words.len()),
+                0 => {
+                    "agree (bounded): every cell is within its error bound of the expected answer\n"
+                        .into()
+                }
+                count => format!(
+                    "mismatch (bounded): {count} of {} cells are outside their error bounds\n",
+                    words.len()
+                ),
             };
             for &cell in wrong.iter().take(4) {
                 let name = report::cell_name(Role::Out, plan.out.unravel(cell as u64));
-                text += &format!("  = {name} is {}, and {} is expected\n", report::number(words[cell], ty), report::number(answer.words()[cell], ty));
+                text += &format!(
+                    "  = {name} is {}, and {} is expected\n",
+                    report::number(words[cell], ty),
+                    report::number(answer.words()[cell], ty)
+                );
             }
         }
         text + &notes.iter().map(|note| note.render(&file)).collect::<String>()
@@ -133,8 +178,10 @@ pub(super) fn run(console: &Console, args: args::Run) -> Result<Exit, BadInput> 
     let differs = wrong.as_ref().is_some_and(|wrong| !wrong.is_empty());
     console.object(|| {
         let mut object = lint_json(&file, &plan, &found, &notes);
-        (object["shape"], object["type"], object["terms"]) = (json!(plan.out.shape), json!(ty), json!(plan.terms()));
-        (object["comparison"], object["wrong_cells"]) = (json!(wrong.as_ref().map(|_| "bounded")), json!(wrong.as_ref().map(Vec::len)));
+        (object["shape"], object["type"], object["terms"]) =
+            (json!(plan.out.shape), json!(ty), json!(plan.terms()));
+        (object["comparison"], object["wrong_cells"]) =
+            (json!(wrong.as_ref().map(|_| "bounded")), json!(wrong.as_ref().map(Vec::len)));
         if differs && found.diagnoses.is_empty() {
             object["verdict"] = json!(Verdict::Mismatch);
         }
@@ -143,7 +190,12 @@ pub(super) fn run(console: &Console, args: args::Run) -> Result<Exit, BadInput> 
     Ok(verdict(&found).1.max(if differs { Exit::Wrong } else { Exit::Agree }))
 }
 
-pub(super) fn explain(console: &Console, path: &Path, cell: &[u64], all: bool) -> Result<Exit, BadInput> {
+pub(super) fn explain(
+    console: &Console,
+    path: &Path,
+    cell: &[u64],
+    all: bool,
+) -> Result<Exit, BadInput> {
     let (_, plan) = open(path)?;
     let explanation = tilecheck_interp::explain(&plan, cell)?;
     console.text(|| report::explain::text(&plan, &explanation, all) + &plain(&plan));
@@ -151,7 +203,11 @@ pub(super) fn explain(console: &Console, path: &Path, cell: &[u64], all: bool) -
     Ok(Exit::Agree)
 }
 
-pub(super) fn show(console: &Console, path: &Path, html: Option<PathBuf>) -> Result<Exit, BadInput> {
+pub(super) fn show(
+    console: &Console,
+    path: &Path,
+    html: Option<PathBuf>,
+) -> Result<Exit, BadInput> {
     let (file, plan) = open(path)?;
     spare(html.as_ref(), file.sources())?;
     let too_large = |limit| file.error(limit, Place::Levels);
@@ -164,7 +220,12 @@ pub(super) fn show(console: &Console, path: &Path, html: Option<PathBuf>) -> Res
     Ok(Exit::Agree)
 }
 
-pub(super) fn export(console: &Console, path: &Path, backend: Backend, out: Option<PathBuf>) -> Result<Exit, BadInput> {
+pub(super) fn export(
+    console: &Console,
+    path: &Path,
+    backend: Backend,
+    out: Option<PathBuf>,
+) -> Result<Exit, BadInput> {
     let (file, _) = open(path)?;
     spare(out.as_ref(), file.sources())?;
     let source = crate::export::export(&file, backend)?;
@@ -185,7 +246,9 @@ pub(super) fn findings(console: &Console) -> Exit {
         };
         [finding.name, class, finding.summary]
     });
-    console.text(|| report::table(&rows.clone().map(|row| row.map(String::from).into()).collect::<Vec<_>>()));
+    console.text(|| {
+        report::table(&rows.clone().map(|row| row.map(String::from).into()).collect::<Vec<_>>())
+    });
     console.object(|| json!({ "findings": rows.map(|[name, class, summary]| json!({ "name": name, "class": class, "summary": summary })).collect::<Vec<_>>() }));
     Exit::Agree
 }

@@ -54,7 +54,11 @@ enum BadInput {
     #[error("cannot use `{}`: {}", .0.display(), .1)]
     Npy(PathBuf, NpyError),
     #[error("`{}` has shape {:?} and type {}, and the output has shape {:?} and type {}", .0.display(), .1.0, .1.1, .2.0, .2.1)]
-    Expected(PathBuf, (Vec<usize>, tilecheck_interp::model::Type), (Vec<usize>, tilecheck_interp::model::Type)),
+    Expected(
+        PathBuf,
+        (Vec<usize>, tilecheck_interp::model::Type),
+        (Vec<usize>, tilecheck_interp::model::Type),
+    ),
     #[error("`{}` is no report of `sweep --json`: {}", .0.display(), .1)]
     Report(PathBuf, std::io::Error),
     #[error("`{}` is a report of format {}, and this tilecheck reads format 1", .0.display(), .1)]
@@ -72,8 +76,13 @@ struct Console {
 
 impl Console {
     fn write(&self, text: &str) {
-        let written = anstream::stdout().write_all(text.as_bytes()).and_then(|()| std::io::stdout().flush());
-        written.err().filter(|error| error.kind() != std::io::ErrorKind::BrokenPipe).into_iter().for_each(|error| drop(self.failed.set(error)));
+        let written =
+            anstream::stdout().write_all(text.as_bytes()).and_then(|()| std::io::stdout().flush());
+        written
+            .err()
+            .filter(|error| error.kind() != std::io::ErrorKind::BrokenPipe)
+            .into_iter()
+            .for_each(|error| drop(self.failed.set(error)));
     }
 
     fn text(&self, text: impl FnOnce() -> String) {
@@ -107,20 +116,32 @@ impl Console {
 /// The line and the column of a byte, counted from 1.
 fn position(text: &str, byte: usize) -> (usize, usize) {
     let before = &text[..text.floor_char_boundary(byte)];
-    (before.matches('\n').count() + 1, before.rsplit('\n').next().map_or(0, |line| line.chars().count()) + 1)
+    (
+        before.matches('\n').count() + 1,
+        before.rsplit('\n').next().map_or(0, |line| line.chars().count()) + 1,
+    )
 }
 
 /// Opens and validates a case. A folder stands for its `case.toml`.
 fn open(path: &Path) -> Result<(CaseFile, Plan), BadInput> {
-    let file = if path.is_dir() { CaseFile::open(path.join("case.toml")) } else { CaseFile::open(path) }?;
+    let file =
+        if path.is_dir() { CaseFile::open(path.join("case.toml")) } else { CaseFile::open(path) }?;
     let plan = file.plan()?;
     Ok((file, plan))
 }
 
 /// Checks that writing `output` loses none of `inputs`.
-fn spare<'a>(output: Option<&PathBuf>, inputs: impl IntoIterator<Item = &'a Path>) -> Result<(), BadInput> {
-    let Some((output, real)) = output.and_then(|output| Some((output, output.canonicalize().ok()?))) else { return Ok(()) };
-    let lost = inputs.into_iter().any(|input| input.canonicalize().is_ok_and(|input| input == real));
+fn spare<'a>(
+    output: Option<&PathBuf>,
+    inputs: impl IntoIterator<Item = &'a Path>,
+) -> Result<(), BadInput> {
+    let Some((output, real)) =
+        output.and_then(|output| Some((output, output.canonicalize().ok()?)))
+    else {
+        return Ok(());
+    };
+    let lost =
+        inputs.into_iter().any(|input| input.canonicalize().is_ok_and(|input| input == real));
     if lost { Err(BadInput::Overwrite(output.clone())) } else { Ok(()) }
 }
 
@@ -154,7 +175,9 @@ pub fn main() -> ExitCode {
         console.object(|| object);
         Exit::BadInput
     });
-    console.failed.get().into_iter().for_each(|error| console.warn(&format!("error: cannot write to standard output: {error}")));
+    console.failed.get().into_iter().for_each(|error| {
+        console.warn(&format!("error: cannot write to standard output: {error}"))
+    });
     ExitCode::from(match exit {
         _ if console.failed.get().is_some() => 2,
         Exit::Agree => 0,

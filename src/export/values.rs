@@ -27,13 +27,24 @@ pub fn chain(chain: &Chain) -> String {
         let arguments = match method {
             Method::Walk(list) | Method::Units(list) | Method::Planes(list) => counts(list),
             Method::WalkEvery(list) | Method::Cubes(list) | Method::Batches(list) => axes(list),
-            Method::UnitsDistributed(each, count) | Method::PlanesAcross(each, count) | Method::Across(each, count) => format!("{}, {count}", axis(*each)),
+            Method::UnitsDistributed(each, count)
+            | Method::PlanesAcross(each, count)
+            | Method::Across(each, count) => format!("{}, {count}", axis(*each)),
             Method::PlaneGroups(planes, list) => format!("{planes}, {}", counts(list)),
             Method::LaunchPlanes(list, planes) => {
-                let cubes = planes.cubes_of.map_or(String::new(), |planes| format!(".cubes_of({planes})"));
-                format!("{}, space::PlaneOrder::new({}, {}){cubes}", axes(list), counts(&planes.block), order(planes.order))
+                let cubes =
+                    planes.cubes_of.map_or(String::new(), |planes| format!(".cubes_of({planes})"));
+                format!(
+                    "{}, space::PlaneOrder::new({}, {}){cubes}",
+                    axes(list),
+                    counts(&planes.block),
+                    order(planes.order)
+                )
             }
-            Method::LaunchUnits(list, units, planes) => format!("{}, space::UnitCube {{ plane_width: {units}, planes: {planes} }}", axes(list)),
+            Method::LaunchUnits(list, units, planes) => format!(
+                "{}, space::UnitCube {{ plane_width: {units}, planes: {planes} }}",
+                axes(list)
+            ),
             Method::SharedBy(count) | Method::FilledBy(count) => count.to_string(),
             Method::Ordered(cubes) => order(*cubes),
             Method::Interleaved(each) | Method::Reversed(each) => axis(*each),
@@ -41,7 +52,11 @@ pub fn chain(chain: &Chain) -> String {
         };
         format!(".{}({arguments})", method.name())
     };
-    format!("Levels::leaf({}){}.build()", counts(&chain.leaf), chain.methods.iter().map(call).collect::<String>())
+    format!(
+        "Levels::leaf({}){}.build()",
+        counts(&chain.leaf),
+        chain.methods.iter().map(call).collect::<String>()
+    )
 }
 
 fn map(map: &Map) -> String {
@@ -49,12 +64,20 @@ fn map(map: &Map) -> String {
     let mut text = match map.terms.iter().any(|term| term.scale.max.is_some()) {
         true => {
             let scale = |term: &tilecheck_interp::model::Term| match term.scale.max {
-                Some(max) => format!("({}, layout::Scale::Dynamic {{ max: {max} }})", axis(term.axis)),
-                None => format!("({}, layout::Scale::Static({}))", axis(term.axis), term.scale.value),
+                Some(max) => {
+                    format!("({}, layout::Scale::Dynamic {{ max: {max} }})", axis(term.axis))
+                }
+                None => {
+                    format!("({}, layout::Scale::Static({}))", axis(term.axis), term.scale.value)
+                }
             };
             format!("layout::PhysicalAxisMap::scaled(&[{}])", join(map.terms.iter().map(scale)))
         }
-        false => format!("layout::PhysicalAxisMap::{}({})", if map.disjoint { "disjoint" } else { "affine" }, counts(&fixed)),
+        false => format!(
+            "layout::PhysicalAxisMap::{}({})",
+            if map.disjoint { "disjoint" } else { "affine" },
+            counts(&fixed)
+        ),
     };
     match (map.offset.dynamic, map.offset.value) {
         (true, _) => text += ".shifted(layout::Offset::Dynamic)",
@@ -62,15 +85,23 @@ fn map(map: &Map) -> String {
         (false, value) => text += &format!(".shifted({value}isize)"),
     }
     map.divisor.iter().for_each(|divisor| {
-        text += &divisor.min.map_or(format!(".over({}usize)", divisor.value), |min| format!(".over(layout::Divisor::Dynamic {{ min: {min} }})"));
+        text += &divisor.min.map_or(format!(".over({}usize)", divisor.value), |min| {
+            format!(".over(layout::Divisor::Dynamic {{ min: {min} }})")
+        });
     });
     text
 }
 
 pub fn projection(operand: &Operand) -> String {
-    match tilecheck_interp::algebra::is_direct(operand) && operand.dims.iter().all(|each| each.identity().is_some()) {
+    match tilecheck_interp::algebra::is_direct(operand)
+        && operand.dims.iter().all(|each| each.identity().is_some())
+    {
         true => format!("Projection::direct({})", axes(&operand.logical_axes())),
-        false => format!("Projection::new({}, &[{}])", axes(&operand.logical_axes()), join(operand.dims.iter().map(map))),
+        false => format!(
+            "Projection::new({}, &[{}])",
+            axes(&operand.logical_axes()),
+            join(operand.dims.iter().map(map))
+        ),
     }
 }
 
@@ -87,5 +118,8 @@ pub fn element(ty: Type) -> String {
 pub fn bits(tensor: &Tensor) -> String {
     let values = join(tensor.words().iter().take(12).map(|word| word.text(tensor.ty())));
     let more = if tensor.words().len() > 12 { ", ..." } else { "" };
-    format!("/* {values}{more} */ &[{}]", join(tensor.words().iter().map(|word| format!("{:#x}", word.stored(tensor.ty())))))
+    format!(
+        "/* {values}{more} */ &[{}]",
+        join(tensor.words().iter().map(|word| format!("{:#x}", word.stored(tensor.ty()))))
+    )
 }

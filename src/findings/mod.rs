@@ -44,13 +44,18 @@ pub fn all() -> impl Iterator<Item = &'static Finding> + Clone {
 }
 
 /// The findings whose condition a case meets.
-pub fn matching<'a>(plan: &'a Plan, device: &'a DeviceInfo) -> impl Iterator<Item = &'static Finding> + 'a {
+pub fn matching<'a>(
+    plan: &'a Plan,
+    device: &'a DeviceInfo,
+) -> impl Iterator<Item = &'static Finding> + 'a {
     all().filter(|finding| (finding.condition)(plan, device))
 }
 
 /// The finding by which a case would hang a device.
 pub fn hang(plan: &Plan, device: &DeviceInfo) -> Option<&'static str> {
-    all().find(|finding| finding.shows == Shows::Hang && (finding.condition)(plan, device)).map(|finding| finding.name)
+    all()
+        .find(|finding| finding.shows == Shows::Hang && (finding.condition)(plan, device))
+        .map(|finding| finding.name)
 }
 
 /// The finding that accounts for a launch. Every symptom must have one: each diagnosis, and
@@ -60,16 +65,29 @@ pub fn recognise(plan: &Plan, device: &DeviceInfo, judgement: &Judgement) -> Opt
         return None;
     }
     let matched: Vec<_> = matching(plan, device).collect();
-    let first = |test: &dyn Fn(Shows) -> bool| matched.iter().find(|finding| test(finding.shows)).map(|finding| finding.name);
+    let first = |test: &dyn Fn(Shows) -> bool| {
+        matched.iter().find(|finding| test(finding.shows)).map(|finding| finding.name)
+    };
     let says = |text| judgement.reason.as_deref().unwrap_or_default().contains(text);
-    let mut names: Vec<_> = judgement.diagnoses.iter().map(|kind| first(&|shows| matches!(shows, Shows::Diagnosis(kinds) if kinds.contains(kind)))).collect();
+    let mut names: Vec<_> = judgement
+        .diagnoses
+        .iter()
+        .map(|kind| {
+            first(&|shows| matches!(shows, Shows::Diagnosis(kinds) if kinds.contains(kind)))
+        })
+        .collect();
     match judgement.verdict {
-        _ if judgement.mismatch.is_some() => names.push(first(&|shows| matches!(shows, Shows::WrongValue | Shows::Hang))),
+        _ if judgement.mismatch.is_some() => {
+            names.push(first(&|shows| matches!(shows, Shows::WrongValue | Shows::Hang)))
+        }
         // Past the end of a stage, a read may take the device down.
         Verdict::Crash if judgement.diagnoses.contains(&Kind::StageOverflow) => {}
-        Verdict::Crash => names.push(first(&|shows| matches!(shows, Shows::Crash(text) if says(text)))),
+        Verdict::Crash => {
+            names.push(first(&|shows| matches!(shows, Shows::Crash(text) if says(text))))
+        }
         Verdict::Timeout => names.push(first(&|shows| shows == Shows::Hang)),
-        Verdict::Refused => names.extend(first(&|shows| matches!(shows, Shows::Panic(text) if says(text))).map(Some)),
+        Verdict::Refused => names
+            .extend(first(&|shows| matches!(shows, Shows::Panic(text) if says(text))).map(Some)),
         _ => {}
     }
     names.into_iter().collect::<Option<Vec<_>>>()?.pop()

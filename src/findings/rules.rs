@@ -1,6 +1,8 @@
 //! Findings in which the DSL follows its own rules to a wrong answer.
 
-use tilecheck_interp::Kind::{ExtraTerm, MissingTerm, OutOfBounds, Race, StageOverflow, StrayWrite, WrongCombine};
+use tilecheck_interp::Kind::{
+    ExtraTerm, MissingTerm, OutOfBounds, Race, StageOverflow, StrayWrite, WrongCombine,
+};
 use tilecheck_interp::Plan;
 use tilecheck_interp::model::{Axis, Bind, Boundary, Combine, Indexing, Monoid, Op};
 use tilecheck_interp::plan::layout::Layout;
@@ -13,7 +15,9 @@ use crate::generate::feature::nests_unevenly;
 /// The axes along which the outermost cut's last tile passes the end of the space.
 fn ragged<'a>(plan: &'a Plan, axes: &'a [Axis]) -> impl Iterator<Item = Axis> + 'a {
     let hull = plan.hull();
-    axes.iter().copied().filter(move |&axis| hull[axis] > plan.extents[axis] && plan.partitioning.overhangs(axis))
+    axes.iter()
+        .copied()
+        .filter(move |&axis| hull[axis] > plan.extents[axis] && plan.partitioning.overhangs(axis))
 }
 
 /// The first point past the end of the space along `axis`.
@@ -28,13 +32,17 @@ fn masks(plan: &Plan, layout: &Layout, axis: Axis) -> bool {
     layout.coordinates.iter().any(|each| {
         let moves = each.map.axes().any(|own| own == axis) && each.compiled == Boundary::Zero;
         let run = layout.table.as_ref().filter(|_| each.indexing.is_some());
-        moves && run.map_or(each.side(&past(plan, axis), Default::default()).is_gt(), |table| table.longest_run() <= plan.extents[axis])
+        moves
+            && run.map_or(each.side(&past(plan, axis), Default::default()).is_gt(), |table| {
+                table.longest_run() <= plan.extents[axis]
+            })
     })
 }
 
 /// The ragged contracted axes that no input masks.
 fn unmasked(plan: &Plan) -> impl Iterator<Item = Axis> + '_ {
-    ragged(plan, &plan.contracted).filter(|&axis| !plan.inputs.iter().any(|input| masks(plan, input, axis)))
+    ragged(plan, &plan.contracted)
+        .filter(|&axis| !plan.inputs.iter().any(|input| masks(plan, input, axis)))
 }
 
 fn is_bare(plan: &Plan, axis: Axis) -> bool {
@@ -46,18 +54,32 @@ fn is_bare(plan: &Plan, axis: Axis) -> bool {
 fn drops_boundary(plan: &Plan, coordinate_table: bool) -> bool {
     let last = Cuboid::new(Point::default(), &plan.hull()).last;
     plan.layouts().zip(plan.case().operands()).any(|(layout, (_, operand))| {
-        let stated = operand.bind == Bind::Launcher && matches!(operand.boundary, Some(Boundary::Zero | Boundary::Clamp));
-        stated && layout.coordinates.iter().filter(|each| each.compiled != each.stated).any(|each| match (&layout.table, each.indexing) {
-            (Some(table), Some(Indexing::Coordinate(_))) => coordinate_table && table.stated.entries.iter().any(|&entry| u64::from(entry) >= each.size),
-            _ => !coordinate_table && each.side(&last, Default::default()).is_gt(),
-        })
+        let stated = operand.bind == Bind::Launcher
+            && matches!(operand.boundary, Some(Boundary::Zero | Boundary::Clamp));
+        stated
+            && layout.coordinates.iter().filter(|each| each.compiled != each.stated).any(|each| {
+                match (&layout.table, each.indexing) {
+                    (Some(table), Some(Indexing::Coordinate(_))) => {
+                        coordinate_table
+                            && table
+                                .stated
+                                .entries
+                                .iter()
+                                .any(|&entry| u64::from(entry) >= each.size)
+                    }
+                    _ => !coordinate_table && each.side(&last, Default::default()).is_gt(),
+                }
+            })
     })
 }
 
 fn reads_padding(plan: &Plan, input: &Layout) -> bool {
     let hull = Cuboid::new(Point::default(), &plan.hull());
     input.coordinates.iter().filter(|each| each.compiled == Boundary::Zero).any(|each| {
-        each.indexing.is_some() || [hull.first, hull.last].iter().any(|corner| each.side(corner, Default::default()).is_ne())
+        each.indexing.is_some()
+            || [hull.first, hull.last]
+                .iter()
+                .any(|corner| each.side(corner, Default::default()).is_ne())
     })
 }
 
@@ -70,7 +92,11 @@ pub(super) const FINDINGS: &[Finding] = &[
         name: "split-k-into-plain-output",
         summary: "a promoted accumulator that holds part of a sum is stored, where a memory one is refused",
         shows: Shows::Diagnosis(&[Race]),
-        condition: |plan, _| plan.case().kernel.combine == Combine::Store && plan.promoted_at.is_some() && plan.splits().next().is_some(),
+        condition: |plan, _| {
+            plan.case().kernel.combine == Combine::Store
+                && plan.promoted_at.is_some()
+                && plan.splits().next().is_some()
+        },
     },
     Finding {
         name: "zero-boundary-dropped",
@@ -89,8 +115,10 @@ pub(super) const FINDINGS: &[Finding] = &[
         summary: "a masked read gives 0, which is no identity of min-plus or max-plus, so a ragged sum gains a term",
         shows: Shows::Diagnosis(&[ExtraTerm]),
         condition: |plan, _| {
-            let runs = plan.tables().any(|(_, table)| matches!(table.stated.indexing, Indexing::Run(_)));
-            matches!(plan.case().op, Op::MinSum | Op::MaxSum) && (runs || ragged(plan, &plan.contracted).next().is_some())
+            let runs =
+                plan.tables().any(|(_, table)| matches!(table.stated.indexing, Indexing::Run(_)));
+            matches!(plan.case().op, Op::MinSum | Op::MaxSum)
+                && (runs || ragged(plan, &plan.contracted).next().is_some())
         },
     },
     Finding {
@@ -109,28 +137,45 @@ pub(super) const FINDINGS: &[Finding] = &[
         name: "ragged-store-in-longer-buffer",
         summary: "a ragged tile is written whole wherever the output's buffer goes on past the space",
         shows: Shows::Diagnosis(&[ExtraTerm, StrayWrite, Race]),
-        condition: |plan, _| plan.case().kernel.combine != Combine::Workspace && ragged(plan, &plan.kept).any(|axis| !masks(plan, &plan.out, axis)),
+        condition: |plan, _| {
+            plan.case().kernel.combine != Combine::Workspace
+                && ragged(plan, &plan.kept).any(|axis| !masks(plan, &plan.out, axis))
+        },
     },
     Finding {
         name: "uneven-nest-counts-twice",
         summary: "an inner tile that passes the end of its outer tile is not masked there, so it does the next one's work too",
         shows: Shows::Diagnosis(&[ExtraTerm, Race, StageOverflow]),
-        condition: |plan, _| (1..plan.levels().len()).any(|depth| plan.levels()[depth].cuts.iter().any(|cut| nests_unevenly(plan, depth, cut))),
+        condition: |plan, _| {
+            (1..plan.levels().len()).any(|depth| {
+                plan.levels()[depth].cuts.iter().any(|cut| nests_unevenly(plan, depth, cut))
+            })
+        },
     },
     Finding {
         name: "ragged-tile-reads-past-its-stage",
         summary: "a stage holds an uncut axis at its own extent and is read unmasked, so a ragged tile below it reads past the end",
         shows: Shows::Diagnosis(&[StageOverflow]),
-        condition: |plan, _| plan.inputs.iter().any(|input| {
-            let below = |level: usize| ragged(plan, &input.axes).any(|axis| plan.levels()[..=level].iter().all(|above| above.cut(axis).is_none()));
-            input.stage.as_ref().is_some_and(|stage| stage.may_overflow && below(stage.level))
-        }),
+        condition: |plan, _| {
+            plan.inputs.iter().any(|input| {
+                let below = |level: usize| {
+                    ragged(plan, &input.axes).any(|axis| {
+                        plan.levels()[..=level].iter().all(|above| above.cut(axis).is_none())
+                    })
+                };
+                input.stage.as_ref().is_some_and(|stage| stage.may_overflow && below(stage.level))
+            })
+        },
     },
     Finding {
         name: "staged-padding-is-zero",
         summary: "a stage is filled with 0 for padding and read unmasked, so a staged `min`, `max` or `prod` takes the 0 in",
         shows: Shows::Diagnosis(&[ExtraTerm]),
-        condition: |plan, _| matches!(plan.case().op, Op::Min | Op::Max | Op::Prod) && plan.inputs[0].stage.is_some() && reads_padding(plan, &plan.inputs[0]),
+        condition: |plan, _| {
+            matches!(plan.case().op, Op::Min | Op::Max | Op::Prod)
+                && plan.inputs[0].stage.is_some()
+                && reads_padding(plan, &plan.inputs[0])
+        },
     },
     Finding {
         name: "drain-adds-any-monoid",

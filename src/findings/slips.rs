@@ -1,18 +1,21 @@
 //! Findings in which the DSL's code departs from its own rules, on every backend.
 
-use tilecheck_interp::plan::layout::Layout;
-use tilecheck_interp::{Plan, algebra};
 use tilecheck_interp::model::{Accumulator, Axis, Combine, Indexing};
-use tilecheck_interp::plan::{Form, UnitShare};
+use tilecheck_interp::plan::layout::Layout;
 use tilecheck_interp::plan::level::{Count, Cut, Level, Scope};
 use tilecheck_interp::plan::table::Entry;
+use tilecheck_interp::plan::{Form, UnitShare};
 use tilecheck_interp::refusal::matrices;
+use tilecheck_interp::{Plan, algebra};
 
 use super::{Finding, Shows};
 
 /// The levels that a promoted accumulator is opened outside of, and that deal tiles to instances.
 fn dealt_under_accumulator(plan: &Plan) -> impl Iterator<Item = &Level> {
-    plan.levels().iter().skip(plan.promoted_at.unwrap_or(usize::MAX)).filter(|level| level.scope != Scope::Walk)
+    plan.levels()
+        .iter()
+        .skip(plan.promoted_at.unwrap_or(usize::MAX))
+        .filter(|level| level.scope != Scope::Walk)
 }
 
 fn kept<'a>(plan: &'a Plan, level: &'a Level) -> impl Iterator<Item = &'a Cut> {
@@ -30,22 +33,32 @@ fn misgroups(plan: &Plan) -> bool {
         let same = |a, b| moving(plan, a) == moving(plan, b);
         let batched = |batch| moving(plan, batch).is_empty() || same(batch, out[0]);
         let summed = same(lhs[2], rhs[1]) && same(lhs[2], &plan.contracted);
-        !(summed && same(lhs[1], out[1]) && same(rhs[2], out[2]) && batched(lhs[0]) && batched(rhs[0]))
+        !(summed
+            && same(lhs[1], out[1])
+            && same(rhs[2], out[2])
+            && batched(lhs[0])
+            && batched(rhs[0]))
     })
 }
 
 /// Whether the rhs varies along a leaf's rows, or the lhs along its columns.
 fn shares_an_edge(plan: &Plan) -> bool {
     matrices(plan).is_some_and(|[.., out]| {
-        let spans = |input: usize, axes| moving(plan, axes).iter().any(|axis| plan.inputs[input].axes.contains(axis));
+        let spans = |input: usize, axes| {
+            moving(plan, axes).iter().any(|axis| plan.inputs[input].axes.contains(axis))
+        };
         spans(1, out[1]) || spans(0, out[2])
     })
 }
 
 /// The weight that a drain gives a cut: it knows the output's order, and the level's for the rest.
 fn drained_weight(plan: &Plan, level: &Level, cut: &Cut) -> u64 {
-    let beside = |axis: &Axis| level.cut(*axis).filter(|other| other.rides == cut.rides).map(|other| other.instances);
-    let later = |axes: &[Axis]| axes.iter().skip_while(|&&axis| axis != cut.axis).skip(1).copied().collect::<Vec<_>>();
+    let beside = |axis: &Axis| {
+        level.cut(*axis).filter(|other| other.rides == cut.rides).map(|other| other.instances)
+    };
+    let later = |axes: &[Axis]| {
+        axes.iter().skip_while(|&&axis| axis != cut.axis).skip(1).copied().collect::<Vec<_>>()
+    };
     let unspanned = later(&level.named).into_iter().filter(|axis| !plan.kept.contains(axis));
     later(&plan.kept).into_iter().chain(unspanned).filter_map(|axis| beside(&axis)).product()
 }
@@ -55,14 +68,17 @@ pub(super) const FINDINGS: &[Finding] = &[
         name: "one-block-for-many-tiles",
         summary: "an instance that is dealt several tiles under one promoted accumulator adds them all into one block",
         shows: Shows::WrongValue,
-        condition: |plan, _| dealt_under_accumulator(plan).any(|level| kept(plan, level).any(|cut| cut.steps() > 1)),
+        condition: |plan, _| {
+            dealt_under_accumulator(plan).any(|level| kept(plan, level).any(|cut| cut.steps() > 1))
+        },
     },
     Finding {
         name: "distributed-units-lose-adds",
         summary: "units that `units_distributed` gives cells of their own count as repeating, so only the first adds to the output",
         shows: Shows::WrongValue,
         condition: |plan, _| {
-            let distributed = |cut: &Cut| matches!(cut.count, Count::Distributed(2..)) && cut.instances > 1;
+            let distributed =
+                |cut: &Cut| matches!(cut.count, Count::Distributed(2..)) && cut.instances > 1;
             let adds = matches!(plan.case().kernel.combine, Combine::Atomic | Combine::Relay);
             adds && plan.levels().iter().any(|level| kept(plan, level).any(distributed))
         },
@@ -72,9 +88,16 @@ pub(super) const FINDINGS: &[Finding] = &[
         summary: "units take their tiles in the space's order, and are folded as if in the order that the level names",
         shows: Shows::WrongValue,
         condition: |plan, _| {
-            let sums = |cut: &Cut| Some(plan.contracted.contains(&cut.axis)).filter(|_| cut.instances > 1).map(|sums| (sums, cut.instances));
-            let reordered = |(_, level): (_, &Level)| !level.cuts.iter().filter_map(sums).eq(level.named_cuts().filter_map(sums));
-            plan.unit_share == UnitShare::Group && plan.partitioning.level_of(Scope::Unit).is_some_and(reordered)
+            let sums = |cut: &Cut| {
+                Some(plan.contracted.contains(&cut.axis))
+                    .filter(|_| cut.instances > 1)
+                    .map(|sums| (sums, cut.instances))
+            };
+            let reordered = |(_, level): (_, &Level)| {
+                !level.cuts.iter().filter_map(sums).eq(level.named_cuts().filter_map(sums))
+            };
+            plan.unit_share == UnitShare::Group
+                && plan.partitioning.level_of(Scope::Unit).is_some_and(reordered)
         },
     },
     Finding {
@@ -83,7 +106,10 @@ pub(super) const FINDINGS: &[Finding] = &[
         shows: Shows::WrongValue,
         condition: |plan, _| {
             let dealt = dealt_under_accumulator(plan).filter(|level| level.launch_wide.is_none());
-            dealt.into_iter().any(|level| kept(plan, level).any(|cut| cut.instances > 1 && drained_weight(plan, level, cut) != cut.weight))
+            dealt.into_iter().any(|level| {
+                kept(plan, level)
+                    .any(|cut| cut.instances > 1 && drained_weight(plan, level, cut) != cut.weight)
+            })
         },
     },
     Finding {
@@ -91,9 +117,15 @@ pub(super) const FINDINGS: &[Finding] = &[
         summary: "a drain takes a dynamic extent from the output's buffer, so with a longer one it deals the tiles otherwise",
         shows: Shows::WrongValue,
         condition: |plan, _| {
-            let differs = |axis: Axis, size: u64, opened| plan.is_dynamic_at(opened, axis) && size != plan.extents[axis];
+            let differs = |axis: Axis, size: u64, opened| {
+                plan.is_dynamic_at(opened, axis) && size != plan.extents[axis]
+            };
             let mut coordinates = plan.out.coordinates.iter();
-            plan.promoted_at.is_some_and(|opened| coordinates.any(|each| each.map.identity().is_some_and(|axis| differs(axis, each.size, opened))))
+            plan.promoted_at.is_some_and(|opened| {
+                coordinates.any(|each| {
+                    each.map.identity().is_some_and(|axis| differs(axis, each.size, opened))
+                })
+            })
         },
     },
     Finding {
@@ -112,15 +144,20 @@ pub(super) const FINDINGS: &[Finding] = &[
         name: "register-block-is-one-matrix",
         summary: "a promoted accumulator computes only the first matrix of a leaf that holds a batch",
         shows: Shows::WrongValue,
-        condition: |plan, _| plan.promoted_at.is_some() && matrices(plan).is_some_and(|[.., out]| !moving(plan, out[0]).is_empty()),
+        condition: |plan, _| {
+            plan.promoted_at.is_some()
+                && matrices(plan).is_some_and(|[.., out]| !moving(plan, out[0]).is_empty())
+        },
     },
     Finding {
         name: "batch-unravelled-by-dimension",
         summary: "the matrix leaf counts an operand's batch over its dimensions' extents, and not over its axes'",
         shows: Shows::WrongValue,
         condition: |plan, _| {
-            let permuted = |(_, operand)| !algebra::is_gathered(operand) && !algebra::is_direct(operand);
-            matrices(plan).is_some_and(|[.., out]| !moving(plan, out[0]).is_empty()) && plan.case().operands().any(permuted)
+            let permuted =
+                |(_, operand)| !algebra::is_gathered(operand) && !algebra::is_direct(operand);
+            matrices(plan).is_some_and(|[.., out]| !moving(plan, out[0]).is_empty())
+                && plan.case().operands().any(permuted)
         },
     },
     Finding {
@@ -129,7 +166,9 @@ pub(super) const FINDINGS: &[Finding] = &[
         shows: Shows::WrongValue,
         condition: |plan, _| match (&plan.inputs[..], &plan.kept[..]) {
             ([lhs, rhs], &[_, .., before, last]) => {
-                let misplaced = !lhs.axes.contains(&before) && !rhs.axes.contains(&last) && plan.partitioning.leaf[before] > 1;
+                let misplaced = !lhs.axes.contains(&before)
+                    && !rhs.axes.contains(&last)
+                    && plan.partitioning.leaf[before] > 1;
                 plan.promoted_at.is_none() && matrices(plan).is_none() && misplaced
             }
             _ => false,
@@ -145,7 +184,10 @@ pub(super) const FINDINGS: &[Finding] = &[
         name: "arrival-slots-alias",
         summary: "slots are stacked along the output's first axis, so they are all one slot unless the shared level cuts that axis",
         shows: Shows::WrongValue,
-        condition: |plan, _| plan.case().kernel.combine == Combine::LastArrival && plan.kept.first().is_some_and(|&axis| plan.levels()[0].cut(axis).is_none()),
+        condition: |plan, _| {
+            plan.case().kernel.combine == Combine::LastArrival
+                && plan.kept.first().is_some_and(|&axis| plan.levels()[0].cut(axis).is_none())
+        },
     },
     Finding {
         name: "fillers-fill-only-their-share",
@@ -159,54 +201,85 @@ pub(super) const FINDINGS: &[Finding] = &[
         shows: Shows::WrongValue,
         condition: |plan, _| {
             let strided = |layout: &Layout| {
-                let last = layout.coordinates.iter().find(|each| each.map.axes().last() == layout.axes.last().copied());
-                layout.coordinates.len() < layout.shape.len() || last.is_none_or(|last| layout.strides[last.dims[0]] != 1)
+                let last = layout
+                    .coordinates
+                    .iter()
+                    .find(|each| each.map.axes().last() == layout.axes.last().copied());
+                layout.coordinates.len() < layout.shape.len()
+                    || last.is_none_or(|last| layout.strides[last.dims[0]] != 1)
             };
-            plan.case().kernel.accumulator == Accumulator::Cmma && plan.layouts().any(|layout| layout.stage.is_none() && strided(layout))
+            plan.case().kernel.accumulator == Accumulator::Cmma
+                && plan.layouts().any(|layout| layout.stage.is_none() && strided(layout))
         },
     },
     Finding {
         name: "lines-along-another-dimension",
         summary: "a projection of bare axes is not checked for lines, so they are read along a last dimension that is not the last axis",
         shows: Shows::WrongValue,
-        condition: |plan, _| plan.case().operands().any(|(_, operand)| {
-            let bare = operand.dims.iter().all(|map| map.identity().is_some());
-            operand.width > 1 && bare && operand.dims.last().and_then(|map| map.identity()) != operand.logical_axes().last().copied()
-        }),
+        condition: |plan, _| {
+            plan.case().operands().any(|(_, operand)| {
+                let bare = operand.dims.iter().all(|map| map.identity().is_some());
+                operand.width > 1
+                    && bare
+                    && operand.dims.last().and_then(|map| map.identity())
+                        != operand.logical_axes().last().copied()
+            })
+        },
     },
     Finding {
         name: "plane-stage-by-hardware-plane",
         summary: "each plane's stage is chosen by the hardware's plane, so rows of units that share one also share a stage",
         shows: Shows::WrongValue,
         condition: |plan, _| {
-            let by_plane = |depth: usize| plan.levels()[..depth].iter().any(|level| level.scope == Scope::Plane);
-            plan.partitioning.lanes != u64::from(plan.profile.plane) && plan.inputs.iter().any(|input| input.stage.as_ref().is_some_and(|stage| by_plane(stage.level)))
+            let by_plane = |depth: usize| {
+                plan.levels()[..depth].iter().any(|level| level.scope == Scope::Plane)
+            };
+            plan.partitioning.lanes != u64::from(plan.profile.plane)
+                && plan
+                    .inputs
+                    .iter()
+                    .any(|input| input.stage.as_ref().is_some_and(|stage| by_plane(stage.level)))
         },
     },
     Finding {
         name: "run-past-the-buffer-hangs",
         summary: "a run that starts past the end of its buffer has a length that wraps, so `walk_within` takes 2^32 positions",
         shows: Shows::Hang,
-        condition: |plan, _| plan.tables().any(|(_, table)| {
-            let (ends, walks) = (&table.stated.entries, table.walk().is_some_and(|walk| plan.run_axis(walk).is_some()));
-            // The length of a run up to the buffer's end tells whether a start is past that end.
-            let past = |&start: &u32| start > 0 && table.run_length(Entry { start: start - 1, end: u32::MAX }) == 0;
-            matches!(table.stated.indexing, Indexing::Run(_)) && walks && ends.iter().any(past)
-        }),
+        condition: |plan, _| {
+            plan.tables().any(|(_, table)| {
+                let (ends, walks) = (
+                    &table.stated.entries,
+                    table.walk().is_some_and(|walk| plan.run_axis(walk).is_some()),
+                );
+                // The length of a run up to the buffer's end tells whether a start is past that end.
+                let past = |&start: &u32| {
+                    start > 0 && table.run_length(Entry { start: start - 1, end: u32::MAX }) == 0
+                };
+                matches!(table.stated.indexing, Indexing::Run(_)) && walks && ends.iter().any(past)
+            })
+        },
     },
     Finding {
         name: "pipelined-unrolled-walk-panics",
         summary: "a pipeline unrolls steps past the end of its walk, and an accumulator's grid is indexed with them",
         shows: Shows::Panic("index out of bounds: the len is"),
-        condition: |plan, _| plan.case().inputs().any(|(_, input)| {
-            let unrolled = |depth: usize| plan.promoted_at.is_some_and(|opened| opened <= depth) && kept(plan, &plan.levels()[depth]).any(|cut| cut.tiles > 1);
-            input.stage > 1 && input.stage_at.is_some_and(unrolled)
-        }),
+        condition: |plan, _| {
+            plan.case().inputs().any(|(_, input)| {
+                let unrolled = |depth: usize| {
+                    plan.promoted_at.is_some_and(|opened| opened <= depth)
+                        && kept(plan, &plan.levels()[depth]).any(|cut| cut.tiles > 1)
+                };
+                input.stage > 1 && input.stage_at.is_some_and(unrolled)
+            })
+        },
     },
     Finding {
         name: "swizzled-split-drain-panics",
         summary: "a drain cannot undo a swizzle over an axis that the output lacks, and fails an assertion",
         shows: Shows::Panic("a swizzle can put back only"),
-        condition: |plan, _| dealt_under_accumulator(plan).any(|level| level.swizzles() && plan.summed(level).any(|cut| cut.rides < 2)),
+        condition: |plan, _| {
+            dealt_under_accumulator(plan)
+                .any(|level| level.swizzles() && plan.summed(level).any(|cut| cut.rides < 2))
+        },
     },
 ];

@@ -78,7 +78,9 @@ impl Draw {
     /// A wish for one of some weighted items.
     pub fn wish_of<T: Copy>(&self, name: &str, items: &[(u64, T)]) -> T {
         let mut left = self.wished(name) % items.iter().map(|(weight, _)| weight).sum::<u64>();
-        let passes = |&&(weight, _): &&(u64, T)| left.checked_sub(weight).inspect(|&rest| left = rest).is_none();
+        let passes = |&&(weight, _): &&(u64, T)| {
+            left.checked_sub(weight).inspect(|&rest| left = rest).is_none()
+        };
         items.iter().find(passes).unwrap_or(&items[0]).1
     }
 

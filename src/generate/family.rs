@@ -1,7 +1,9 @@
 //! The families: each gives a case its axes and its projections. All else is drawn alike for all.
 
 use tilecheck_interp::keywords;
-use tilecheck_interp::model::{Axis, Boundary, Case, IndexTable, Indexing, Map, Op, Operand, Space};
+use tilecheck_interp::model::{
+    Axis, Boundary, Case, IndexTable, Indexing, Map, Op, Operand, Space,
+};
 
 use super::Draw;
 
@@ -48,7 +50,16 @@ impl Family {
 pub(super) fn op(family: Family, draw: &Draw) -> Op {
     let (product, folds) = if family == Family::Pool { (20, 14) } else { (70, 4) };
     let copies = if family == Family::Matmul { 12 } else { 3 };
-    let ops = [(product, Op::SumProd), (4, Op::MinSum), (4, Op::MaxSum), (2 * folds, Op::Sum), (folds, Op::Max), (folds, Op::Min), (folds / 2, Op::Prod), (copies, Op::Copy)];
+    let ops = [
+        (product, Op::SumProd),
+        (4, Op::MinSum),
+        (4, Op::MaxSum),
+        (2 * folds, Op::Sum),
+        (folds, Op::Max),
+        (folds, Op::Min),
+        (folds / 2, Op::Prod),
+        (copies, Op::Copy),
+    ];
     draw.wish_of("op", &ops)
 }
 
@@ -75,7 +86,10 @@ impl Frame {
             let batch = self.axis("b");
             self.rows.push(batch);
             self.lhs.push(Map::of(batch));
-            self.rhs.extend(draw.wish_of("rhs batch", &[(4, None), (3, Some(true)), (1, Some(false))]).map(|whole| if whole { Map::of(batch) } else { Map::default() }));
+            self.rhs.extend(
+                draw.wish_of("rhs batch", &[(4, None), (3, Some(true)), (1, Some(false))])
+                    .map(|whole| if whole { Map::of(batch) } else { Map::default() }),
+            );
         }
     }
 
@@ -90,9 +104,17 @@ impl Frame {
             self.summed.push(tap);
             self.rhs.push(Map::of(tap));
         }
-        let offset = if draw.wish("padding", 65) { draw.pick(&[-1, -1, -2, -2, -3, -5, -9, 0, 1]) } else { 0 };
+        let offset = if draw.wish("padding", 65) {
+            draw.pick(&[-1, -1, -2, -2, -3, -5, -9, 0, 1])
+        } else {
+            0
+        };
         let map = Map::affine(&terms).shifted(offset);
-        self.lhs.push(if divides { map.over(draw.pick(&[2, 2, 3, 3, 4, 5, 6, 7, 1])) } else { map });
+        self.lhs.push(if divides {
+            map.over(draw.pick(&[2, 2, 3, 3, 4, 5, 6, 7, 1]))
+        } else {
+            map
+        });
     }
 
     /// A contracted axis that both inputs hold: as one axis, two, or one that is split in two.
@@ -121,7 +143,10 @@ impl Frame {
 /// The axes and projections of a case, with every extent 1.
 pub(super) fn frame(family: Family, op: Op, draw: &mut Draw) -> Case {
     let mut frame = Frame::default();
-    let (two, sums) = (op.is_contraction(), op != Op::Copy || family == Family::SplitK || draw.wish("summed copy", 25));
+    let (two, sums) = (
+        op.is_contraction(),
+        op != Op::Copy || family == Family::SplitK || draw.wish("summed copy", 25),
+    );
     let spatial = match family {
         Family::Conv1d => 1,
         Family::Conv2d => 2,
@@ -132,7 +157,12 @@ pub(super) fn frame(family: Family, op: Op, draw: &mut Draw) -> Case {
     frame.batch(draw, if spatial > 1 { 10 } else { 22 });
     for suffix in "dhw".chars().skip(3 - spatial) {
         let divides = draw.wish("divisor", if family == Family::Resize { 100 } else { 12 });
-        frame.window(draw, suffix, sums && (family != Family::Resize || draw.wish("taps", 85)), divides);
+        frame.window(
+            draw,
+            suffix,
+            sums && (family != Family::Resize || draw.wish("taps", 85)),
+            divides,
+        );
     }
     if spatial == 0 {
         let split = draw.wish("split rows", 7).then(|| frame.axis("mb"));
@@ -145,11 +175,21 @@ pub(super) fn frame(family: Family, op: Op, draw: &mut Draw) -> Case {
         frame.depth(draw, if spatial == 0 { "k" } else { "ci" }, spatial < 2);
     }
     if two || depthwise {
-        frame.column(if spatial == 0 { "n" } else if depthwise { "c" } else { "co" }, depthwise);
+        frame.column(
+            if spatial == 0 {
+                "n"
+            } else if depthwise {
+                "c"
+            } else {
+                "co"
+            },
+            depthwise,
+        );
     }
 
     let mut lhs = Operand::new(frame.lhs.clone());
-    let columns = frame.columns.iter().filter(|&&column| lhs.spans(column)).copied().collect::<Vec<_>>();
+    let columns =
+        frame.columns.iter().filter(|&&column| lhs.spans(column)).copied().collect::<Vec<_>>();
     let sums_last = columns.is_empty() || op != Op::Copy && draw.wish("sums last", 30);
     lhs.axes = Some(match op {
         Op::Copy => [&frame.summed[..], &frame.rows, &columns].concat(),
@@ -157,12 +197,25 @@ pub(super) fn frame(family: Family, op: Op, draw: &mut Draw) -> Case {
         _ => [&frame.rows[..], &frame.summed, &columns].concat(),
     });
     if spatial > 0 {
-        lhs.boundary = draw.wish_of("boundary", &[(5, Some(Boundary::Zero)), (3, Some(Boundary::Clamp)), (3, None), (1, Some(Boundary::Unchecked))]);
+        lhs.boundary = draw.wish_of(
+            "boundary",
+            &[
+                (5, Some(Boundary::Zero)),
+                (3, Some(Boundary::Clamp)),
+                (3, None),
+                (1, Some(Boundary::Unchecked)),
+            ],
+        );
     }
     let mut out = Operand::direct(&[&frame.rows[..], &frame.columns].concat());
-    if let Some(split) = frame.lhs.iter().find(|map| map.disjoint && map.axes().all(|axis| frame.rows.contains(&axis))) {
+    if let Some(split) = frame
+        .lhs
+        .iter()
+        .find(|map| map.disjoint && map.axes().all(|axis| frame.rows.contains(&axis)))
+    {
         out.axes = Some(out.logical_axes());
-        let first = out.dims.iter().position(|map| map.identity() == split.axes().next()).unwrap_or(0);
+        let first =
+            out.dims.iter().position(|map| map.identity() == split.axes().next()).unwrap_or(0);
         out.dims.splice(first..first + 2, [split.clone()]);
     }
     let mut case = Case::new(op, frame.space, lhs, two.then(|| Operand::new(frame.rhs)), out);
@@ -180,10 +233,15 @@ fn table(family: Family, case: &mut Case, rows: &[Axis], summed: &[Axis], draw: 
             let operand = case.rhs.as_mut().unwrap_or(&mut case.lhs);
             operand.axes = Some([vec![expert], operand.logical_axes()].concat());
             operand.dims.insert(0, Map::of(expert));
-            let keys = rows.iter().take(if draw.wish("two keys", 30) { 2 } else { 1 }).map(|&key| (key, 1));
+            let keys = rows
+                .iter()
+                .take(if draw.wish("two keys", 30) { 2 } else { 1 })
+                .map(|&key| (key, 1));
             (IndexTable::new(Indexing::Coordinate(expert), keys.collect(), Vec::new()), false)
         }
-        Some(&axis) if family == Family::Grouped => (IndexTable::new(Indexing::Run(axis), key, Vec::new()), draw.wish("both run", 50)),
+        Some(&axis) if family == Family::Grouped => {
+            (IndexTable::new(Indexing::Run(axis), key, Vec::new()), draw.wish("both run", 50))
+        }
         _ => return,
     };
     if both && case.rhs.is_some() {

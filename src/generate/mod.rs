@@ -17,7 +17,9 @@ mod spoil;
 pub use draw::Draw;
 pub use family::Family;
 pub use spoil::spoil;
-use tilecheck_interp::model::{Accumulator, Capabilities, Case, Combine, Fragment, Op, Profile, Type};
+use tilecheck_interp::model::{
+    Accumulator, Capabilities, Case, Combine, Fragment, Op, Profile, Type,
+};
 use tilecheck_interp::plan::builder;
 use tilecheck_interp::point::Point;
 use tilecheck_interp::{Plan, refusal};
@@ -44,7 +46,12 @@ impl Target {
         device.types = vec![Type::F32, Type::I32, Type::F16, Type::Bf16];
         device.atomic_add = device.types.clone();
         (device.device_sync, device.plane_ops, device.barriers) = (true, true, true);
-        let fragment = |instruction, input, shape| Fragment { instruction, input, accumulator: Type::F32, shape };
+        let fragment = |instruction, input, shape| Fragment {
+            instruction,
+            input,
+            accumulator: Type::F32,
+            shape,
+        };
         device.fragments = vec![
             fragment(Accumulator::Cmma, Type::F16, [16, 16, 16]),
             fragment(Accumulator::Mma, Type::Bf16, [16, 8, 16]),
@@ -61,7 +68,14 @@ impl Target {
             Family::StreamK => device.device_sync || !device.atomic_add.is_empty(),
             _ => true,
         };
-        draw.wish_of("family", &Family::ALL.iter().filter(runs).map(|&family| (family.weight(), family)).collect::<Vec<_>>())
+        draw.wish_of(
+            "family",
+            &Family::ALL
+                .iter()
+                .filter(runs)
+                .map(|&family| (family.weight(), family))
+                .collect::<Vec<_>>(),
+        )
     }
 }
 
@@ -99,10 +113,22 @@ impl Kernel {
     fn attempt(family: Family, tier: Tier, target: &Target, draw: &mut Draw) -> Option<Self> {
         let device = &target.capabilities;
         let fragments: Vec<_> = device.fragments.iter().map(|&fragment| (1, fragment)).collect();
-        let fragment = (family == Family::TensorCore || draw.wish("fragments", 2)) && !fragments.is_empty();
+        let fragment =
+            (family == Family::TensorCore || draw.wish("fragments", 2)) && !fragments.is_empty();
         let fragment = fragment.then(|| draw.wish_of("fragment", &fragments));
         let shape = match family {
-            Family::TensorCore => fragment.map(|_| draw.wish_of("shape", &[(3, Family::Conv1d), (1, Family::Conv2d), (1, Family::Matmul), (3, Family::SplitK), (3, Family::StreamK)]))?,
+            Family::TensorCore => fragment.map(|_| {
+                draw.wish_of(
+                    "shape",
+                    &[
+                        (3, Family::Conv1d),
+                        (1, Family::Conv2d),
+                        (1, Family::Matmul),
+                        (3, Family::SplitK),
+                        (3, Family::StreamK),
+                    ],
+                )
+            })?,
             _ => family,
         };
         let op = if fragment.is_some() { Op::SumProd } else { family::op(family, draw) };
@@ -112,21 +138,33 @@ impl Kernel {
             layout::reorder_space(&mut case, draw);
         }
         let grain = layout::arrange(&mut case, draw);
-        let registers = draw.wish("registers", if matches!(shape, Family::SplitK | Family::StreamK) { 70 } else { 45 }) && op != Op::Copy;
+        let registers = draw.wish(
+            "registers",
+            if matches!(shape, Family::SplitK | Family::StreamK) { 70 } else { 45 },
+        ) && op != Op::Copy;
         let gathers = op.is_contraction() && tilecheck_interp::algebra::is_gathered(&case.lhs);
-        let software = if registers && !gathers { Accumulator::Registers } else { Accumulator::Memory };
+        let software =
+            if registers && !gathers { Accumulator::Registers } else { Accumulator::Memory };
         case.kernel.accumulator = fragment.map_or(software, |fragment| fragment.instruction);
         schedule::draw(&mut case, shape, &grain, fragment, device, draw);
         kernel::nest(&mut case, draw);
-        let own_sums = case.kernel.accumulator != Accumulator::Memory || !matches!(case.kernel.combine, Combine::Store | Combine::Atomic);
+        let own_sums = case.kernel.accumulator != Accumulator::Memory
+            || !matches!(case.kernel.combine, Combine::Store | Combine::Atomic);
         layout::types(&mut case, device, own_sums, draw);
         if let Some(Fragment { input, accumulator, .. }) = fragment {
-            [Some(&mut case.lhs), case.rhs.as_mut()].into_iter().flatten().for_each(|operand| operand.ty = Some(input));
-            (case.out.ty, case.kernel.accumulate_in) = (Some(draw.wish_of("drain", &[(5, accumulator), (1, Type::F16)])), Some(accumulator));
+            [Some(&mut case.lhs), case.rhs.as_mut()]
+                .into_iter()
+                .flatten()
+                .for_each(|operand| operand.ty = Some(input));
+            (case.out.ty, case.kernel.accumulate_in) = (
+                Some(draw.wish_of("drain", &[(5, accumulator), (1, Type::F16)])),
+                Some(accumulator),
+            );
         }
         let levels = builder::build(&case.space, &case.levels).ok()?;
         kernel::key_tables(&mut case, &levels);
-        let buffers: Vec<_> = case.operands().map(|(role, operand)| layout::buffer(role, operand, draw)).collect();
+        let buffers: Vec<_> =
+            case.operands().map(|(role, operand)| layout::buffer(role, operand, draw)).collect();
         launch::fit(&mut case, &buffers, fragment.is_some(), draw);
         let plan = Plan::new(&case).ok()?;
         kernel::choose(&mut case, &plan, device, draw);
@@ -135,19 +173,28 @@ impl Kernel {
         launch::data(&mut case, prior, draw);
 
         let accepted = |case: &Case| {
-            let plan = Plan::new(case).ok().filter(|plan| obligation::met(plan) && refusal::no_form(plan).is_ok())?;
-            let small = plan.hull().volume(&[&plan.kept[..], &plan.contracted].concat()) <= TERMS * if plan.has_fragments() { 16 } else { 1 };
+            let plan = Plan::new(case)
+                .ok()
+                .filter(|plan| obligation::met(plan) && refusal::no_form(plan).is_ok())?;
+            let small = plan.hull().volume(&[&plan.kept[..], &plan.contracted].concat())
+                <= TERMS * if plan.has_fragments() { 16 } else { 1 };
             let refused = refusal::predict(&plan).is_some();
-            (small && refused == (tier == Tier::Refused) && refusal::unsupported(&plan, device).is_none()).then_some(plan)
+            (small
+                && refused == (tier == Tier::Refused)
+                && refusal::unsupported(&plan, device).is_none())
+            .then_some(plan)
         };
         let mut plan = accepted(&case)?;
-        for choice in kernel::dynamic_choices(&plan, draw).into_iter().filter(|_| tier == Tier::Dynamic) {
+        for choice in
+            kernel::dynamic_choices(&plan, draw).into_iter().filter(|_| tier == Tier::Dynamic)
+        {
             let mut case = plan.stated().clone();
             choice(&mut case);
             plan = accepted(&case).unwrap_or(plan);
         }
         let case = plan.case();
-        let varies = case.space.extents.iter().any(|extent| extent.dynamic) || case.lhs.dims.iter().any(|map| map.is_dynamic());
+        let varies = case.space.extents.iter().any(|extent| extent.dynamic)
+            || case.lhs.dims.iter().any(|map| map.is_dynamic());
         (varies || tier != Tier::Dynamic).then_some(Self { family, plan, buffers, grain, prior })
     }
 
@@ -159,7 +206,9 @@ impl Kernel {
         launch::windows(&mut case, &self.plan, draw);
         launch::data(&mut case, self.prior, draw);
         // Only where a boundary is unchecked can other extents break an obligation.
-        let unchecked = case.operands().any(|(_, operand)| operand.boundary == Some(tilecheck_interp::model::Boundary::Unchecked));
+        let unchecked = case.operands().any(|(_, operand)| {
+            operand.boundary == Some(tilecheck_interp::model::Boundary::Unchecked)
+        });
         if unchecked && !Plan::new(&case).is_ok_and(|plan| obligation::met(&plan)) {
             case = self.plan.stated().clone();
             launch::data(&mut case, self.prior, draw);

@@ -39,31 +39,52 @@ pub enum Cause {
 }
 
 fn terms(first: u64, count: u64) -> String {
-    if count == 1 { format!("term {first}, counted from 0 in the order added") } else { format!("terms {first} to {}", first + count - 1) }
+    if count == 1 {
+        format!("term {first}, counted from 0 in the order added")
+    } else {
+        format!("terms {first} to {}", first + count - 1)
+    }
 }
 
 pub(super) fn find(trial: &Trial, before: &Tensor, found: &Tensor, wrong: &[u64]) -> Option<Cause> {
     let plan = &trial.plan;
     let value = |cell: u64| found.words()[cell as usize];
-    if wrong.iter().all(|&cell| value(cell) == before.words()[cell as usize]) && plan.start() == tilecheck_interp::plan::Start::Poison {
+    if wrong.iter().all(|&cell| value(cell) == before.words()[cell as usize])
+        && plan.start() == tilecheck_interp::plan::Start::Poison
+    {
         return Some(Cause::NeverWritten);
     }
     let loud = Poison::Loud.word(plan.case().op, plan.out.ty);
-    let poisoned = |word: Word| word == loud || word == data::poison(plan.out.ty) || plan.out.ty.is_float() && word.f32().is_nan();
-    let finite = |tensor: &Tensor| !tensor.ty().is_float() || tensor.words().iter().all(|word| word.f32().is_finite());
-    if wrong.iter().all(|&cell| poisoned(value(cell))) && trial.inputs.tensors().iter().all(finite) {
+    let poisoned = |word: Word| {
+        word == loud
+            || word == data::poison(plan.out.ty)
+            || plan.out.ty.is_float() && word.f32().is_nan()
+    };
+    let finite = |tensor: &Tensor| {
+        !tensor.ty().is_float() || tensor.words().iter().all(|word| word.f32().is_finite())
+    };
+    if wrong.iter().all(|&cell| poisoned(value(cell))) && trial.inputs.tensors().iter().all(finite)
+    {
         return Some(Cause::PoisonRead);
     }
     if plan.terms() > 1 << 24 {
         return None;
     }
     let reproduces = |(_, case): &(Cause, Case)| {
-        let output = Plan::new(case).ok().and_then(|changed| interpret(&changed, &trial.inputs).ok());
-        output.is_some_and(|output| output.unknown.is_empty() && !output.wild_write && differences(plan, &output, before, found, None).is_empty())
+        let output =
+            Plan::new(case).ok().and_then(|changed| interpret(&changed, &trial.inputs).ok());
+        output.is_some_and(|output| {
+            output.unknown.is_empty()
+                && !output.wild_write
+                && differences(plan, &output, before, found, None).is_empty()
+        })
     };
-    let flat = define(plan, &trial.inputs).is_ok_and(|flat| flat.words().iter().zip(found.words()).all(|(&a, &b)| same(plan, a, b)));
-    let flat = flat.then(|| Cause::Rounding { how: "as one chain in the definition's order".into() });
-    flat.or_else(|| variants(plan).into_iter().find(reproduces).map(|(cause, _)| cause)).or_else(|| tampered(plan, wrong, &value))
+    let flat = define(plan, &trial.inputs)
+        .is_ok_and(|flat| flat.words().iter().zip(found.words()).all(|(&a, &b)| same(plan, a, b)));
+    let flat =
+        flat.then(|| Cause::Rounding { how: "as one chain in the definition's order".into() });
+    flat.or_else(|| variants(plan).into_iter().find(reproduces).map(|(cause, _)| cause))
+        .or_else(|| tampered(plan, wrong, &value))
 }
 
 /// Cases that differ from the plan's by one likely fault.
@@ -75,12 +96,22 @@ fn variants(plan: &Plan) -> Vec<(Cause, Case)> {
         variants.push((cause, case));
     };
     let rounding = |how: &str| Cause::Rounding { how: how.into() };
-    let profile = |change: fn(&mut tilecheck_interp::model::Profile)| move |case: &mut Case| case.arithmetic.iter_mut().for_each(change);
-    let fusing = if plan.profile.fused { "each product is rounded before it is added" } else { "each multiply-add is fused" };
+    let profile = |change: fn(&mut tilecheck_interp::model::Profile)| {
+        move |case: &mut Case| case.arithmetic.iter_mut().for_each(change)
+    };
+    let fusing = if plan.profile.fused {
+        "each product is rounded before it is added"
+    } else {
+        "each multiply-add is fused"
+    };
     vary(rounding(fusing), &profile(|profile| profile.fused ^= true));
-    let flushing = if plan.profile.subnormals { "subnormals are flushed" } else { "subnormals are kept" };
+    let flushing =
+        if plan.profile.subnormals { "subnormals are flushed" } else { "subnormals are kept" };
     vary(rounding(flushing), &profile(|profile| profile.subnormals ^= true));
-    vary(rounding("f16 products are rounded before they are added"), &profile(|profile| profile.f16 = HalfRounding::Unfused));
+    vary(
+        rounding("f16 products are rounded before they are added"),
+        &profile(|profile| profile.f16 = HalfRounding::Unfused),
+    );
     for ty in [Type::F16, Type::Bf16, Type::F32].into_iter().filter(|&ty| ty != plan.sum_type) {
         vary(rounding(&format!("the sum is held in {ty}")), &|case| {
             case.kernel.accumulator = tilecheck_interp::model::Accumulator::Registers;
@@ -89,15 +120,25 @@ fn variants(plan: &Plan) -> Vec<(Cause, Case)> {
     }
     for (role, operand) in plan.case().inputs() {
         let masked = |case: &mut Case, boundary| {
-            case.operand_mut(role).into_iter().for_each(|operand| (operand.boundary, operand.bind) = (Some(boundary), Bind::Spec));
+            case.operand_mut(role).into_iter().for_each(|operand| {
+                (operand.boundary, operand.bind) = (Some(boundary), Bind::Spec)
+            });
         };
         for boundary in [Boundary::Clamp, Boundary::Zero] {
             vary(Cause::Edge { role, boundary }, &|case| masked(case, boundary));
         }
         for (dim, by) in (0..operand.dims.len()).flat_map(|dim| [(dim, 1), (dim, -1)]) {
             vary(Cause::OffByOne { role, dim, by }, &|case| {
-                masked(case, operand.boundary.filter(|&stated| stated == Boundary::Clamp).unwrap_or(Boundary::Zero));
-                case.operand_mut(role).into_iter().for_each(|operand| operand.dims[dim].offset.value += by);
+                masked(
+                    case,
+                    operand
+                        .boundary
+                        .filter(|&stated| stated == Boundary::Clamp)
+                        .unwrap_or(Boundary::Zero),
+                );
+                case.operand_mut(role)
+                    .into_iter()
+                    .for_each(|operand| operand.dims[dim].offset.value += by);
             });
         }
     }
@@ -106,26 +147,45 @@ fn variants(plan: &Plan) -> Vec<(Cause, Case)> {
 
 /// Drops or doubles the same terms of every wrong cell, or drops one instance's part of each.
 fn tampered(plan: &Plan, wrong: &[u64], value: &dyn Fn(u64) -> Word) -> Option<Cause> {
-    let traces = wrong.iter().take(CELLS).map(|&cell| Some((Trace::new(plan, cell).ok()?, value(cell))));
+    let traces =
+        wrong.iter().take(CELLS).map(|&cell| Some((Trace::new(plan, cell).ok()?, value(cell))));
     let traces: Vec<_> = traces.collect::<Option<_>>()?;
-    let gives = |(trace, found): &(Trace, Word), tamper: &Tamper| trace.value(tamper).is_some_and(|word| same(plan, word, *found));
+    let gives = |(trace, found): &(Trace, Word), tamper: &Tamper| {
+        trace.value(tamper).is_some_and(|word| same(plan, word, *found))
+    };
     let chains: Vec<_> = traces[0].0.chains().map(|(terms, _)| terms).collect();
     let total = chains.last()?.end;
 
     let parts = |trace: &Trace| {
         let chains: Vec<_> = trace.chains().collect();
-        let parts = chains.chunk_by(|a, b| a.1 == b.1).map(|part| part[0].0.start..part[part.len() - 1].0.end);
+        let parts = chains
+            .chunk_by(|a, b| a.1 == b.1)
+            .map(|part| part[0].0.start..part[part.len() - 1].0.end);
         Some(parts.collect::<Vec<_>>()).filter(|parts| parts.len() > 1).unwrap_or_default()
     };
-    if total <= TERMS * 8 && traces.iter().all(|each| parts(&each.0).into_iter().any(|part| gives(each, &Tamper::Drop(part)))) {
+    if total <= TERMS * 8
+        && traces
+            .iter()
+            .all(|each| parts(&each.0).into_iter().any(|part| gives(each, &Tamper::Drop(part))))
+    {
         return Some(Cause::PartialLost);
     }
     let singles = (0..total).rev().take(TERMS as usize).map(|term| term..term + 1);
     let tails = (1..total).rev().take(TERMS as usize).map(|first| first..total);
-    let spans: Vec<Range<u64>> = singles.chain(chains.into_iter().take(TERMS as usize)).chain(tails).filter(|_| total <= TERMS * 8).collect();
+    let spans: Vec<Range<u64>> = singles
+        .chain(chains.into_iter().take(TERMS as usize))
+        .chain(tails)
+        .filter(|_| total <= TERMS * 8)
+        .collect();
     spans.into_iter().find_map(|terms| {
         let (first, count) = (terms.start, terms.end - terms.start);
-        let tampers = [(Tamper::Drop(terms.clone()), Cause::TermsDropped { first, count }), (Tamper::Double(terms), Cause::TermsDoubled { first, count })];
-        tampers.into_iter().find(|(tamper, _)| traces.iter().all(|each| gives(each, tamper))).map(|(_, cause)| cause)
+        let tampers = [
+            (Tamper::Drop(terms.clone()), Cause::TermsDropped { first, count }),
+            (Tamper::Double(terms), Cause::TermsDoubled { first, count }),
+        ];
+        tampers
+            .into_iter()
+            .find(|(tamper, _)| traces.iter().all(|each| gives(each, tamper)))
+            .map(|(_, cause)| cause)
     })
 }

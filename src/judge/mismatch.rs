@@ -49,11 +49,23 @@ pub(super) fn point(plan: &Plan, cell: u64) -> Option<Point> {
 }
 
 impl Mismatch {
-    pub(super) fn new(trial: &Trial, before: &Tensor, found: &Tensor, wrong: &[u64], explains: bool) -> Self {
+    pub(super) fn new(
+        trial: &Trial,
+        before: &Tensor,
+        found: &Tensor,
+        wrong: &[u64],
+        explains: bool,
+    ) -> Self {
         let (out, ty) = (&trial.plan.out, trial.plan.out.ty);
         let listed = |&cell: &u64| {
-            let [expected, found] = [&trial.expected.tensor, found].map(|tensor| tensor.words()[cell as usize]);
-            WrongCell { cell: out.unravel(cell), expected: expected.text(ty), found: found.text(ty), ulps: arith::ulps(expected, found, ty) }
+            let [expected, found] =
+                [&trial.expected.tensor, found].map(|tensor| tensor.words()[cell as usize]);
+            WrongCell {
+                cell: out.unravel(cell),
+                expected: expected.text(ty),
+                found: found.text(ty),
+                ulps: arith::ulps(expected, found, ty),
+            }
         };
         let explains = explains && !wrong.is_empty();
         Self {
@@ -80,27 +92,51 @@ fn patterns(trial: &Trial, wrong: &[u64]) -> Vec<String> {
         let (name, extent) = (plan.name(axis), plan.extents[axis]);
         let positions: BTreeSet<_> = points.iter().map(|point| point[axis]).collect();
         let (Some(&first), Some(&last)) = (positions.first(), positions.last()) else { continue };
-        let cuts = plan.levels().iter().filter_map(|level| level.cut(axis)).filter(|_| trial.scheduled);
-        let last_tile = cuts.map(|cut| (extent - 1) / cut.tile * cut.tile).filter(|&start| start > 0 && first >= start).max();
-        let lane = [4, 2].into_iter().find(|width| positions.len() > 1 && positions.iter().all(|at| at % width == first % width));
+        let cuts =
+            plan.levels().iter().filter_map(|level| level.cut(axis)).filter(|_| trial.scheduled);
+        let last_tile = cuts
+            .map(|cut| (extent - 1) / cut.tile * cut.tile)
+            .filter(|&start| start > 0 && first >= start)
+            .max();
+        let lane = [4, 2].into_iter().find(|width| {
+            positions.len() > 1 && positions.iter().all(|at| at % width == first % width)
+        });
         patterns.extend(match (last_tile, lane) {
-            (Some(start), _) => Some(format!("all lie in the last tile along {name}, from {name}={start}")),
-            (_, Some(width)) => Some(format!("all lie in lane {} of {width} along {name}", first % width)),
+            (Some(start), _) => {
+                Some(format!("all lie in the last tile along {name}, from {name}={start}"))
+            }
+            (_, Some(width)) => {
+                Some(format!("all lie in lane {} of {width} along {name}", first % width))
+            }
             _ if first == last && extent > 1 => Some(format!("all have {name}={first}")),
-            _ if last - first + 1 < extent => Some(format!("all have {name} from {first} to {last}, of {extent}")),
+            _ if last - first + 1 < extent => {
+                Some(format!("all have {name} from {first} to {last}, of {extent}"))
+            }
             _ => None,
         });
     }
-    if trial.scheduled && plan.partitioning.cubes != [1; 3] && wrong.len() <= 4096 && plan.terms() < 1 << 26 {
+    if trial.scheduled
+        && plan.partitioning.cubes != [1; 3]
+        && wrong.len() <= 4096
+        && plan.terms() < 1 << 26
+    {
         let cubes = |&cell: &u64| {
             let cube = |(_, who): (_, Instance)| who.cube;
-            Trace::new(plan, cell).map(|trace| trace.chains().map(cube).collect::<BTreeSet<_>>()).unwrap_or_default()
+            Trace::new(plan, cell)
+                .map(|trace| trace.chains().map(cube).collect::<BTreeSet<_>>())
+                .unwrap_or_default()
         };
-        if let Some(&cube) = wrong.iter().map(cubes).reduce(|a, b| &a & &b).as_ref().and_then(BTreeSet::first) {
+        if let Some(&cube) =
+            wrong.iter().map(cubes).reduce(|a, b| &a & &b).as_ref().and_then(BTreeSet::first)
+        {
             let shared = plan.levels().iter().any(|level| level.shared_by.is_some());
             let mut who = Instance::default();
             who.cube = cube;
-            patterns.push(if shared { format!("share {} adds to all of them", cube[0]) } else { format!("{who} adds to all of them") });
+            patterns.push(if shared {
+                format!("share {} adds to all of them", cube[0])
+            } else {
+                format!("{who} adds to all of them")
+            });
         }
     }
     patterns

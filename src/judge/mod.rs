@@ -68,16 +68,28 @@ impl Court<'_> {
     /// Checks cases in one batch. A failure of the batch as a whole cannot be laid to one case,
     /// so it is an error unless there is only one.
     pub fn judge(&self, entries: &[Entry], options: Options) -> Result<Vec<Judged>, Failure> {
-        let trials: Vec<_> = entries.iter().map(|entry| Trial::new(entry.case, self.info, options.comparison, self.own)).collect();
-        let obstacles: Vec<_> = trials.iter().map(|trial| self.obstacle(trial.as_ref().ok()?, options)).collect();
+        let trials: Vec<_> = entries
+            .iter()
+            .map(|entry| Trial::new(entry.case, self.info, options.comparison, self.own))
+            .collect();
+        let obstacles: Vec<_> =
+            trials.iter().map(|trial| self.obstacle(trial.as_ref().ok()?, options)).collect();
         let mut launches: Vec<(usize, &Trial, Poison, Tensor)> = Vec::new();
-        for (index, (trial, entry)) in trials.iter().zip(entries).enumerate().filter(|(index, _)| obstacles[*index].is_none()) {
+        for (index, (trial, entry)) in
+            trials.iter().zip(entries).enumerate().filter(|(index, _)| obstacles[*index].is_none())
+        {
             let Ok(trial) = trial else { continue };
             let repeats = if !trial.scheduled || could_race(&trial.plan) { REPEATS } else { 1 };
-            let poisons = [Poison::Loud, Poison::Finite].into_iter().cycle().take(if entry.thorough { 1 + repeats } else { 1 });
+            let poisons = [Poison::Loud, Poison::Finite]
+                .into_iter()
+                .cycle()
+                .take(if entry.thorough { 1 + repeats } else { 1 });
             launches.extend(poisons.map(|poison| (index, trial, poison, trial.before(poison))));
         }
-        let poisons: Vec<_> = launches.iter().map(|&(_, trial, poison, _)| move |ty| poison.word(trial.plan.case().op, ty)).collect();
+        let poisons: Vec<_> = launches
+            .iter()
+            .map(|&(_, trial, poison, _)| move |ty| poison.word(trial.plan.case().op, ty))
+            .collect();
         let jobs = launches.iter().zip(&poisons).map(|((index, trial, _, before), poison)| Job {
             index: *index,
             case: trial.plan.case(),
@@ -86,9 +98,16 @@ impl Court<'_> {
             poison,
         });
         (self.busy)(true);
-        let pending = tilecheck_kernels::submit(self.device.client(), self.kernel, &jobs.collect::<Vec<_>>());
+        let pending =
+            tilecheck_kernels::submit(self.device.client(), self.kernel, &jobs.collect::<Vec<_>>());
         // The schedules are linted while the device works.
-        let kinds = |trial: &Result<Trial, _>| trial.as_ref().ok().filter(|trial| trial.scheduled).map(|trial| lint(&trial.plan).kinds());
+        let kinds = |trial: &Result<Trial, _>| {
+            trial
+                .as_ref()
+                .ok()
+                .filter(|trial| trial.scheduled)
+                .map(|trial| lint(&trial.plan).kinds())
+        };
         let diagnoses: Vec<_> = trials.iter().map(kinds).collect();
         let results = match pending.read() {
             Ok(results) => results,
@@ -97,19 +116,26 @@ impl Court<'_> {
         };
         (self.busy)(false);
 
-        let mut outcomes: Vec<(Option<Judgement>, Option<u64>)> = obstacles.into_iter().map(|obstacle| (obstacle, None)).collect();
+        let mut outcomes: Vec<(Option<Judgement>, Option<u64>)> =
+            obstacles.into_iter().map(|obstacle| (obstacle, None)).collect();
         let mut first: Option<(usize, Tensor)> = None;
         for ((index, trial, _, before), result) in launches.iter().zip(results) {
             let (judgement, kernel) = &mut outcomes[*index];
             *kernel = kernel.or(result.as_ref().ok().map(|readback| readback.kernel));
             if judgement.as_ref().is_none_or(|earlier| earlier.verdict == Verdict::Agree) {
                 let unsteady = unsteady(trial, *index, &result, &mut first);
-                *judgement = Some(unsteady.unwrap_or_else(|| trial.judge(before, result, options.explains)));
+                *judgement =
+                    Some(unsteady.unwrap_or_else(|| trial.judge(before, result, options.explains)));
             }
         }
         drop(launches);
-        let conclude = |((trial, kinds), (judgement, kernel)): ((Result<Trial, Untriable>, Option<_>), (Option<Judgement>, _))| {
-            let untried = || Judgement::new(Verdict::Unsupported, trial.as_ref().err().map(ToString::to_string));
+        let conclude = |((trial, kinds), (judgement, kernel)): (
+            (Result<Trial, Untriable>, Option<_>),
+            (Option<Judgement>, _),
+        )| {
+            let untried = || {
+                Judgement::new(Verdict::Unsupported, trial.as_ref().err().map(ToString::to_string))
+            };
             let mut judgement = judgement.unwrap_or_else(untried);
             judgement.diagnoses = kinds.unwrap_or_default();
             if let Ok(trial) = &trial {
@@ -123,36 +149,64 @@ impl Court<'_> {
     /// Why tilecheck's own kernel is not even launched on a case.
     fn obstacle(&self, trial: &Trial, options: Options) -> Option<Judgement> {
         let plan = Some(&trial.plan).filter(|_| self.own)?;
-        let formless = refusal::no_form(plan).err().map(|why| Judgement::new(Verdict::Refused, Some(why.to_string())));
-        let lacking = refusal::unsupported(plan, &self.info.capabilities).map(|why| why.to_string());
-        let hang = findings::hang(plan, self.info).filter(|_| options.avoids_hangs).map(|name| format!("not launched, since `{name}` would hang it"));
+        let formless = refusal::no_form(plan)
+            .err()
+            .map(|why| Judgement::new(Verdict::Refused, Some(why.to_string())));
+        let lacking =
+            refusal::unsupported(plan, &self.info.capabilities).map(|why| why.to_string());
+        let hang = findings::hang(plan, self.info)
+            .filter(|_| options.avoids_hangs)
+            .map(|name| format!("not launched, since `{name}` would hang it"));
         formless.or(lacking.or(hang).map(|why| Judgement::new(Verdict::Unsupported, Some(why))))
     }
 }
 
 /// Under `bounded`, two launches can both pass and still differ, which only atomics may.
-fn unsteady(trial: &Trial, index: usize, result: &Result<Readback, Failure>, first: &mut Option<(usize, Tensor)>) -> Option<Judgement> {
-    let steady = trial.comparison == Comparison::Bounded && trial.scheduled && trial.plan.case().kernel.combine != Combine::Atomic;
+fn unsteady(
+    trial: &Trial,
+    index: usize,
+    result: &Result<Readback, Failure>,
+    first: &mut Option<(usize, Tensor)>,
+) -> Option<Judgement> {
+    let steady = trial.comparison == Comparison::Bounded
+        && trial.scheduled
+        && trial.plan.case().kernel.combine != Combine::Atomic;
     let out = &result.as_ref().ok().filter(|_| steady)?.out;
-    let (_, earlier) = first.take().filter(|(of, _)| *of == index).unwrap_or_else(|| (index, out.clone()));
-    let written = |cell: &usize| trial.expected.tensor.words()[*cell] != tilecheck_interp::data::poison(out.ty());
-    let differs = (0..out.words().len()).filter(written).any(|cell| earlier.words()[cell] != out.words()[cell]);
+    let (_, earlier) =
+        first.take().filter(|(of, _)| *of == index).unwrap_or_else(|| (index, out.clone()));
+    let written = |cell: &usize| {
+        trial.expected.tensor.words()[*cell] != tilecheck_interp::data::poison(out.ty())
+    };
+    let differs = (0..out.words().len())
+        .filter(written)
+        .any(|cell| earlier.words()[cell] != out.words()[cell]);
     *first = Some((index, earlier));
-    (differs && trial.expected.unknown.is_empty()).then(|| Judgement::new(Verdict::Mismatch, Some("two launches gave different bits".into())))
+    (differs && trial.expected.unknown.is_empty())
+        .then(|| Judgement::new(Verdict::Mismatch, Some("two launches gave different bits".into())))
 }
 
 /// Adds to a launch's judgement what the host knows: the schedule's faults, whether the refusal
 /// was predicted, and any finding.
 pub(crate) fn conclude(plan: &Plan, info: &DeviceInfo, own: bool, judgement: &mut Judgement) {
     if own {
-        let predicted = refusal::predict(plan).filter(|why| !matches!(why, Refusal::NoForm(_)) || judgement.verdict == Verdict::Refused);
+        let predicted = refusal::predict(plan).filter(|why| {
+            !matches!(why, Refusal::NoForm(_)) || judgement.verdict == Verdict::Refused
+        });
         judgement.misprediction = match (predicted, judgement.verdict) {
-            (None, Verdict::Refused) => Some(format!("expected to be accepted, and refused: {}", judgement.reason.as_deref().unwrap_or_default())),
-            (Some(why), _) if judgement.comparison.is_some() => Some(format!("accepted, and expected to be refused: {why}")),
+            (None, Verdict::Refused) => Some(format!(
+                "expected to be accepted, and refused: {}",
+                judgement.reason.as_deref().unwrap_or_default()
+            )),
+            (Some(why), _) if judgement.comparison.is_some() => {
+                Some(format!("accepted, and expected to be refused: {why}"))
+            }
             _ => None,
         };
         judgement.known = findings::recognise(plan, info, judgement).map(String::from);
-        if judgement.known.is_some() && judgement.verdict == Verdict::Refused && judgement.diagnoses.is_empty() {
+        if judgement.known.is_some()
+            && judgement.verdict == Verdict::Refused
+            && judgement.diagnoses.is_empty()
+        {
             // A recorded panic is an accident, and no refusal.
             (judgement.verdict, judgement.misprediction) = (Verdict::Crash, None);
         }

@@ -70,7 +70,15 @@ pub struct Judgement {
 
 impl Judgement {
     pub(crate) fn new(verdict: Verdict, reason: Option<String>) -> Self {
-        Self { verdict, comparison: None, known: None, reason, diagnoses: Vec::new(), mismatch: None, misprediction: None }
+        Self {
+            verdict,
+            comparison: None,
+            known: None,
+            reason,
+            diagnoses: Vec::new(),
+            mismatch: None,
+            misprediction: None,
+        }
     }
 
     /// Whether it is a failure that no finding accounts for.
@@ -81,10 +89,16 @@ impl Judgement {
     /// What two failures share if they may have one cause. Shrinking keeps it.
     pub(crate) fn signature(&self) -> String {
         let kinds = self.diagnoses.iter().map(|kind| format!("-{kind}"));
-        let also = if self.verdict == Verdict::WrongSchedule && self.mismatch.is_some() { "-mismatch" } else { "" };
+        let also = if self.verdict == Verdict::WrongSchedule && self.mismatch.is_some() {
+            "-mismatch"
+        } else {
+            ""
+        };
         if self.misprediction.is_some() && !self.is_new_failure() {
             return "mispredicted".into();
         }
-        self.known.clone().unwrap_or_else(|| format!("{}{}{also}", self.verdict, kinds.collect::<String>()))
+        self.known
+            .clone()
+            .unwrap_or_else(|| format!("{}{}{also}", self.verdict, kinds.collect::<String>()))
     }
 }

@@ -45,7 +45,12 @@ impl Launch<'_> {
 
     /// A dense, poisoned buffer for the kernel's own use. An extent of 0 is taken as 1.
     pub fn workspace(&self, ty: Type, shape: &[usize]) -> Buffer {
-        Buffer::filled(self.client, ty, &shape.iter().map(|&extent| extent.max(1)).collect::<Vec<_>>(), (self.job.poison)(ty))
+        Buffer::filled(
+            self.client,
+            ty,
+            &shape.iter().map(|&extent| extent.max(1)).collect::<Vec<_>>(),
+            (self.job.poison)(ty),
+        )
     }
 }
 
@@ -71,8 +76,11 @@ pub(super) struct Users<'a, P> {
 
 impl<P: Problem> Kernel for Users<'_, P> {
     fn launch(&self, client: &Client, job: &Job, buffers: &Buffers) -> Result<u64, Failure> {
-        let problem = P::deserialize(&self.subjects[job.index].problem).map_err(|error| Failure::Broken(format!("the problem does not read back: {error}")))?;
-        (self.closure)(&problem, &Launch { client, job, buffers }).map(|()| 0).map_err(|declined| Failure::Refused(declined.0))
+        let problem = P::deserialize(&self.subjects[job.index].problem)
+            .map_err(|error| Failure::Broken(format!("the problem does not read back: {error}")))?;
+        (self.closure)(&problem, &Launch { client, job, buffers })
+            .map(|()| 0)
+            .map_err(|declined| Failure::Refused(declined.0))
     }
 
     /// A user's kernel declines by returning, so its panic is a fault.

@@ -83,9 +83,21 @@ pub struct Check<S> {
 impl<S: Strategy<Value: Problem>> Check<S> {
     /// A check of 256 problems from `strategy`, with seed 0.
     pub fn new(strategy: S) -> Self {
-        let folder = std::env::var_os("CARGO_MANIFEST_DIR").map(PathBuf::from).unwrap_or_default().join("tilecheck-regressions");
+        let folder = std::env::var_os("CARGO_MANIFEST_DIR")
+            .map(PathBuf::from)
+            .unwrap_or_default()
+            .join("tilecheck-regressions");
         let minute = Duration::from_secs(60);
-        Self { strategy, cases: 256, seed: 0, backend: None, timeout: 2 * minute, shrink_time: minute, folder, name: None }
+        Self {
+            strategy,
+            cases: 256,
+            seed: 0,
+            backend: None,
+            timeout: 2 * minute,
+            shrink_time: minute,
+            folder,
+            name: None,
+        }
     }
 
     /// Draws this many problems.
@@ -152,9 +164,18 @@ impl<S: Strategy<Value: Problem>> Check<S> {
             rerun::Role::Repeat(outcome) => *outcome,
             rerun::Role::Parent(spawn, number) => {
                 let test = rerun::test_name().unwrap_or("main".into());
-                let name = self.name.clone().unwrap_or(if number == 0 { test } else { format!("{test}-{}", number + 1) });
+                let name = self.name.clone().unwrap_or(if number == 0 {
+                    test
+                } else {
+                    format!("{test}-{}", number + 1)
+                });
                 let mut outcome = Outcome::default();
-                let ended = self.on_each_device(&spawn, own, &Regressions::new(&self.folder, &name), &mut outcome);
+                let ended = self.on_each_device(
+                    &spawn,
+                    own,
+                    &Regressions::new(&self.folder, &name),
+                    &mut outcome,
+                );
                 outcome.error = ended.err().map(|error| error.to_string());
                 rerun::remember(&outcome);
                 outcome
@@ -162,8 +183,18 @@ impl<S: Strategy<Value: Problem>> Check<S> {
         }
     }
 
-    fn on_each_device(&self, spawn: &Spawn, own: bool, files: &Regressions, outcome: &mut Outcome) -> Result<(), CheckError> {
-        let named = self.backend.map(Ok).or_else(|| Some(std::env::var(BACKEND).ok()?.trim().parse())).transpose()?;
+    fn on_each_device(
+        &self,
+        spawn: &Spawn,
+        own: bool,
+        files: &Regressions,
+        outcome: &mut Outcome,
+    ) -> Result<(), CheckError> {
+        let named = self
+            .backend
+            .map(Ok)
+            .or_else(|| Some(std::env::var(BACKEND).ok()?.trim().parse()))
+            .transpose()?;
         let mut missing = OpenError::NotLinked(Backend::Wgsl);
         for backend in named.map_or_else(|| Backend::linked().collect(), |backend| vec![backend]) {
             match Bench::open(spawn.clone(), backend, self.timeout, own) {
@@ -196,7 +227,11 @@ fn subject(problem: &impl Problem) -> Result<Subject, CheckError> {
 impl Search<'_> {
     /// Only a stated schedule is held to a device's roundings, so only that needs probes.
     fn check(&mut self, subjects: &[Subject], explains: bool) -> Vec<Judgement> {
-        let plans: Vec<_> = subjects.iter().filter(|each| !each.case.levels.is_empty()).filter_map(|each| Plan::new(&each.case).ok()).collect();
+        let plans: Vec<_> = subjects
+            .iter()
+            .filter(|each| !each.case.levels.is_empty())
+            .filter_map(|each| Plan::new(&each.case).ok())
+            .collect();
         self.bench.probe(|probe| plans.iter().any(|plan| probe.bears_on(plan)));
         self.bench.check(subjects, Options { explains, ..Options::default() })
     }
@@ -215,35 +250,63 @@ impl Search<'_> {
         for (path, subject) in self.files.read::<S::Value>()? {
             let mut judgements = self.check(std::slice::from_ref(&subject), true);
             if self.count(&judgements).is_some() {
-                self.fail(&<S::Value as serde::Deserialize>::deserialize(&subject.problem)?, subject.case, judgements.remove(0), Some(path));
+                self.fail(
+                    &<S::Value as serde::Deserialize>::deserialize(&subject.problem)?,
+                    subject.case,
+                    judgements.remove(0),
+                    Some(path),
+                );
                 return Ok(());
             }
         }
-        let mut runner = TestRunner::new(Config { rng_seed: RngSeed::Fixed(check.seed), failure_persistence: None, ..Config::default() });
+        let mut runner = TestRunner::new(Config {
+            rng_seed: RngSeed::Fixed(check.seed),
+            failure_persistence: None,
+            ..Config::default()
+        });
         for first in (0..check.cases).step_by(CHUNK as usize) {
-            let trees = (first..check.cases.min(first + CHUNK)).map(|_| check.strategy.new_tree(&mut runner));
-            let mut trees: Vec<_> = trees.collect::<Result<_, _>>().map_err(CheckError::Strategy)?;
-            let subjects: Vec<_> = trees.iter().map(|tree| subject(&tree.current())).collect::<Result<_, _>>()?;
+            let trees = (first..check.cases.min(first + CHUNK))
+                .map(|_| check.strategy.new_tree(&mut runner));
+            let mut trees: Vec<_> =
+                trees.collect::<Result<_, _>>().map_err(CheckError::Strategy)?;
+            let subjects: Vec<_> =
+                trees.iter().map(|tree| subject(&tree.current())).collect::<Result<_, _>>()?;
             let mut judgements = self.check(&subjects, false);
             if let Some(failed) = self.count(&judgements) {
-                return self.shrink(trees.remove(failed), judgements.remove(failed), check.shrink_time);
+                return self.shrink(
+                    trees.remove(failed),
+                    judgements.remove(failed),
+                    check.shrink_time,
+                );
             }
         }
         Ok(())
     }
 
     fn save(&self, subject: &Subject, judgement: &Judgement) -> Result<PathBuf, WriteError> {
-        self.files.write(subject, &save::text(&subject.case, judgement, &self.bench, Options::default(), self.own))
+        self.files.write(
+            subject,
+            &save::text(&subject.case, judgement, &self.bench, Options::default(), self.own),
+        )
     }
 
     /// Saves a failure at once, and replaces the file when a smaller one is safely written.
-    fn shrink(&mut self, mut tree: impl ValueTree<Value: Problem>, mut judgement: Judgement, budget: Duration) -> Result<(), CheckError> {
+    fn shrink(
+        &mut self,
+        mut tree: impl ValueTree<Value: Problem>,
+        mut judgement: Judgement,
+        budget: Duration,
+    ) -> Result<(), CheckError> {
         let (start, mut smallest) = (Instant::now(), tree.current());
         let first = self.save(&subject(&smallest)?, &judgement);
         let mut moved = tree.simplify();
         while moved && start.elapsed() < budget {
-            let tried = subject(&tree.current()).ok().and_then(|subject| self.check(&[subject], false).pop());
-            moved = match tried.filter(|tried| tried.is_new_failure() && tried.verdict == judgement.verdict) {
+            let tried = subject(&tree.current())
+                .ok()
+                .and_then(|subject| self.check(&[subject], false).pop());
+            moved = match tried
+                .filter(|tried| tried.is_new_failure() && tried.verdict == judgement.verdict)
+            {
                 Some(failed) => {
                     (smallest, judgement) = (tree.current(), failed);
                     tree.simplify()
@@ -253,19 +316,39 @@ impl Search<'_> {
         }
         let subject = subject(&smallest)?;
         if judgement.mismatch.is_some() {
-            judgement = self.check(std::slice::from_ref(&subject), true).pop().filter(Judgement::is_new_failure).unwrap_or(judgement);
+            judgement = self
+                .check(std::slice::from_ref(&subject), true)
+                .pop()
+                .filter(Judgement::is_new_failure)
+                .unwrap_or(judgement);
         }
         let last = self.save(&subject, &judgement);
-        self.fail(&smallest, subject.case, judgement, last.as_ref().or(first.as_ref()).ok().cloned());
-        if let (Ok(first), Ok(last)) = (&first, &last) && first != last {
+        self.fail(
+            &smallest,
+            subject.case,
+            judgement,
+            last.as_ref().or(first.as_ref()).ok().cloned(),
+        );
+        if let (Ok(first), Ok(last)) = (&first, &last)
+            && first != last
+        {
             drop(std::fs::remove_file(first));
         }
         Ok(last.map(drop)?)
     }
 
-    fn fail(&mut self, problem: &impl Problem, case: tilecheck_interp::model::Case, judgement: Judgement, file: Option<PathBuf>) {
-        let lint = Some(&case).filter(|_| !judgement.diagnoses.is_empty()).and_then(|case| crate::lint_report(&CaseFile::of(case)).ok());
+    fn fail(
+        &mut self,
+        problem: &impl Problem,
+        case: tilecheck_interp::model::Case,
+        judgement: Judgement,
+        file: Option<PathBuf>,
+    ) {
+        let lint = Some(&case)
+            .filter(|_| !judgement.diagnoses.is_empty())
+            .and_then(|case| crate::lint_report(&CaseFile::of(case)).ok());
         let problem = format!("{problem:?}").chars().take(2000).collect();
-        self.outcome.failure = Some(Counterexample { problem, case, judgement, file, lint: lint.unwrap_or_default() });
+        self.outcome.failure =
+            Some(Counterexample { problem, case, judgement, file, lint: lint.unwrap_or_default() });
     }
 }

@@ -56,11 +56,27 @@ impl Outcome {
 
 impl std::fmt::Display for Outcome {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        writeln!(f, "{} cases on {}: {}", self.cases(), self.devices.join(" and "), report::counts(&self.verdicts))?;
-        self.reasons.iter().take(5).try_for_each(|(reason, cases)| writeln!(f, "not checked, {cases} times: {reason}"))?;
+        writeln!(
+            f,
+            "{} cases on {}: {}",
+            self.cases(),
+            self.devices.join(" and "),
+            report::counts(&self.verdicts)
+        )?;
+        self.reasons
+            .iter()
+            .take(5)
+            .try_for_each(|(reason, cases)| writeln!(f, "not checked, {cases} times: {reason}"))?;
         if let Some(Counterexample { problem, judgement, file, lint, .. }) = &self.failure {
-            write!(f, "{}\n  = on {problem}\n{}{lint}", report::headline(judgement), report::details(judgement))?;
-            file.iter().try_for_each(|file| writeln!(f, "  = saved as {}, which later runs replay first", file.display()))?;
+            write!(
+                f,
+                "{}\n  = on {problem}\n{}{lint}",
+                report::headline(judgement),
+                report::details(judgement)
+            )?;
+            file.iter().try_for_each(|file| {
+                writeln!(f, "  = saved as {}, which later runs replay first", file.display())
+            })?;
         } else if self.error.is_none() && !self.passed() {
             writeln!(f, "too little was checked: under one problem in ten agreed")?;
         }

@@ -20,7 +20,9 @@ impl Problem for Case {
 }
 
 /// A problem with a choice of the kernel's own, such as an algorithm or a tile size.
-impl<P: Problem, Choice: Clone + std::fmt::Debug + Serialize + DeserializeOwned> Problem for (P, Choice) {
+impl<P: Problem, Choice: Clone + std::fmt::Debug + Serialize + DeserializeOwned> Problem
+    for (P, Choice)
+{
     fn case(&self) -> Case {
         self.0.case()
     }
@@ -76,7 +78,11 @@ impl Layout {
         for (place, dim) in order.into_iter().enumerate() {
             strides[dim] = step;
             step = step.saturating_mul(shape[dim]);
-            step = step.saturating_add(if self == Self::Pitched && place == 0 { 1 + shape[dim] % 4 } else { 0 });
+            step = step.saturating_add(if self == Self::Pitched && place == 0 {
+                1 + shape[dim] % 4
+            } else {
+                0
+            });
         }
         match self {
             Self::Broadcast if !written && rank > 0 => strides[0] = 0,
@@ -127,7 +133,8 @@ impl Builder {
         for (index, window) in windows.iter().enumerate() {
             let position = self.axis(format!("o{index}"), window.output(), &[OUT]);
             let tap = self.axis(format!("r{index}"), window.size, taps_in);
-            let map = Map::affine(&[(position, window.stride as u64), (tap, window.dilation as u64)]);
+            let map =
+                Map::affine(&[(position, window.stride as u64), (tap, window.dilation as u64)]);
             self.dims[LHS].push((map.shifted(-(window.padding as i64)), window.input as u64));
         }
     }
@@ -137,13 +144,19 @@ impl Builder {
             let (dims, shape): (Vec<_>, Vec<_>) = self.dims[role].iter().cloned().unzip();
             let mut operand = Operand::new(dims);
             operand.strides = Some(data.layouts[role].strides(&shape, role == OUT));
-            (operand.shape, operand.ty, operand.boundary) = (Some(shape), Some(ty), Some(Boundary::Zero).filter(|_| role == LHS));
+            (operand.shape, operand.ty, operand.boundary) =
+                (Some(shape), Some(ty), Some(Boundary::Zero).filter(|_| role == LHS));
             operand
         };
         let Types { input, accumulator, output } = data.types;
-        let (lhs, rhs, out) = (operand(LHS, input), op.is_contraction().then(|| operand(RHS, input)), operand(OUT, output));
+        let (lhs, rhs, out) = (
+            operand(LHS, input),
+            op.is_contraction().then(|| operand(RHS, input)),
+            operand(OUT, output),
+        );
         let mut case = Case::new(op, self.space, lhs, rhs, out);
-        (case.kernel.accumulator, case.kernel.accumulate_in, case.seed) = (Accumulator::Registers, Some(accumulator), data.seed);
+        (case.kernel.accumulator, case.kernel.accumulate_in, case.seed) =
+            (Accumulator::Registers, Some(accumulator), data.seed);
         case
     }
 }
@@ -207,7 +220,9 @@ impl Window {
     /// The output's extent: the positions at which the window fits the padded input.
     pub fn output(&self) -> usize {
         let padded = self.input.saturating_add(self.padding.saturating_mul(2));
-        let room = padded.checked_sub(self.size.saturating_sub(1).saturating_mul(self.dilation).saturating_add(1));
+        let room = padded.checked_sub(
+            self.size.saturating_sub(1).saturating_mul(self.dilation).saturating_add(1),
+        );
         room.and_then(|room| room.checked_div(self.stride)).map_or(0, |steps| steps + 1)
     }
 }
@@ -244,9 +259,15 @@ impl Problem for Conv {
         let mut builder = Builder::default();
         builder.axis("b", self.batch, &[LHS, OUT]);
         builder.windows(&self.windows, &[RHS]);
-        let (group, output) = (builder.axis("g", self.groups, &[]), builder.axis("co", self.outputs, &[]));
+        let (group, output) =
+            (builder.axis("g", self.groups, &[]), builder.axis("co", self.outputs, &[]));
         let input = builder.axis("ci", self.inputs, &[RHS]);
-        let grouped = |inner, size: usize| (Map::disjoint(&[(group, size as u64), (inner, 1)]), self.groups.saturating_mul(size) as u64);
+        let grouped = |inner, size: usize| {
+            (
+                Map::disjoint(&[(group, size as u64), (inner, 1)]),
+                self.groups.saturating_mul(size) as u64,
+            )
+        };
         builder.dims[LHS].push(grouped(input, self.inputs));
         builder.dims[RHS].insert(0, grouped(output, self.outputs));
         builder.dims[OUT].push(grouped(output, self.outputs));
@@ -312,7 +333,10 @@ impl Problem for Resize {
     fn case(&self) -> Case {
         let mut builder = Builder::default();
         let row = builder.axis("o", self.output, &[OUT]);
-        builder.dims[LHS].push((Map::affine(&[(row, self.input as u64)]).over(self.output as u64), self.input as u64));
+        builder.dims[LHS].push((
+            Map::affine(&[(row, self.input as u64)]).over(self.output as u64),
+            self.input as u64,
+        ));
         builder.axis("c", self.channels, &[LHS, OUT]);
         builder.finish(Op::Copy, &self.data)
     }

@@ -26,7 +26,11 @@ pub(super) struct Regressions {
 
 impl Regressions {
     pub fn new(folder: &Path, name: &str) -> Self {
-        let safe: String = name.replace("::", "-").chars().map(|c| if c.is_alphanumeric() || c == '_' { c } else { '-' }).collect();
+        let safe: String = name
+            .replace("::", "-")
+            .chars()
+            .map(|c| if c.is_alphanumeric() || c == '_' { c } else { '-' })
+            .collect();
         Self { folder: folder.into(), prefix: safe + "." }
     }
 
@@ -34,12 +38,17 @@ impl Regressions {
     pub fn read<P: super::Problem>(&self) -> Result<Vec<(PathBuf, Subject)>, ReplayError> {
         let entries = std::fs::read_dir(&self.folder).into_iter().flatten().flatten();
         let own = |name: &str| name.starts_with(&self.prefix) && name.ends_with(".toml");
-        let mut paths: Vec<_> = entries.filter(|entry| entry.file_name().to_str().is_some_and(own)).map(|entry| entry.path()).collect();
+        let mut paths: Vec<_> = entries
+            .filter(|entry| entry.file_name().to_str().is_some_and(own))
+            .map(|entry| entry.path())
+            .collect();
         paths.sort();
         let open = |path: PathBuf| {
             let file = CaseFile::open(&path)?;
             file.plan()?;
-            let problem = file.text().lines().find_map(|line| serde_json::from_str::<serde_json::Value>(line.strip_prefix(PROBLEM)?).ok());
+            let problem = file.text().lines().find_map(|line| {
+                serde_json::from_str::<serde_json::Value>(line.strip_prefix(PROBLEM)?).ok()
+            });
             match problem.filter(|problem| P::deserialize(problem).is_ok()) {
                 Some(problem) => Ok((path, Subject { case: file.case().clone(), problem })),
                 None => Err(ReplayError::Problem(path)),
@@ -50,7 +59,11 @@ impl Regressions {
 
     /// Writes a subject, whose case file is `text`.
     pub fn write(&self, subject: &Subject, text: &str) -> Result<PathBuf, WriteError> {
-        let path = self.folder.join(format!("{}{:08x}.toml", self.prefix, crate::sweep::hash(subject.problem.to_string()) as u32));
+        let path = self.folder.join(format!(
+            "{}{:08x}.toml",
+            self.prefix,
+            crate::sweep::hash(subject.problem.to_string()) as u32
+        ));
         let (comment, case) = text.split_once('\n').unwrap_or((text, ""));
         // JSON leaves one control character as it is, which a TOML comment may not hold.
         let problem = subject.problem.to_string().replace('\u{7f}', "\\u007f");

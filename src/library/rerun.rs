@@ -35,14 +35,20 @@ pub(super) fn role() -> Role {
             return next.map_or(Role::Worker, |outcome| Role::Repeat(Box::new(outcome)));
         }
         let arguments = match test_name() {
-            Some(name) => [&name, "--exact", "--nocapture", "--include-ignored"].map(Into::into).into(),
+            Some(name) => {
+                [&name, "--exact", "--nocapture", "--include-ignored"].map(Into::into).into()
+            }
             None => std::env::args_os().skip(1).collect(),
         };
         let outcomes = outcomes.get_or_insert_default();
-        Role::Parent(Spawn { arguments, preamble: serde_json::to_string(outcomes).ok() }, outcomes.len())
+        Role::Parent(
+            Spawn { arguments, preamble: serde_json::to_string(outcomes).ok() },
+            outcomes.len(),
+        )
     })
 }
 
 pub(super) fn remember(outcome: &Outcome) {
-    OUTCOMES.with_borrow_mut(|outcomes| outcomes.get_or_insert_default().push_back(outcome.clone()));
+    OUTCOMES
+        .with_borrow_mut(|outcomes| outcomes.get_or_insert_default().push_back(outcome.clone()));
 }

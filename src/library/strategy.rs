@@ -23,7 +23,11 @@ trait Sizes: Clone {
     }
 }
 
-fn window_sizes<'a>(mut long: Vec<&'a mut usize>, mut short: Vec<(&'a mut usize, usize)>, windows: &'a mut [Window]) -> (Vec<&'a mut usize>, Vec<(&'a mut usize, usize)>) {
+fn window_sizes<'a>(
+    mut long: Vec<&'a mut usize>,
+    mut short: Vec<(&'a mut usize, usize)>,
+    windows: &'a mut [Window],
+) -> (Vec<&'a mut usize>, Vec<(&'a mut usize, usize)>) {
     for Window { input, size, stride, dilation, padding } in windows {
         long.push(input);
         short.extend([(size, 1), (stride, 1), (dilation, 1), (padding, 0)]);
@@ -43,7 +47,11 @@ impl Sizes for Matmul {
 
 impl Sizes for Conv {
     fn sizes(&mut self) -> (Vec<&mut usize>, Vec<(&mut usize, usize)>) {
-        window_sizes(vec![&mut self.inputs, &mut self.outputs], vec![(&mut self.batch, 1), (&mut self.groups, 1)], &mut self.windows)
+        window_sizes(
+            vec![&mut self.inputs, &mut self.outputs],
+            vec![(&mut self.batch, 1), (&mut self.groups, 1)],
+            &mut self.windows,
+        )
     }
 
     fn data(&mut self) -> &mut Data {
@@ -118,10 +126,18 @@ fn draw<P: Sizes>(mut problem: P, draw: &mut Draw, number: u64) -> P {
         }
         for (size, least) in short {
             let thin = matches!(class, 7 | 23 | 31);
-            *size = least + if thin { draw.pick(&[0, 0, 0, 1]) } else { draw.pick(&[0, 0, 0, 1, 1, 2, 2, 4]) };
+            *size = least
+                + if thin {
+                    draw.pick(&[0, 0, 0, 1])
+                } else {
+                    draw.pick(&[0, 0, 0, 1, 1, 2, 2, 4])
+                };
         }
-        let layout = |draw: &mut Draw| if draw.chance(55) { Layout::RowMajor } else { draw.pick(Layout::ALL) };
-        let layouts = if draw.chance(40) { Default::default() } else { [(); 3].map(|()| layout(draw)) };
+        let layout = |draw: &mut Draw| {
+            if draw.chance(55) { Layout::RowMajor } else { draw.pick(Layout::ALL) }
+        };
+        let layouts =
+            if draw.chance(40) { Default::default() } else { [(); 3].map(|()| layout(draw)) };
         (problem.data().layouts, problem.data().seed) = (layouts, draw.any() >> 40);
         if problem.windows().iter().all(|window| window.output() > 0) {
             return problem;
@@ -139,14 +155,24 @@ fn simpler<P: Sizes + PartialEq>(problem: &P) -> Vec<P> {
         let (long, short) = problem.sizes();
         short.into_iter().chain(long.into_iter().map(|size| (size, 1))).collect()
     }
-    let mut found: Vec<_> = (0..3).map(|operand| edited(&|simpler| simpler.data().layouts[operand] = Layout::RowMajor)).collect();
+    let mut found: Vec<_> = (0..3)
+        .map(|operand| edited(&|simpler| simpler.data().layouts[operand] = Layout::RowMajor))
+        .collect();
     for (slot, (&mut size, least)) in all(&mut problem.clone()).into_iter().enumerate() {
         // Every small size is tried, and the edges of each power of two.
         let edges = (3..17).flat_map(|power| [1 << power, (1 << power) + 1]);
-        let smaller = (least..=32).chain(edges.filter(|&edge| edge > 32)).chain(shrink::below(size as u64).map(|each| each as usize).filter(|&each| each > 32));
-        found.extend(smaller.filter(|&each| each < size).map(|each| edited(&|simpler| *all(simpler)[slot].0 = each)));
+        let smaller = (least..=32)
+            .chain(edges.filter(|&edge| edge > 32))
+            .chain(shrink::below(size as u64).map(|each| each as usize).filter(|&each| each > 32));
+        found.extend(
+            smaller
+                .filter(|&each| each < size)
+                .map(|each| edited(&|simpler| *all(simpler)[slot].0 = each)),
+        );
     }
-    found.retain(|simpler| simpler != problem && simpler.windows().iter().all(|window| window.output() > 0));
+    found.retain(|simpler| {
+        simpler != problem && simpler.windows().iter().all(|window| window.output() > 0)
+    });
     found
 }
 

@@ -23,7 +23,10 @@ pub struct Drawn<T> {
 }
 
 impl<T> Drawn<T> {
-    pub(crate) fn new(draw: impl Fn(&mut Draw, u64) -> Option<T> + Send + Sync + 'static, simpler: fn(&T) -> Vec<T>) -> Self {
+    pub(crate) fn new(
+        draw: impl Fn(&mut Draw, u64) -> Option<T> + Send + Sync + 'static,
+        simpler: fn(&T) -> Vec<T>,
+    ) -> Self {
         Self { draw: Arc::new(draw), simpler, count: AtomicU64::new(0) }
     }
 }
@@ -46,8 +49,16 @@ impl<T: Clone + Debug> Strategy for Drawn<T> {
 
     fn new_tree(&self, runner: &mut TestRunner) -> NewTree<Self> {
         let mut draw = Draw::new(&[any::<u64>().new_tree(runner)?.current()]);
-        let value = (self.draw)(&mut draw, self.count.fetch_add(1, Ordering::Relaxed)).ok_or("the device can run no such case")?;
-        Ok(Tree { failing: value, simpler: self.simpler, candidates: None, at: 0, untried: 0, trying: false })
+        let value = (self.draw)(&mut draw, self.count.fetch_add(1, Ordering::Relaxed))
+            .ok_or("the device can run no such case")?;
+        Ok(Tree {
+            failing: value,
+            simpler: self.simpler,
+            candidates: None,
+            at: 0,
+            untried: 0,
+            trying: false,
+        })
     }
 }
 
@@ -66,7 +77,11 @@ impl<T: Clone + Debug> ValueTree for Tree<T> {
     type Value = T;
 
     fn current(&self) -> T {
-        self.candidates.as_ref().filter(|_| self.trying).map_or(&self.failing, |candidates| &candidates[self.at % candidates.len()]).clone()
+        self.candidates
+            .as_ref()
+            .filter(|_| self.trying)
+            .map_or(&self.failing, |candidates| &candidates[self.at % candidates.len()])
+            .clone()
     }
 
     /// The current value fails. The search goes on from the same place in its own list.

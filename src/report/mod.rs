@@ -25,7 +25,14 @@ pub fn cell_name(role: Role, position: impl IntoIterator<Item = impl Display>) -
 
 /// `oh=0, rh=3`
 pub fn point_name(plan: &Plan, point: &[u64]) -> String {
-    joined(plan.case().space.extents.iter().zip(point).map(|(extent, at)| format!("{}={at}", extent.name)))
+    joined(
+        plan.case()
+            .space
+            .extents
+            .iter()
+            .zip(point)
+            .map(|(extent, at)| format!("{}={at}", extent.name)),
+    )
 }
 
 /// `agree 10, refused 2`
@@ -48,10 +55,15 @@ pub fn table(rows: &[Vec<String>]) -> String {
     let mut widths = Vec::new();
     for row in rows.iter().filter(|row| row.len() > 1) {
         widths.resize(widths.len().max(row.len()), 0);
-        widths.iter_mut().zip(row).for_each(|(width, cell)| *width = cell.chars().count().max(*width));
+        widths
+            .iter_mut()
+            .zip(row)
+            .for_each(|(width, cell)| *width = cell.chars().count().max(*width));
     }
     let line = |row: &Vec<String>| {
-        let cells = row.iter().enumerate().map(|(column, cell)| format!("{cell:0$}  ", widths.get(column).copied().unwrap_or(0).min(200)));
+        let cells = row.iter().enumerate().map(|(column, cell)| {
+            format!("{cell:0$}  ", widths.get(column).copied().unwrap_or(0).min(200))
+        });
         cells.collect::<String>().trim_end().to_string() + "\n"
     };
     rows.iter().map(line).collect()
@@ -64,11 +76,17 @@ pub fn headline(judgement: &Judgement) -> String {
     let mismatch = judgement.mismatch.as_ref().filter(|mismatch| mismatch.wrong > 0);
     let details = [
         (!judgement.diagnoses.is_empty()).then(|| joined(&judgement.diagnoses)),
-        mismatch.map(|mismatch| format!("{} of {} cells differ from the interpreter's", mismatch.wrong, mismatch.cells)),
+        mismatch.map(|mismatch| {
+            format!("{} of {} cells differ from the interpreter's", mismatch.wrong, mismatch.cells)
+        }),
         judgement.reason.clone(),
         judgement.known.as_ref().map(|name| format!("known finding `{name}`")),
     ];
-    details.into_iter().flatten().zip(std::iter::once(":").chain(std::iter::repeat(";"))).for_each(|(detail, mark)| line += &format!("{mark} {detail}"));
+    details
+        .into_iter()
+        .flatten()
+        .zip(std::iter::once(":").chain(std::iter::repeat(";")))
+        .for_each(|(detail, mark)| line += &format!("{mark} {detail}"));
     line
 }
 
@@ -79,12 +97,27 @@ pub fn details(judgement: &Judgement) -> String {
         lines.extend(mismatch.patterns.iter().cloned());
         lines.extend(mismatch.first.iter().map(|cell| {
             let apart = cell.ulps.map_or(String::new(), |ulps| format!(", {ulps} ulps away"));
-            format!("{} is {}, and should be {}{apart}", cell_name(Role::Out, &cell.cell), cell.found, cell.expected)
+            format!(
+                "{} is {}, and should be {}{apart}",
+                cell_name(Role::Out, &cell.cell),
+                cell.found,
+                cell.expected
+            )
         }));
-        lines.extend(mismatch.cause.iter().map(|cause| format!("cause: {cause}; that gives the device's values")));
+        lines.extend(
+            mismatch
+                .cause
+                .iter()
+                .map(|cause| format!("cause: {cause}; that gives the device's values")),
+        );
     }
     let known = findings::all().find(|finding| Some(finding.name) == judgement.known.as_deref());
     lines.extend(known.map(|finding| format!("this is upstream's fault: {}", finding.summary)));
-    lines.extend(judgement.misprediction.iter().map(|how| format!("the interpreter's prediction was wrong: {how}")));
+    lines.extend(
+        judgement
+            .misprediction
+            .iter()
+            .map(|how| format!("the interpreter's prediction was wrong: {how}")),
+    );
     lines.iter().map(|line| format!("  = {line}\n")).collect()
 }

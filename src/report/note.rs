@@ -26,7 +26,14 @@ pub struct Note {
 
 impl Note {
     pub fn new(severity: Severity, code: impl ToString, title: impl Into<String>) -> Self {
-        Self { severity, code: code.to_string(), title: title.into(), labels: Vec::new(), notes: Vec::new(), help: None }
+        Self {
+            severity,
+            code: code.to_string(),
+            title: title.into(),
+            labels: Vec::new(),
+            notes: Vec::new(),
+            help: None,
+        }
     }
 
     pub fn label(&mut self, place: Place, text: impl Into<String>) {
@@ -38,7 +45,10 @@ impl Note {
     }
 
     /// The spans of its labels in a file.
-    pub fn spans<'a>(&'a self, file: &'a CaseFile) -> impl Iterator<Item = (Range<usize>, &'a str)> {
+    pub fn spans<'a>(
+        &'a self,
+        file: &'a CaseFile,
+    ) -> impl Iterator<Item = (Range<usize>, &'a str)> {
         self.labels.iter().filter_map(|(place, text)| Some((file.span(*place)?, text.as_str())))
     }
 
@@ -47,19 +57,26 @@ impl Note {
         self.render_in(file.text(), file.path(), self.spans(file).collect())
     }
 
-    fn render_in(&self, text: &str, path: Option<&std::path::Path>, spans: Vec<(Range<usize>, &str)>) -> String {
+    fn render_in(
+        &self,
+        text: &str,
+        path: Option<&std::path::Path>,
+        spans: Vec<(Range<usize>, &str)>,
+    ) -> String {
         let level = match self.severity {
             Severity::Error => Level::ERROR,
             Severity::Warning => Level::WARNING,
             Severity::Note => Level::NOTE,
         };
         let title = level.primary_title(&self.title);
-        let mut group = Group::with_title(if self.code.is_empty() { title } else { title.id(&self.code) });
+        let mut group =
+            Group::with_title(if self.code.is_empty() { title } else { title.id(&self.code) });
         let path = path.map_or("<case>".into(), |path| path.display().to_string());
         if spans.is_empty() {
             group = group.element(annotate_snippets::Origin::path(&path));
         } else {
-            let kinds = std::iter::once(AnnotationKind::Primary).chain(std::iter::repeat(AnnotationKind::Context));
+            let kinds = std::iter::once(AnnotationKind::Primary)
+                .chain(std::iter::repeat(AnnotationKind::Context));
             let marks = kinds.zip(spans).map(|(kind, (span, label))| {
                 let span = text.floor_char_boundary(span.start)..text.ceil_char_boundary(span.end);
                 kind.span(span).label(Some(label).filter(|label| !label.is_empty()))
@@ -68,12 +85,18 @@ impl Note {
         }
         let notes = self.notes.iter().map(|note| Level::NOTE.no_name().message(note));
         let help = self.help.iter().map(|help| Group::with_title(Level::HELP.primary_title(help)));
-        Renderer::styled().render(&std::iter::once(group.elements(notes)).chain(help).collect::<Vec<_>>()) + "\n"
+        Renderer::styled()
+            .render(&std::iter::once(group.elements(notes)).chain(help).collect::<Vec<_>>())
+            + "\n"
     }
 }
 
 /// A file's error, pointing at its place.
 pub fn file_error(error: &FileError) -> String {
     let spans = error.span.iter().map(|span| (span.clone(), "")).collect();
-    Note::new(Severity::Error, "", error.to_string()).render_in(&error.text, error.path.as_deref(), spans)
+    Note::new(Severity::Error, "", error.to_string()).render_in(
+        &error.text,
+        error.path.as_deref(),
+        spans,
+    )
 }

@@ -38,8 +38,14 @@ impl Grid {
 
     fn padded(plan: &Plan, layout: &Layout) -> Self {
         let hull = Cuboid::new(Default::default(), &plan.hull());
-        let [least, most] = [hull.first, hull.last].map(|corner| layout.position(&corner, Default::default()));
-        let dim = |dim: usize| (least[dim].min(0), (most[dim] + 1).max(layout.shape[dim].cast_signed()).abs_diff(least[dim].min(0)));
+        let [least, most] =
+            [hull.first, hull.last].map(|corner| layout.position(&corner, Default::default()));
+        let dim = |dim: usize| {
+            (
+                least[dim].min(0),
+                (most[dim] + 1).max(layout.shape[dim].cast_signed()).abs_diff(least[dim].min(0)),
+            )
+        };
         Self::new((0..layout.shape.len()).map(dim).collect(), SIDE)
     }
 
@@ -49,9 +55,16 @@ impl Grid {
 
     /// The tile that holds a position; past the padding, the nearest.
     fn tile_of(&self, position: &[i64]) -> u64 {
-        let offset = |(&at, &(least, count)): (&i64, &(i64, u64))| (at.max(least).abs_diff(least).min(count - 1), count);
-        let flat = position.iter().zip(&self.dims).map(offset).fold(0u128, |flat, (at, count)| flat.saturating_mul(count.into()).saturating_add(at.into()));
-        let (row, column) = ((flat / u128::from(self.extent[1])) as u64, (flat % u128::from(self.extent[1])) as u64);
+        let offset = |(&at, &(least, count)): (&i64, &(i64, u64))| {
+            (at.max(least).abs_diff(least).min(count - 1), count)
+        };
+        let flat = position.iter().zip(&self.dims).map(offset).fold(0u128, |flat, (at, count)| {
+            flat.saturating_mul(count.into()).saturating_add(at.into())
+        });
+        let (row, column) = (
+            (flat / u128::from(self.extent[1])) as u64,
+            (flat % u128::from(self.extent[1])) as u64,
+        );
         (row / self.tile[0]).min(self.size()[0] - 1) * self.size()[1] + column / self.tile[1]
     }
 
@@ -59,7 +72,8 @@ impl Grid {
     fn firsts(&self) -> impl Iterator<Item = Vec<i64>> {
         let [rows, columns] = self.size();
         (0..rows * columns).map(move |tile| {
-            let mut flat = u128::from(tile / columns * self.tile[0]) * u128::from(self.extent[1]) + u128::from(tile % columns * self.tile[1]);
+            let mut flat = u128::from(tile / columns * self.tile[0]) * u128::from(self.extent[1])
+                + u128::from(tile % columns * self.tile[1]);
             let digit = |&(least, count): &(i64, u64)| {
                 let offset = flat % u128::from(count);
                 flat /= u128::from(count);
@@ -72,8 +86,17 @@ impl Grid {
     }
 
     fn json(&self, layout: &Layout) -> Value {
-        let outside = |position: Vec<i64>| position.iter().zip(&layout.shape).any(|(&at, &extent)| !(0..extent.cast_signed()).contains(&at));
-        let padding: Vec<_> = self.firsts().enumerate().filter_map(|(tile, position)| outside(position).then_some(tile)).collect();
+        let outside = |position: Vec<i64>| {
+            position
+                .iter()
+                .zip(&layout.shape)
+                .any(|(&at, &extent)| !(0..extent.cast_signed()).contains(&at))
+        };
+        let padding: Vec<_> = self
+            .firsts()
+            .enumerate()
+            .filter_map(|(tile, position)| outside(position).then_some(tile))
+            .collect();
         json!({ "name": layout.role, "shape": layout.shape, "size": self.size(), "tile": self.tile, "padding": padding })
     }
 }
@@ -86,20 +109,37 @@ pub fn page(file: &CaseFile, plan: &Plan) -> Result<String, ExplainError> {
     let found = lint(plan);
     let mut shown: Vec<_> = out.firsts().collect();
     // A tile that holds a fault's witness stands for that cell.
-    let inside = |cell: &&Vec<i64>| cell.iter().zip(&plan.out.shape).all(|(&at, &extent)| (0..extent.cast_signed()).contains(&at));
-    found.diagnoses.iter().filter_map(|each| each.cell.as_ref()).filter(inside).for_each(|cell| shown[out.tile_of(cell) as usize] = cell.clone());
+    let inside = |cell: &&Vec<i64>| {
+        cell.iter()
+            .zip(&plan.out.shape)
+            .all(|(&at, &extent)| (0..extent.cast_signed()).contains(&at))
+    };
+    found
+        .diagnoses
+        .iter()
+        .filter_map(|each| each.cell.as_ref())
+        .filter(inside)
+        .for_each(|cell| shown[out.tile_of(cell) as usize] = cell.clone());
 
     let (mut cells, mut owners) = (Vec::new(), BTreeMap::new());
     for position in shown {
-        let cell = explain(plan, &position.iter().map(|at| at.cast_unsigned()).collect::<Vec<_>>())?;
-        let who: BTreeSet<_> = cell.terms().map(|term| term.instance).chain(cell.race.into_iter().flatten()).collect();
+        let cell =
+            explain(plan, &position.iter().map(|at| at.cast_unsigned()).collect::<Vec<_>>())?;
+        let who: BTreeSet<_> =
+            cell.terms().map(|term| term.instance).chain(cell.race.into_iter().flatten()).collect();
         let mut number = |who| {
             let next = owners.len();
             *owners.entry(who).or_insert(next)
         };
         let lit = |(input, grid): (usize, &Grid)| {
             let reads = cell.terms().map(|term| &term.reads[input]);
-            let tiles = |inside| reads.clone().filter(|read| (read.how == How::Inside) == inside).map(|read| grid.tile_of(&read.position)).collect::<BTreeSet<_>>();
+            let tiles = |inside| {
+                reads
+                    .clone()
+                    .filter(|read| (read.how == How::Inside) == inside)
+                    .map(|read| grid.tile_of(&read.position))
+                    .collect::<BTreeSet<_>>()
+            };
             json!({ "inside": tiles(true), "outside": tiles(false) })
         };
         cells.push(json!({
@@ -112,7 +152,8 @@ pub fn page(file: &CaseFile, plan: &Plan) -> Result<String, ExplainError> {
     }
     let mut names = vec![String::new(); owners.len()];
     owners.into_iter().for_each(|(who, number)| names[number] = who.to_string());
-    let notes: String = report::lint::notes(plan, &found).iter().map(|note| note.render(file)).collect();
+    let notes: String =
+        report::lint::notes(plan, &found).iter().map(|note| note.render(file)).collect();
     let data = json!({
         "title": file.path().map_or("case".into(), |path| path.to_string_lossy()),
         "source": file.text().lines().take(200).map(|line| line.chars().take(200).collect::<String>()).collect::<Vec<_>>().join("\n"),

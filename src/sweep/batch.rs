@@ -67,9 +67,15 @@ impl Batch {
     }
 
     pub fn kernel(&self, info: &DeviceInfo) -> Option<Kernel> {
-        let target = Target { capabilities: info.capabilities.clone(), arithmetic: info.arithmetic.clone() };
+        let target =
+            Target { capabilities: info.capabilities.clone(), arithmetic: info.arithmetic.clone() };
         let mut draw = Draw::new(&[self.seed, self.index, self.attempt]);
-        Kernel::draw(self.family.unwrap_or_else(|| target.family(&draw)), self.tier(), &target, &mut draw)
+        Kernel::draw(
+            self.family.unwrap_or_else(|| target.family(&draw)),
+            self.tier(),
+            &target,
+            &mut draw,
+        )
     }
 
     pub fn case(&self, kernel: &Kernel, number: u64) -> Case {
@@ -79,15 +85,22 @@ impl Batch {
     /// Checks some of its cases, `chunk` for each read-back, and reports after each chunk. The
     /// first is launched alone, in case the kernel cannot run at all.
     pub fn run(&self, court: &Court, cases: Range<u64>, chunk: u64, reply: &dyn Fn(&Reply)) {
-        let Some(kernel) = self.kernel(court.info) else { return reply(&Reply::Finished { abandoned: true }) };
+        let Some(kernel) = self.kernel(court.info) else {
+            return reply(&Reply::Finished { abandoned: true });
+        };
         let options = Options { comparison: self.comparison, explains: false, avoids_hangs: true };
-        let (mut next, mut alone, mut failed_before) = (cases.start, cases.start + 1, HashSet::new());
+        let (mut next, mut alone, mut failed_before) =
+            (cases.start, cases.start + 1, HashSet::new());
         let mut geometries = HashSet::new();
         let (identity, mut ran) = (format!("{:016x}", hash(self.case(&kernel, 0))), false);
         while next < cases.end {
             let numbers = next..cases.end.min(next + if next < alone { 1 } else { chunk });
-            let drawn: Vec<_> = numbers.clone().map(|number| (number, self.case(&kernel, number))).collect();
-            let entries: Vec<_> = drawn.iter().map(|(number, case)| Entry { case, thorough: number % THOROUGH == THOROUGH / 2 }).collect();
+            let drawn: Vec<_> =
+                numbers.clone().map(|number| (number, self.case(&kernel, number))).collect();
+            let entries: Vec<_> = drawn
+                .iter()
+                .map(|(number, case)| Entry { case, thorough: number % THOROUGH == THOROUGH / 2 })
+                .collect();
             let Ok(judged) = court.judge(&entries, options) else {
                 alone = numbers.end;
                 continue;
@@ -100,7 +113,8 @@ impl Batch {
                 }
                 ran |= judged.judgement.comparison.is_some();
                 tally.add(kernel.family, &judged, court.info);
-                let notable = judged.judgement.is_new_failure() || judged.judgement.misprediction.is_some();
+                let notable =
+                    judged.judgement.is_new_failure() || judged.judgement.misprediction.is_some();
                 if notable && failed_before.insert(judged.judgement.signature()) {
                     failed.push(Failed { number, case: case.clone(), judgement: judged.judgement });
                 }

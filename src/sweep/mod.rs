@@ -72,9 +72,13 @@ impl Sweep {
         let mut benches: Vec<_> = (1..self.jobs).map(|_| bench.twin()).collect();
         benches.push(bench);
         let run = Run { sweep: self, start: Instant::now(), bar, progress: Mutex::default() };
-        std::thread::scope(|scope| benches.into_iter().for_each(|bench| drop(scope.spawn(|| run.job(bench)))));
-        let Progress { tally, saved, seconds, error, .. } = run.progress.into_inner().unwrap_or_else(PoisonError::into_inner);
-        let part = Part { backend: info.backend, seed: self.seed, family: self.family, shard: self.shard };
+        std::thread::scope(|scope| {
+            benches.into_iter().for_each(|bench| drop(scope.spawn(|| run.job(bench))))
+        });
+        let Progress { tally, saved, seconds, error, .. } =
+            run.progress.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let part =
+            Part { backend: info.backend, seed: self.seed, family: self.family, shard: self.shard };
         error.map_or_else(|| Ok(Summary::new(part, info, tally, saved, seconds)), Err)
     }
 }
@@ -93,7 +97,8 @@ impl Run<'_> {
         let (sweep, mut progress) = (self.sweep, self.progress());
         while progress.dealt < sweep.cases && progress.error.is_none() && !self.is_over() {
             let Sweep { seed, family, comparison, reuse, .. } = *sweep;
-            let batch = Batch { seed, index: progress.next_batch, attempt: 0, family, comparison, reuse };
+            let batch =
+                Batch { seed, index: progress.next_batch, attempt: 0, family, comparison, reuse };
             let size = batch.size().min(sweep.cases - progress.dealt);
             progress.next_batch += 1;
             progress.dealt += size;
@@ -126,22 +131,38 @@ impl Run<'_> {
         self.bar.inc(tally.cases + tally.skipped);
         let mut progress = self.progress();
         progress.tally.merge(tally);
-        self.bar.set_message(format!("{} kernels, {} new failures", progress.tally.compiled.len(), progress.tally.new_failures()));
+        self.bar.set_message(format!(
+            "{} kernels, {} new failures",
+            progress.tally.compiled.len(),
+            progress.tally.new_failures()
+        ));
     }
 
     /// Runs a batch. After a death, the chunk that was in flight is launched one case at a time.
-    fn batch(&self, bench: &mut Bench, mut batch: Batch, mut size: u64, failures: &mut Vec<(Saved, Failed)>) {
+    fn batch(
+        &self,
+        bench: &mut Bench,
+        mut batch: Batch,
+        mut size: u64,
+        failures: &mut Vec<(Saved, Failed)>,
+    ) {
         let (mut next, mut alone_until, mut deaths) = (0, 0, 0);
         while next < size && !self.is_over() {
             let (first, alone) = (next, next < alone_until);
-            let request = if alone { Request::Sweep(batch, next..alone_until, 1) } else { Request::Sweep(batch, next..size, CHUNK) };
+            let request = if alone {
+                Request::Sweep(batch, next..alone_until, 1)
+            } else {
+                Request::Sweep(batch, next..size, CHUNK)
+            };
             let ended = bench.send(&request).and_then(|()| {
                 loop {
                     match bench.reply()? {
                         Reply::Swept { next: done, tally, failed } => {
                             next = done;
                             self.record(*tally);
-                            failed.into_iter().for_each(|failed| self.keep(bench, batch, failed, failures));
+                            failed
+                                .into_iter()
+                                .for_each(|failed| self.keep(bench, batch, failed, failures));
                         }
                         Reply::Finished { abandoned } => break Ok(abandoned),
                         other => break Err(Death::Crash(format!("the worker answered {other:?}"))),
@@ -150,7 +171,10 @@ impl Run<'_> {
             });
             let abandoned = match ended {
                 Ok(abandoned) => {
-                    self.record(Tally { unexplained_deaths: (alone && deaths == 0).into(), ..Tally::default() });
+                    self.record(Tally {
+                        unexplained_deaths: (alone && deaths == 0).into(),
+                        ..Tally::default()
+                    });
                     abandoned
                 }
                 Err(death) if alone || next == first => {
@@ -173,11 +197,23 @@ impl Run<'_> {
         }
     }
 
-    fn died(&self, bench: &Bench, batch: Batch, number: u64, death: Death, failures: &mut Vec<(Saved, Failed)>) {
+    fn died(
+        &self,
+        bench: &Bench,
+        batch: Batch,
+        number: u64,
+        death: Death,
+        failures: &mut Vec<(Saved, Failed)>,
+    ) {
         let Some(kernel) = batch.kernel(&bench.info) else { return };
         let subject = Subject::from(batch.case(&kernel, number));
         let (judgement, mut tally) = (bench.died(&subject, death), Tally::default());
-        tally.verdict(kernel.family, &judgement, Plan::new(&subject.case).ok().as_ref(), &bench.info);
+        tally.verdict(
+            kernel.family,
+            &judgement,
+            Plan::new(&subject.case).ok().as_ref(),
+            &bench.info,
+        );
         self.record(tally);
         self.keep(bench, batch, Failed { number, case: subject.case, judgement }, failures);
     }
@@ -187,24 +223,53 @@ impl Run<'_> {
     }
 
     /// Puts a failure on disk at once.
-    fn keep(&self, bench: &Bench, batch: Batch, failed: Failed, failures: &mut Vec<(Saved, Failed)>) {
+    fn keep(
+        &self,
+        bench: &Bench,
+        batch: Batch,
+        failed: Failed,
+        failures: &mut Vec<(Saved, Failed)>,
+    ) {
         let (cause, backend) = (failed.judgement.signature(), bench.info.backend);
-        let name = format!("{backend}-{cause}-{:08x}.toml", hash((batch.seed, &failed.case, failed.number)) as u32);
+        let name = format!(
+            "{backend}-{cause}-{:08x}.toml",
+            hash((batch.seed, &failed.case, failed.number)) as u32
+        );
         let file = self.sweep.folder.join(name);
         match save::save(&file, &failed.case, &failed.judgement, bench, self.options()) {
-            Ok(()) => failures.push((Saved { cause, backend, file, shrunk: None, judgement: failed.judgement.clone() }, failed)),
+            Ok(()) => failures.push((
+                Saved { cause, backend, file, shrunk: None, judgement: failed.judgement.clone() },
+                failed,
+            )),
             Err(error) => drop(self.progress().error.get_or_insert(error)),
         }
     }
 
-    fn shrink(&self, bench: &mut Bench, saved: &mut Saved, failed: Failed) -> Result<(), WriteError> {
-        let turn = *self.progress().shrunk.entry(saved.cause.clone()).and_modify(|count| *count += 1).or_insert(1);
+    fn shrink(
+        &self,
+        bench: &mut Bench,
+        saved: &mut Saved,
+        failed: Failed,
+    ) -> Result<(), WriteError> {
+        let turn = *self
+            .progress()
+            .shrunk
+            .entry(saved.cause.clone())
+            .and_modify(|count| *count += 1)
+            .or_insert(1);
         if turn > self.sweep.shrinks || saved.judgement.known.is_some() {
             return Ok(());
         }
         self.bar.set_message(format!("shrinking {}", saved.file.display()));
-        let smallest = save::minimise(bench, failed.case, &failed.judgement, self.options(), self.sweep.shrink_time);
-        let judgement = bench.check_one(&smallest.clone().into(), Options { explains: true, ..self.options() });
+        let smallest = save::minimise(
+            bench,
+            failed.case,
+            &failed.judgement,
+            self.options(),
+            self.sweep.shrink_time,
+        );
+        let judgement =
+            bench.check_one(&smallest.clone().into(), Options { explains: true, ..self.options() });
         if judgement.verdict.is_failure() || judgement.misprediction.is_some() {
             let file = saved.file.with_extension("min.toml");
             save::save(&file, &smallest, &judgement, bench, self.options())?;

@@ -11,18 +11,42 @@ use crate::shrink;
 use crate::worker::{Bench, Subject};
 
 /// A case as its file, with every value that replaying it needs, under a comment on its failure.
-pub fn text(case: &Case, judgement: &Judgement, bench: &Bench, options: Options, own: bool) -> String {
-    let replayable = Trial::new(case, &bench.info, options.comparison, own).map_or_else(|_| case.clone(), |trial| trial.replayable());
-    let comment = format!("{} on {}\n{}", crate::report::headline(judgement), bench.info, crate::report::details(judgement));
+pub fn text(
+    case: &Case,
+    judgement: &Judgement,
+    bench: &Bench,
+    options: Options,
+    own: bool,
+) -> String {
+    let replayable = Trial::new(case, &bench.info, options.comparison, own)
+        .map_or_else(|_| case.clone(), |trial| trial.replayable());
+    let comment = format!(
+        "{} on {}\n{}",
+        crate::report::headline(judgement),
+        bench.info,
+        crate::report::details(judgement)
+    );
     format!("{}{replayable}", output::commented("#", &comment))
 }
 
-pub fn save(path: &Path, case: &Case, judgement: &Judgement, bench: &Bench, options: Options) -> Result<(), WriteError> {
+pub fn save(
+    path: &Path,
+    case: &Case,
+    judgement: &Judgement,
+    bench: &Bench,
+    options: Options,
+) -> Result<(), WriteError> {
     output::write_text(path, &text(case, judgement, bench, options, true))
 }
 
 /// The simplest case found within `budget` that fails as `case` does.
-pub fn minimise(bench: &mut Bench, mut case: Case, judgement: &Judgement, options: Options, budget: Duration) -> Case {
+pub fn minimise(
+    bench: &mut Bench,
+    mut case: Case,
+    judgement: &Judgement,
+    options: Options,
+    budget: Duration,
+) -> Case {
     let (start, signature) = (Instant::now(), judgement.signature());
     // After a step, the search goes on from the same place in the new list, and wraps round.
     let (mut at, mut candidates) = (0, shrink::candidates(&case));
@@ -30,7 +54,9 @@ pub fn minimise(bench: &mut Bench, mut case: Case, judgement: &Judgement, option
     while untried > 0 && start.elapsed() < budget {
         at %= candidates.len();
         let subject = Subject::from(candidates[at].clone());
-        if lints_alike(&subject.case, judgement) && fails_alike(bench, &subject, judgement, &signature, options) {
+        if lints_alike(&subject.case, judgement)
+            && fails_alike(bench, &subject, judgement, &signature, options)
+        {
             case = subject.case;
             candidates = shrink::candidates(&case);
             untried = candidates.len();
@@ -43,16 +69,30 @@ pub fn minimise(bench: &mut Bench, mut case: Case, judgement: &Judgement, option
 
 /// The schedule's own faults cost no compilation to find, so they are compared first.
 fn lints_alike(case: &Case, judgement: &Judgement) -> bool {
-    tilecheck_interp::Plan::new(case).is_ok_and(|plan| tilecheck_interp::lint(&plan).kinds() == judgement.diagnoses)
+    tilecheck_interp::Plan::new(case)
+        .is_ok_and(|plan| tilecheck_interp::lint(&plan).kinds() == judgement.diagnoses)
 }
 
-fn fails_alike(bench: &mut Bench, subject: &Subject, judgement: &Judgement, signature: &str, options: Options) -> bool {
-    if !judgement.diagnoses.is_empty() && judgement.mismatch.is_none() && judgement.comparison.is_some() {
+fn fails_alike(
+    bench: &mut Bench,
+    subject: &Subject,
+    judgement: &Judgement,
+    signature: &str,
+    options: Options,
+) -> bool {
+    if !judgement.diagnoses.is_empty()
+        && judgement.mismatch.is_none()
+        && judgement.comparison.is_some()
+    {
         // The device agreed with the wrong schedule, so it has nothing more to say.
-        let known = |plan| crate::findings::recognise(&plan, &bench.info, judgement).map(String::from);
-        return tilecheck_interp::Plan::new(&subject.case).is_ok_and(|plan| known(plan) == judgement.known);
+        let known =
+            |plan| crate::findings::recognise(&plan, &bench.info, judgement).map(String::from);
+        return tilecheck_interp::Plan::new(&subject.case)
+            .is_ok_and(|plan| known(plan) == judgement.known);
     }
     let tried = bench.check_one(subject, options);
-    let place = |judgement: &Judgement| judgement.misprediction.as_ref().and_then(|why| Some(why.rsplit_once(' ')?.1.to_string()));
+    let place = |judgement: &Judgement| {
+        judgement.misprediction.as_ref().and_then(|why| Some(why.rsplit_once(' ')?.1.to_string()))
+    };
     tried.signature() == signature && place(&tried) == place(judgement)
 }

@@ -83,42 +83,75 @@ impl Tally {
         count(&mut self.comparisons, comparison, 1);
         count(&mut self.feature_sets, format!("{:x}", feature::of(plan)), 1);
         self.knobs(plan);
-        if plan.has_fragments() && comparison == Comparison::Modelled && judged.judgement.verdict == Verdict::Agree {
+        if plan.has_fragments()
+            && comparison == Comparison::Modelled
+            && judged.judgement.verdict == Verdict::Agree
+        {
             let kernel = &plan.case().kernel;
             let gathers = tilecheck_interp::algebra::is_gathered(&plan.case().lhs);
-            let route = if gathers && kernel.combine == Combine::Store { "convolution" } else { kernel.combine.name() };
-            let key = format!("{} {}>{} {route}", kernel.accumulator, plan.inputs[0].ty, plan.sum_type);
+            let route = if gathers && kernel.combine == Combine::Store {
+                "convolution"
+            } else {
+                kernel.combine.name()
+            };
+            let key =
+                format!("{} {}>{} {route}", kernel.accumulator, plan.inputs[0].ty, plan.sum_type);
             count(&mut self.tensor_core_cells, key, plan.extents.volume(&plan.kept));
         }
     }
 
     /// Counts a case, whether or not it ran.
-    pub fn verdict(&mut self, family: Family, judgement: &Judgement, plan: Option<&Plan>, info: &DeviceInfo) {
+    pub fn verdict(
+        &mut self,
+        family: Family,
+        judgement: &Judgement,
+        plan: Option<&Plan>,
+        info: &DeviceInfo,
+    ) {
         self.cases += 1;
         count(&mut self.verdicts, judgement.verdict, 1);
         count(self.families.entry(family).or_default(), judgement.verdict, 1);
         judgement.known.iter().for_each(|name| count(&mut self.known, name.clone(), 1));
-        judgement.misprediction.iter().for_each(|why| count(&mut self.mispredictions, why.clone(), 1));
+        judgement
+            .misprediction
+            .iter()
+            .for_each(|why| count(&mut self.mispredictions, why.clone(), 1));
         if matches!(judgement.verdict, Verdict::Refused | Verdict::Unsupported) {
             judgement.reason.iter().for_each(|why| count(&mut self.reasons, why.clone(), 1));
         }
         for finding in plan.into_iter().flat_map(|plan| findings::matching(plan, info)) {
             count(&mut self.matched, finding.name.into(), 1);
-            count(&mut self.matched_and_failed, finding.name.into(), judgement.verdict.is_failure().into());
+            count(
+                &mut self.matched_and_failed,
+                finding.name.into(),
+                judgement.verdict.is_failure().into(),
+            );
         }
     }
 
     fn knobs(&mut self, plan: &Plan) {
         let mut note = |knob, value: i64| _ = self.values.entry(knob).or_default().insert(value);
-        for map in plan.case().lhs.dims.iter().filter(|map| !map.disjoint && map.identity().is_none() && !map.terms.is_empty()) {
+        for map in plan
+            .case()
+            .lhs
+            .dims
+            .iter()
+            .filter(|map| !map.disjoint && map.identity().is_none() && !map.terms.is_empty())
+        {
             for term in &map.terms {
-                note(if plan.kept.contains(&term.axis) { Knob::Stride } else { Knob::Dilation }, term.scale.value.cast_signed());
+                note(
+                    if plan.kept.contains(&term.axis) { Knob::Stride } else { Knob::Dilation },
+                    term.scale.value.cast_signed(),
+                );
             }
             note(Knob::Divisor, map.divides_by().cast_signed());
             note(Knob::Padding, -map.offset.value);
         }
         for (depth, parts) in plan.splits() {
-            note(if plan.levels()[depth].shared_by.is_some() { Knob::Shares } else { Knob::Splits }, parts.cast_signed());
+            note(
+                if plan.levels()[depth].shared_by.is_some() { Knob::Shares } else { Knob::Splits },
+                parts.cast_signed(),
+            );
         }
     }
 
@@ -136,8 +169,14 @@ impl Tally {
         absorb(&mut self.mispredictions, other.mispredictions);
         absorb(&mut self.tensor_core_cells, other.tensor_core_cells);
         absorb(&mut self.feature_sets, other.feature_sets);
-        other.families.into_iter().for_each(|(family, counts)| absorb(self.families.entry(family).or_default(), counts));
-        other.values.into_iter().for_each(|(knob, values)| self.values.entry(knob).or_default().extend(values));
+        other
+            .families
+            .into_iter()
+            .for_each(|(family, counts)| absorb(self.families.entry(family).or_default(), counts));
+        other
+            .values
+            .into_iter()
+            .for_each(|(knob, values)| self.values.entry(knob).or_default().extend(values));
         self.compiled.extend(other.compiled);
         for (batch, distinct) in other.geometries {
             let known = self.geometries.entry(batch).or_default();
@@ -147,8 +186,14 @@ impl Tally {
 
     /// The failures that no finding accounts for.
     pub fn new_failures(&self) -> u64 {
-        let failures = self.verdicts.iter().filter(|(verdict, _)| verdict.is_failure()).map(|(_, &count)| count);
-        failures.fold(0, u64::saturating_add).saturating_sub(self.known.values().copied().fold(0, u64::saturating_add))
+        let failures = self
+            .verdicts
+            .iter()
+            .filter(|(verdict, _)| verdict.is_failure())
+            .map(|(_, &count)| count);
+        failures
+            .fold(0, u64::saturating_add)
+            .saturating_sub(self.known.values().copied().fold(0, u64::saturating_add))
     }
 
     /// How often each feature ran, and each pair of them, from the sets that it spends.
@@ -161,7 +206,9 @@ impl Tally {
             bits.iter().for_each(|&a| bits.iter().for_each(|&b| together[a][b] += cases));
         }
         let name = |bit: usize| feature::FEATURES[bit].0;
-        let pairs = (0..ALL).flat_map(|a| (a + 1..ALL).map(move |b| (a, b))).filter(|&(a, b)| together[a][b] > 0);
+        let pairs = (0..ALL)
+            .flat_map(|a| (a + 1..ALL).map(move |b| (a, b)))
+            .filter(|&(a, b)| together[a][b] > 0);
         [
             (0..ALL).map(|bit| (name(bit).into(), together[bit][bit])).collect(),
             pairs.map(|(a, b)| (format!("{} + {}", name(a), name(b)), together[a][b])).collect(),

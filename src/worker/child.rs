@@ -34,7 +34,8 @@ pub fn serve(own: bool, kernel_for: &KernelFor) -> ! {
     for request in requests {
         match (request, &mut open) {
             (Request::Open(backend, known), _) => {
-                let device = Device::open(backend).map(|device| (known.unwrap_or_else(|| DeviceInfo::unprobed(&device)), device));
+                let device = Device::open(backend)
+                    .map(|device| (known.unwrap_or_else(|| DeviceInfo::unprobed(&device)), device));
                 reply(&Reply::Device(device.clone().map(|(info, _)| info)));
                 open = device.ok().map(|(info, device)| (device, info));
             }
@@ -42,16 +43,32 @@ pub fn serve(own: bool, kernel_for: &KernelFor) -> ! {
                 probe.run(device, info);
                 reply(&Reply::Device(Ok(info.clone())));
             }
-            (Request::Check(subjects, options), Some((device, info))) => kernel_for(&subjects, &mut |kernel| {
-                let entries: Vec<_> = subjects.iter().map(|subject| Entry { case: &subject.case, thorough: true }).collect();
-                reply(&match (Court { device, info, kernel, own, busy: &busy }).judge(&entries, options) {
-                    Ok(judged) => Reply::Judged(judged.into_iter().map(|each| each.judgement).collect()),
-                    Err(failure) => Reply::Lost(failure.to_string()),
-                });
-            }),
-            (Request::Sweep(batch, cases, chunk), Some((device, info))) => kernel_for(&[], &mut |kernel| {
-                batch.run(&Court { device, info, kernel, own, busy: &|_| {} }, cases.clone(), chunk, &reply);
-            }),
+            (Request::Check(subjects, options), Some((device, info))) => {
+                kernel_for(&subjects, &mut |kernel| {
+                    let entries: Vec<_> = subjects
+                        .iter()
+                        .map(|subject| Entry { case: &subject.case, thorough: true })
+                        .collect();
+                    reply(&match (Court { device, info, kernel, own, busy: &busy })
+                        .judge(&entries, options)
+                    {
+                        Ok(judged) => {
+                            Reply::Judged(judged.into_iter().map(|each| each.judgement).collect())
+                        }
+                        Err(failure) => Reply::Lost(failure.to_string()),
+                    });
+                })
+            }
+            (Request::Sweep(batch, cases, chunk), Some((device, info))) => {
+                kernel_for(&[], &mut |kernel| {
+                    batch.run(
+                        &Court { device, info, kernel, own, busy: &|_| {} },
+                        cases.clone(),
+                        chunk,
+                        &reply,
+                    );
+                })
+            }
             (_, None) => reply(&Reply::Lost("no device is open".into())),
         }
     }

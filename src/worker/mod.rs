@@ -30,8 +30,13 @@ pub(crate) struct Bench {
     process: Option<Process>,
 }
 
-fn start(spawn: &Spawn, backend: Backend, known: Option<DeviceInfo>) -> Result<(Process, DeviceInfo), OpenError> {
-    let mut process = Process::start(spawn).map_err(|error| OpenError::Driver(format!("cannot start a worker: {error}")))?;
+fn start(
+    spawn: &Spawn,
+    backend: Backend,
+    known: Option<DeviceInfo>,
+) -> Result<(Process, DeviceInfo), OpenError> {
+    let mut process = Process::start(spawn)
+        .map_err(|error| OpenError::Driver(format!("cannot start a worker: {error}")))?;
     process.send(&Request::Open(backend, known));
     match process.reply(START, true) {
         Ok(Reply::Device(info)) => Ok((process, info?)),
@@ -41,14 +46,25 @@ fn start(spawn: &Spawn, backend: Backend, known: Option<DeviceInfo>) -> Result<(
 }
 
 impl Bench {
-    pub fn open(spawn: Spawn, backend: Backend, timeout: Duration, own: bool) -> Result<Self, OpenError> {
+    pub fn open(
+        spawn: Spawn,
+        backend: Backend,
+        timeout: Duration,
+        own: bool,
+    ) -> Result<Self, OpenError> {
         let (process, info) = start(&spawn, backend, None)?;
         Ok(Self { info, spawn, timeout, own, probed: Vec::new(), process: Some(process) })
     }
 
     /// Another bench on the same device, which knows what this one has probed.
     pub fn twin(&self) -> Self {
-        Self { info: self.info.clone(), spawn: self.spawn.clone(), probed: self.probed.clone(), process: None, ..*self }
+        Self {
+            info: self.info.clone(),
+            spawn: self.spawn.clone(),
+            probed: self.probed.clone(),
+            process: None,
+            ..*self
+        }
     }
 
     /// Ends the worker. The next request starts another.
@@ -66,7 +82,12 @@ impl Bench {
     }
 
     fn wait(&mut self, timeout: Duration, timed: bool) -> Result<Reply, Death> {
-        let reply = self.process.as_mut().map_or(Err(Death::Crash("the worker is gone".into())), |process| process.reply(timeout, timed));
+        let reply = self
+            .process
+            .as_mut()
+            .map_or(Err(Death::Crash("the worker is gone".into())), |process| {
+                process.reply(timeout, timed)
+            });
         reply.inspect_err(|_| self.retire())
     }
 
@@ -83,7 +104,10 @@ impl Bench {
             }
             self.probed.push(probe);
             let notes = self.info.notes.len();
-            match self.send(&Request::Probe(probe)).and_then(|()| self.wait(START.max(self.timeout), true)) {
+            match self
+                .send(&Request::Probe(probe))
+                .and_then(|()| self.wait(START.max(self.timeout), true))
+            {
                 Ok(Reply::Device(Ok(info))) => self.info = info,
                 Ok(other) => probe.failed(&mut self.info, &format!("answered {other:?}")),
                 Err(death) => probe.failed(&mut self.info, &format!("crashed ({death})")),
@@ -105,7 +129,9 @@ impl Bench {
                 }
                 judgements
             }
-            (Ok(other), [subject]) => vec![self.died(subject, Death::Crash(format!("the worker answered {other:?}")))],
+            (Ok(other), [subject]) => {
+                vec![self.died(subject, Death::Crash(format!("the worker answered {other:?}")))]
+            }
             (Err(death), [subject]) => vec![self.died(subject, death)],
             _ => subjects.chunks(1).flat_map(|alone| self.check(alone, options)).collect(),
         }
@@ -121,7 +147,9 @@ impl Bench {
     pub fn died(&self, subject: &Subject, death: Death) -> Judgement {
         let (mut judgement, mut case) = (Judgement::from(death), subject.case.clone());
         case.arithmetic = Some(self.info.arithmetic.clone());
-        if let Ok(plan) = Plan::new(&case).as_ref() && self.own {
+        if let Ok(plan) = Plan::new(&case).as_ref()
+            && self.own
+        {
             judgement.diagnoses = lint(plan).kinds();
             judge::conclude(plan, &self.info, true, &mut judgement);
         }

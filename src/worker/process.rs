@@ -47,25 +47,34 @@ pub struct Process {
 }
 
 fn lines(pipe: impl io::Read) -> impl Iterator<Item = String> {
-    BufReader::new(pipe).split(b'\n').map_while(Result::ok).map(|line| String::from_utf8_lossy(&line).into_owned())
+    BufReader::new(pipe)
+        .split(b'\n')
+        .map_while(Result::ok)
+        .map(|line| String::from_utf8_lossy(&line).into_owned())
 }
 
 impl Process {
     pub fn start(spawn: &Spawn) -> io::Result<Self> {
         let mut command = Command::new(std::env::current_exe()?);
         command.args(&spawn.arguments).env(WORKER, "1").env("RUST_BACKTRACE", "0");
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let mut child =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
         let ((mut input, output), error) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
         let (send, replies) = mpsc::channel();
         std::thread::spawn(move || {
-            let mut answers = lines(output).filter_map(|line| serde_json::from_str(line.strip_prefix(MARK)?).ok());
+            let mut answers = lines(output)
+                .filter_map(|line| serde_json::from_str(line.strip_prefix(MARK)?).ok());
             answers.try_for_each(|reply| send.send(reply).ok())
         });
         let errors = Arc::new(Mutex::new(VecDeque::new()));
         let tail = Arc::clone(&errors);
         std::thread::spawn(move || {
-            for line in lines(error).filter(|line| !line.trim().is_empty() && !line.starts_with("note:") && !line.contains("XDG_RUNTIME_DIR")) {
+            for line in lines(error).filter(|line| {
+                !line.trim().is_empty()
+                    && !line.starts_with("note:")
+                    && !line.contains("XDG_RUNTIME_DIR")
+            }) {
                 let mut tail = tail.lock().unwrap_or_else(PoisonError::into_inner);
                 tail.push_back(line.chars().take(300).collect());
                 if tail.len() > QUOTED {
@@ -80,7 +89,9 @@ impl Process {
     /// Sends a request. If the worker is dead, the next [`Self::reply`] says how it died.
     pub fn send(&mut self, request: &Request) {
         self.errors.lock().unwrap_or_else(PoisonError::into_inner).clear();
-        if !serde_json::to_string(request).is_ok_and(|json| self.input.write_all((json + "\n").as_bytes()).is_ok()) {
+        if !serde_json::to_string(request)
+            .is_ok_and(|json| self.input.write_all((json + "\n").as_bytes()).is_ok())
+        {
             drop(self.child.kill());
         }
     }
@@ -89,7 +100,11 @@ impl Process {
     /// when that is.
     pub fn reply(&mut self, timeout: Duration, mut timed: bool) -> Result<Reply, Death> {
         loop {
-            let reply = if timed { self.replies.recv_timeout(timeout) } else { self.replies.recv().map_err(RecvTimeoutError::from) };
+            let reply = if timed {
+                self.replies.recv_timeout(timeout)
+            } else {
+                self.replies.recv().map_err(RecvTimeoutError::from)
+            };
             match reply {
                 Ok(Reply::Busy(busy)) => timed = busy,
                 Ok(Reply::Lost(reason)) => return Err(Death::Crash(reason)),
@@ -101,11 +116,18 @@ impl Process {
     }
 
     fn autopsy(&mut self) -> Death {
-        let status = self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string());
+        let status =
+            self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string());
         // The thread that reads the error output lets go of it at the end of that output.
-        (0..100).take_while(|_| Arc::strong_count(&self.errors) > 1).for_each(|_| std::thread::sleep(Duration::from_millis(5)));
+        (0..100)
+            .take_while(|_| Arc::strong_count(&self.errors) > 1)
+            .for_each(|_| std::thread::sleep(Duration::from_millis(5)));
         let errors = self.errors.lock().unwrap_or_else(PoisonError::into_inner);
-        Death::Crash(errors.iter().fold(format!("the worker ended with {status}"), |reason, line| format!("{reason}; {line}")))
+        Death::Crash(
+            errors.iter().fold(format!("the worker ended with {status}"), |reason, line| {
+                format!("{reason}; {line}")
+            }),
+        )
     }
 }
 

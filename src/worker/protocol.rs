@@ -48,7 +48,13 @@ pub enum Reply {
     /// The launches of a request failed as a whole.
     Lost(String),
     /// The cases up to `next` are done.
-    Swept { next: u64, tally: Box<Tally>, failed: Vec<Failed> },
+    Swept {
+        next: u64,
+        tally: Box<Tally>,
+        failed: Vec<Failed>,
+    },
     /// The request is done. The kernel is abandoned if it cannot be run.
-    Finished { abandoned: bool },
+    Finished {
+        abandoned: bool,
+    },
 }

@@ -17,7 +17,11 @@ fn input(buffer: &Buffer) -> InputBinding {
 }
 
 fn elements(launch: &Launch) -> MatmulElems {
-    MatmulElems::from_globals(&MatmulGlobalElems { lhs: launch.lhs().element(), rhs: launch.rhs().element(), out: launch.out().element() })
+    MatmulElems::from_globals(&MatmulGlobalElems {
+        lhs: launch.lhs().element(),
+        rhs: launch.rhs().element(),
+        out: launch.out().element(),
+    })
 }
 
 fn declined(error: impl std::fmt::Debug) -> Declined {
@@ -36,7 +40,15 @@ pub enum Product {
 }
 
 impl Product {
-    pub const ALL: [Self; 7] = [Self::Auto, Self::Naive, Self::SimpleUnit, Self::DoubleUnit, Self::Gemm, Self::SimpleCmma, Self::DoubleCmma];
+    pub const ALL: [Self; 7] = [
+        Self::Auto,
+        Self::Naive,
+        Self::SimpleUnit,
+        Self::DoubleUnit,
+        Self::Gemm,
+        Self::SimpleCmma,
+        Self::DoubleCmma,
+    ];
 
     pub fn takes_halves(self) -> bool {
         // Left to choose, cubek may round f32 inputs to tf32.
@@ -55,7 +67,8 @@ impl Product {
             Self::DoubleCmma => Strategy::DoubleCyclicCmma(Default::default()).into(),
         };
         let (lhs, rhs, out) = (input(launch.lhs()), input(launch.rhs()), launch.out().binding());
-        matmul::launch::launch_ref(&strategy, launch.client(), lhs, rhs, out, &mut elements(launch)).map_err(declined)
+        matmul::launch::launch_ref(&strategy, launch.client(), lhs, rhs, out, &mut elements(launch))
+            .map_err(declined)
     }
 }
 
@@ -73,25 +86,53 @@ impl Conv2d {
     pub fn suit(self, problem: &mut Conv) {
         match self {
             Self::Direct => {}
-            Self::Depthwise => (problem.groups, problem.inputs, problem.outputs) = (problem.inputs, 1, 1),
+            Self::Depthwise => {
+                (problem.groups, problem.inputs, problem.outputs) = (problem.inputs, 1, 1)
+            }
             Self::Cmma => problem.groups = 1,
         }
     }
 
     pub fn launch(self, problem: &Conv, launch: &Launch) -> Result<(), Declined> {
         let [height, width] = [problem.windows[0], problem.windows[1]];
-        let args = ConvolutionArgs { stride: [height.stride, width.stride], padding: [height.padding, width.padding], dilation: [height.dilation, width.dilation] };
+        let args = ConvolutionArgs {
+            stride: [height.stride, width.stride],
+            padding: [height.padding, width.padding],
+            dilation: [height.dilation, width.dilation],
+        };
         let (client, ty) = (launch.client(), launch.out().element());
-        let (images, weight, out) = (launch.lhs().binding(), launch.rhs().binding(), launch.out().binding());
+        let (images, weight, out) =
+            (launch.lhs().binding(), launch.rhs().binding(), launch.out().binding());
         match self {
-            Self::Direct => convolution::launch_direct(client, convolution::DirectTensors { input: images, weight, bias: None, out }, args, problem.groups, ty),
+            Self::Direct => convolution::launch_direct(
+                client,
+                convolution::DirectTensors { input: images, weight, bias: None, out },
+                args,
+                problem.groups,
+                ty,
+            ),
             Self::Depthwise => {
                 let tensors = convolution::DepthwiseTensors { input: images, weight, out };
-                convolution::launch_depthwise(client, tensors, args, problem.groups, ty, convolution::DepthwiseStrategy::Routine)
+                convolution::launch_depthwise(
+                    client,
+                    tensors,
+                    args,
+                    problem.groups,
+                    ty,
+                    convolution::DepthwiseStrategy::Routine,
+                )
             }
             Self::Cmma => {
-                let strategy = convolution::Strategy::Inferred { algorithm: convolution::ConvAlgorithm::SimpleSyncCyclic, tile_kind: Default::default() };
-                let inputs = convolution::ConvolutionInputs::Forward { input: input(launch.lhs()), weight: input(launch.rhs()), bias: None, out };
+                let strategy = convolution::Strategy::Inferred {
+                    algorithm: convolution::ConvAlgorithm::SimpleSyncCyclic,
+                    tile_kind: Default::default(),
+                };
+                let inputs = convolution::ConvolutionInputs::Forward {
+                    input: input(launch.lhs()),
+                    weight: input(launch.rhs()),
+                    bias: None,
+                    out,
+                };
                 convolution::launch_ref(&strategy, client, inputs, args, elements(launch))
             }
         }
@@ -112,14 +153,34 @@ impl Reduction {
     pub fn launch(self, problem: &Reduce, launch: &Launch) -> Result<(), Declined> {
         let routine = match self {
             Self::Unit => RoutineStrategy::Unit(BlueprintStrategy::Inferred(unit::UnitStrategy)),
-            Self::Plane => RoutineStrategy::Plane(BlueprintStrategy::Inferred(plane::PlaneStrategy { independent: true })),
-            Self::Cube => RoutineStrategy::Cube(BlueprintStrategy::Inferred(cube::CubeStrategy { use_planes: false })),
+            Self::Plane => {
+                RoutineStrategy::Plane(BlueprintStrategy::Inferred(plane::PlaneStrategy {
+                    independent: true,
+                }))
+            }
+            Self::Cube => RoutineStrategy::Cube(BlueprintStrategy::Inferred(cube::CubeStrategy {
+                use_planes: false,
+            })),
         };
         let vectorization = VectorizationStrategy { parallel_output_vectorization: false };
-        let strategy = ReduceStrategy { routine, vectorization, autotune_level: AutotuneLevel::Full };
-        let operation = if problem.op == Op::Max { ReduceOperationConfig::Max } else { ReduceOperationConfig::Sum };
+        let strategy =
+            ReduceStrategy { routine, vectorization, autotune_level: AutotuneLevel::Full };
+        let operation = if problem.op == Op::Max {
+            ReduceOperationConfig::Max
+        } else {
+            ReduceOperationConfig::Sum
+        };
         let ty = launch.out().element();
         let types = ReduceDtypes { input: ty, output: ty, accumulation: ty };
-        cubek::reduce::reduce(launch.client(), launch.lhs().binding(), launch.out().binding(), 1, strategy, operation, types).map_err(declined)
+        cubek::reduce::reduce(
+            launch.client(),
+            launch.lhs().binding(),
+            launch.out().binding(),
+            1,
+            strategy,
+            operation,
+            types,
+        )
+        .map_err(declined)
     }
 }

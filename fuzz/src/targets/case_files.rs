@@ -7,7 +7,24 @@ use tilecheck_interp::{CaseFile, Plan, lint, refusal};
 use super::claim;
 use super::input::{Input, case_of};
 
-const SPLICES: [&str; 16] = ["0", "1", "9", "4294967296", "-", ",", "(", ")", "*", "/", "dyn(", "\"", "\n", "é", "a0", ".walk(a0=2)"];
+const SPLICES: [&str; 16] = [
+    "0",
+    "1",
+    "9",
+    "4294967296",
+    "-",
+    ",",
+    "(",
+    ")",
+    "*",
+    "/",
+    "dyn(",
+    "\"",
+    "\n",
+    "é",
+    "a0",
+    ".walk(a0=2)",
+];
 
 /// A small valid file, with the edits that the bytes ask for.
 fn edited(input: &mut Input) -> String {
@@ -31,9 +48,16 @@ pub fn check(bytes: &[u8]) -> Result<bool, String> {
         _ => edited(&mut Input::new(bytes)),
     };
     // A `data` key would read whatever file it names.
-    let Some(file) = Some(&text).filter(|text| !text.contains("data") && !text.contains('\\')).and_then(|text| CaseFile::parse(text, None).ok()) else { return Ok(false) };
+    let Some(file) = Some(&text)
+        .filter(|text| !text.contains("data") && !text.contains('\\'))
+        .and_then(|text| CaseFile::parse(text, None).ok())
+    else {
+        return Ok(false);
+    };
     let (case, again) = (file.case(), file.case().to_string().parse::<Case>());
-    claim(again.as_ref().is_ok_and(|again| again == case), case, || format!("this prints as a file that reads as {again:?}"))?;
+    claim(again.as_ref().is_ok_and(|again| again == case), case, || {
+        format!("this prints as a file that reads as {again:?}")
+    })?;
     let Ok(plan) = Plan::new(case) else { return Ok(false) };
     refusal::predict(&plan);
     if plan.hull().volume(&case.space.axes().collect::<Vec<_>>()) < 1 << 16 {

@@ -1,7 +1,9 @@
 //! Structured inputs: small spaces, projections and chains, with every choice taken from the bytes.
 
 use arbitrary::Unstructured;
-use tilecheck_interp::model::{Axis, Case, Chain, CubeOrder, Map, Method, Op, Operand, PlaneOrder, Space};
+use tilecheck_interp::model::{
+    Axis, Case, Chain, CubeOrder, Map, Method, Op, Operand, PlaneOrder, Space,
+};
 
 pub struct Input<'a>(Unstructured<'a>);
 
@@ -22,7 +24,8 @@ impl<'a> Input<'a> {
 
     pub fn space(&mut self, largest: u64) -> Space {
         let mut space = Space::default();
-        (0..self.number(1, 5)).for_each(|index| _ = space.push(format!("a{index}"), self.number(1, largest)));
+        (0..self.number(1, 5))
+            .for_each(|index| _ = space.push(format!("a{index}"), self.number(1, largest)));
         space
     }
 
@@ -43,8 +46,14 @@ impl<'a> Input<'a> {
             0 | 1 if axes.len() == 1 => return map,
             1 => {
                 let radix = |later: &[Axis]| later.iter().map(|&axis| space[axis].size).product();
-                map.terms.iter_mut().enumerate().for_each(|(at, term)| term.scale.value = radix(&axes[at + 1..]));
-                map.terms.iter_mut().filter(|_| self.rarely(12)).for_each(|term| term.scale.value += 1);
+                map.terms
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(at, term)| term.scale.value = radix(&axes[at + 1..]));
+                map.terms
+                    .iter_mut()
+                    .filter(|_| self.rarely(12))
+                    .for_each(|term| term.scale.value += 1);
                 map.disjoint = true;
                 if !self.rarely(8) {
                     return map;
@@ -61,7 +70,9 @@ impl<'a> Input<'a> {
         map.offset.dynamic = self.rarely(6);
         if self.rarely(3) {
             map = map.over(self.number(1, 6));
-            map.divisor.iter_mut().for_each(|divisor| divisor.min = self.rarely(3).then(|| self.number(1, divisor.value)));
+            map.divisor.iter_mut().for_each(|divisor| {
+                divisor.min = self.rarely(3).then(|| self.number(1, divisor.value))
+            });
         }
         map
     }
@@ -95,7 +106,8 @@ impl<'a> Input<'a> {
 
     fn order(&mut self) -> CubeOrder {
         let width = self.number(1, 3);
-        [CubeOrder::RowMajor, CubeOrder::SwizzleRow(width), CubeOrder::SwizzleCol(width)][self.number(0, 2) as usize]
+        [CubeOrder::RowMajor, CubeOrder::SwizzleRow(width), CubeOrder::SwizzleCol(width)]
+            [self.number(0, 2) as usize]
     }
 
     /// Any calls, in any order.
@@ -113,7 +125,11 @@ impl<'a> Input<'a> {
                 13 => Method::PlaneGroups(count, self.counts(space)),
                 14 => Method::PlanesAcross(axis, count),
                 15 => {
-                    let order = PlaneOrder { block: self.counts(space), order: self.order(), cubes_of: self.rarely(2).then_some(count) };
+                    let order = PlaneOrder {
+                        block: self.counts(space),
+                        order: self.order(),
+                        cubes_of: self.rarely(2).then_some(count),
+                    };
                     Method::LaunchPlanes(self.axes(space, 4), order)
                 }
                 16 => Method::LaunchUnits(self.axes(space, 3), count, self.number(1, 3)),

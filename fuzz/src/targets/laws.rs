@@ -22,19 +22,42 @@ fn value(map: &Map, point: &Point, offset: i64) -> i64 {
 /// The span holds every coordinate, and a stage's cell holds the value that is read from it.
 fn windows(case: &Case, plan: &Plan) -> Result<(), String> {
     let (operand, extent) = (&case.lhs, |axis| case.space[axis].size);
-    let real = quietly(|| Compaction::new(&convert::projection(operand), 1, |axis| case.space.extents[usize::from(axis.0)].size as usize));
+    let real = quietly(|| {
+        Compaction::new(&convert::projection(operand), 1, |axis| {
+            case.space.extents[usize::from(axis.0)].size as usize
+        })
+    });
     for (dim, map) in operand.dims.iter().enumerate() {
-        let (span, stage, offset) = (algebra::span(&algebra::reduced(map), extent), algebra::compaction(map, extent), map.offset.value);
+        let (span, stage, offset) = (
+            algebra::span(&algebra::reduced(map), extent),
+            algebra::compaction(map, extent),
+            map.offset.value,
+        );
         let origin = value(map, &Point::default(), offset);
-        let remainder = algebra::reduced(map).offset.value.rem_euclid(stage.map.divides_by() as i64);
-        Cuboid::new(Point::default(), &plan.extents).try_each(&map.axes().collect::<Vec<_>>(), |point| {
-            let (source, cell) = (value(map, point, offset), value(&stage.map, point, remainder));
-            claim((origin..origin + span as i64).contains(&source), case, || format!("dimension {dim} reaches {source}, outside its span of {span}"))?;
-            claim(cell < stage.extent as i64 && origin + cell * stage.step as i64 == source, case, || format!("dimension {dim} is staged wrongly"))
-        })?;
+        let remainder =
+            algebra::reduced(map).offset.value.rem_euclid(stage.map.divides_by() as i64);
+        Cuboid::new(Point::default(), &plan.extents).try_each(
+            &map.axes().collect::<Vec<_>>(),
+            |point| {
+                let (source, cell) =
+                    (value(map, point, offset), value(&stage.map, point, remainder));
+                claim((origin..origin + span as i64).contains(&source), case, || {
+                    format!("dimension {dim} reaches {source}, outside its span of {span}")
+                })?;
+                claim(
+                    cell < stage.extent as i64 && origin + cell * stage.step as i64 == source,
+                    case,
+                    || format!("dimension {dim} is staged wrongly"),
+                )
+            },
+        )?;
         if let Ok(real) = &real {
             let theirs = (real.steps()[dim] as u64, real.extents()[dim] as u64);
-            claim(theirs == (stage.step, stage.extent), case, || format!("the DSL compacts dimension {dim} to {theirs:?}, and tilecheck to {stage:?}"))?;
+            claim(theirs == (stage.step, stage.extent), case, || {
+                format!(
+                    "the DSL compacts dimension {dim} to {theirs:?}, and tilecheck to {stage:?}"
+                )
+            })?;
         }
     }
     Ok(())
@@ -42,33 +65,71 @@ fn windows(case: &Case, plan: &Plan) -> Result<(), String> {
 
 /// The queries that the DSL answers on the host give its answers.
 fn queries(case: &Case, plan: &Plan, input: &mut Input) -> Result<(), String> {
-    let (operand, layout, projection) = (&case.lhs, &plan.inputs[0], convert::projection(&case.lhs));
-    let geometry = Geometry::new(&layout.shape.iter().zip(&layout.strides).map(|(&extent, &stride)| (extent as usize, stride as usize)).collect::<Vec<_>>());
+    let (operand, layout, projection) =
+        (&case.lhs, &plan.inputs[0], convert::projection(&case.lhs));
+    let geometry = Geometry::new(
+        &layout
+            .shape
+            .iter()
+            .zip(&layout.strides)
+            .map(|(&extent, &stride)| (extent as usize, stride as usize))
+            .collect::<Vec<_>>(),
+    );
     let addressable = algebra::is_addressable(operand, &layout.shape, &layout.strides);
-    claim(projection.is_addressable(&geometry) == addressable, case, || "`is_addressable` differs".into())?;
-    if addressable && !algebra::is_gathered(operand) && !layout.strides.contains(&0) && layout.cells() < 5000 {
+    claim(projection.is_addressable(&geometry) == addressable, case, || {
+        "`is_addressable` differs".into()
+    })?;
+    if addressable
+        && !algebra::is_gathered(operand)
+        && !layout.strides.contains(&0)
+        && layout.cells() < 5000
+    {
         let addresses: HashSet<_> = (0..layout.cells()).map(|cell| layout.address(cell)).collect();
-        claim(addresses.len() as u64 == layout.cells(), case, || "an addressable layout has two cells at one address".into())?;
+        claim(addresses.len() as u64 == layout.cells(), case, || {
+            "an addressable layout has two cells at one address".into()
+        })?;
     }
     if let Ok(tiling) = quietly(|| projection.tiling()) {
-        claim(tiling.fragments(layout.axes.len()).iter().eq(&algebra::tiling(operand)), case, || "`tiling` differs".into())?;
+        claim(
+            tiling.fragments(layout.axes.len()).iter().eq(&algebra::tiling(operand)),
+            case,
+            || "`tiling` differs".into(),
+        )?;
     }
     let block = input.axis(&case.space);
-    let (real, ours) = (quietly(|| projection.scales_per(convert::axis(block))).ok(), algebra::scales_per(operand, block));
-    claim(real.map(TileSpec::new) == ours.map(|scales| TileSpec::new(convert::projection(&scales))), case, || format!("`scales_per({block:?})` differs"))?;
+    let (real, ours) = (
+        quietly(|| projection.scales_per(convert::axis(block))).ok(),
+        algebra::scales_per(operand, block),
+    );
+    claim(
+        real.map(TileSpec::new) == ours.map(|scales| TileSpec::new(convert::projection(&scales))),
+        case,
+        || format!("`scales_per({block:?})` differs"),
+    )?;
     let (coefficients, offsets) = convert::runtime_map(operand);
-    let widened = (coefficients.into_iter().map(u64::from).collect(), offsets.into_iter().map(i64::from).collect());
-    claim(widened == algebra::dynamic_terms(&operand.dims), case, || "the dynamic terms are in another order".into())
+    let widened = (
+        coefficients.into_iter().map(u64::from).collect(),
+        offsets.into_iter().map(i64::from).collect(),
+    );
+    claim(widened == algebra::dynamic_terms(&operand.dims), case, || {
+        "the dynamic terms are in another order".into()
+    })
 }
 
 /// A tiled axis reads back: its pieces, as digits, give the position again.
 fn tiles(case: &Case, plan: &Plan) -> Result<(), String> {
     let layout = &plan.inputs[0];
     Cuboid::new(Point::default(), &plan.extents).try_each(&layout.axes, |point| {
-        let Access::Inside(cell) = layout.access(point, Default::default(), Rule::Definition) else { return Ok(()) };
+        let Access::Inside(cell) = layout.access(point, Default::default(), Rule::Definition)
+        else {
+            return Ok(());
+        };
         let digits = layout.unravel(cell);
-        let mut bare = layout.coordinates.iter().filter_map(|each| Some((each, each.map.identity()?)));
-        let read_back = bare.all(|(each, axis)| each.dims.iter().fold(0, |at, &dim| at * layout.shape[dim] + digits[dim]) == point[axis]);
+        let mut bare =
+            layout.coordinates.iter().filter_map(|each| Some((each, each.map.identity()?)));
+        let read_back = bare.all(|(each, axis)| {
+            each.dims.iter().fold(0, |at, &dim| at * layout.shape[dim] + digits[dim]) == point[axis]
+        });
         claim(read_back, case, || "a tiled axis does not read back".into())
     })
 }
@@ -79,9 +140,13 @@ pub fn check(bytes: &[u8]) -> Result<bool, String> {
     let mut operand = input.operand(&space);
     operand.width = 1;
     operand.shape = Some(operand.dims.iter().map(|_| input.number(1, 5)).collect());
-    operand.strides = input.rarely(2).then(|| operand.dims.iter().map(|_| input.number(0, 30)).collect());
+    operand.strides =
+        input.rarely(2).then(|| operand.dims.iter().map(|_| input.number(0, 30)).collect());
     let case = case_of(space, operand);
     let valid = algebra::validate(&case.lhs.dims, &case.lhs.logical_axes(), 1).is_ok();
     let Some(plan) = Plan::new(&case).ok().filter(|_| valid) else { return Ok(false) };
-    windows(&case, &plan).and_then(|()| queries(&case, &plan, &mut input)).and_then(|()| tiles(&case, &plan)).and(Ok(true))
+    windows(&case, &plan)
+        .and_then(|()| queries(&case, &plan, &mut input))
+        .and_then(|()| tiles(&case, &plan))
+        .and(Ok(true))
 }

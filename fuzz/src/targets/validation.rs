@@ -17,16 +17,25 @@ use super::input::{Input, case_of};
 /// Opens a case's lhs on a bare scope, and gives the panic's message if the DSL refuses it.
 fn open(case: &Case) -> Result<(), String> {
     let (operand, space) = (&case.lhs, convert::concrete(&case.space));
-    let settings = || KernelSettings::new(CubeDim::new_1d(1).into(), ExecutionMode::Checked, AddressType::U32);
+    let settings =
+        || KernelSettings::new(CubeDim::new_1d(1).into(), ExecutionMode::Checked, AddressType::U32);
     let mut launcher = KernelLauncher::new(settings());
     let (rank, width) = (operand.dims.len(), operand.width as usize);
-    let tensor = TensorArg::Alias { input_pos: 0, strides: vec![width; rank][..].into(), shape: vec![width; rank][..].into() };
+    let tensor = TensorArg::Alias {
+        input_pos: 0,
+        strides: vec![width; rank][..].into(),
+        shape: vec![width; rank][..].into(),
+    };
     let (coefficients, offsets) = convert::runtime_map(operand);
     let opened = quietly(|| {
         let spec = TileSpec::new(convert::projection(operand));
-        let arg = TileArgLaunch::new(tensor, f32::elem_type_native(), width, spec).runtime_map(coefficients, offsets);
+        let arg = TileArgLaunch::new(tensor, f32::elem_type_native(), width, spec)
+            .runtime_map(coefficients, offsets);
         let arg = <TileArg<'static> as LaunchArg>::register(arg, &mut launcher);
-        let sizes = <cubecl::tile::Space as LaunchArg>::RuntimeArg::new(space.shape().clone(), SequenceArg::new());
+        let sizes = <cubecl::tile::Space as LaunchArg>::RuntimeArg::new(
+            space.shape().clone(),
+            SequenceArg::new(),
+        );
         let levels = <Partitioning as LaunchArg>::RuntimeArg::new(sizes, Vec::new());
         let levels = <Partitioning as LaunchArg>::register(levels, &mut launcher);
 
@@ -37,7 +46,10 @@ fn open(case: &Case) -> Result<(), String> {
             _ => Vector::<f32, Const<4>>::__expand_as_type(&builder.scope),
         };
         builder.tensor(line);
-        let (arg, levels) = (<TileArg<'static> as LaunchArg>::expand(&arg, &mut builder), <Partitioning as LaunchArg>::expand(&levels, &mut builder));
+        let (arg, levels) = (
+            <TileArg<'static> as LaunchArg>::expand(&arg, &mut builder),
+            <Partitioning as LaunchArg>::expand(&levels, &mut builder),
+        );
         arg.__expand_tile_method(&builder.scope, &levels);
     });
     launcher.discard();
@@ -46,11 +58,15 @@ fn open(case: &Case) -> Result<(), String> {
 
 /// Whether a message is the real refusal that ours names.
 fn gives(message: &str, ours: Refusal, case: &Case) -> bool {
-    let says = |real: Real| message.contains(&real.to_string().split_whitespace().collect::<Vec<_>>().join(" "));
+    let says = |real: Real| {
+        message.contains(&real.to_string().split_whitespace().collect::<Vec<_>>().join(" "))
+    };
     match ours {
         Refusal::NoCoordinate => says(Real::NoCoordinate),
         Refusal::GatherInnermostNotInLines => says(Real::GatherInnermostNotInLines),
-        Refusal::GatherAxisAddressedTwice => case.space.axes().any(|axis| says(Real::GatherAxisAddressedTwice(convert::axis(axis)))),
+        Refusal::GatherAxisAddressedTwice => {
+            case.space.axes().any(|axis| says(Real::GatherAxisAddressedTwice(convert::axis(axis))))
+        }
         _ => message.contains("claims its axes partition it"),
     }
 }
@@ -61,12 +77,16 @@ pub fn check(bytes: &[u8]) -> Result<bool, String> {
     let operand = input.operand(&space);
     let case = case_of(space, operand);
     let (operand, extent) = (&case.lhs, |axis| case.space[axis].size);
-    let ours = algebra::validate(&operand.dims, &operand.logical_axes(), operand.width).and_then(|()| {
-        let misplaced = operand.dims.iter().any(|map| algebra::is_disjoint(map) && algebra::misplaced_radix(map, extent).is_some());
-        if misplaced { Err(Refusal::Composition) } else { Ok(()) }
-    });
+    let ours =
+        algebra::validate(&operand.dims, &operand.logical_axes(), operand.width).and_then(|()| {
+            let misplaced = operand.dims.iter().any(|map| {
+                algebra::is_disjoint(map) && algebra::misplaced_radix(map, extent).is_some()
+            });
+            if misplaced { Err(Refusal::Composition) } else { Ok(()) }
+        });
     let real = open(&case);
-    let twice = algebra::validate(&operand.dims, &operand.logical_axes(), 1) == Err(Refusal::GatherAxisAddressedTwice);
+    let twice = algebra::validate(&operand.dims, &operand.logical_axes(), 1)
+        == Err(Refusal::GatherAxisAddressedTwice);
     let agree = match (&real, ours) {
         (Ok(()), Ok(())) => true,
         // Opening groups the dimensions before it validates them, and that asserts the same rule.
@@ -76,5 +96,6 @@ pub fn check(bytes: &[u8]) -> Result<bool, String> {
         (Err(message), Ok(())) => operand.dims.is_empty() && message.contains("global.rs"),
         (Ok(()), Err(_)) => false,
     };
-    claim(agree, &case, || format!("the DSL gives {real:?}, and tilecheck {ours:?}")).and(Ok(real.is_ok()))
+    claim(agree, &case, || format!("the DSL gives {real:?}, and tilecheck {ours:?}"))
+        .and(Ok(real.is_ok()))
 }

@@ -62,7 +62,9 @@ pub fn block_step<const N: usize>(
         let exact = total[cell] * power_of_two(top[cell] - model.bits.cast_signed());
         let truncates = model.accumulator == Type::F32;
         // A result of zero is +0, even one that underflowed from below.
-        *result = Word::from_f32(if truncates { format.toward_zero(exact) } else { format.nearest(exact) } + 0.0);
+        *result = Word::from_f32(
+            if truncates { format.toward_zero(exact) } else { format.nearest(exact) } + 0.0,
+        );
     }
     results
 }

@@ -52,12 +52,21 @@ impl Arith {
             _ => (HalfRounding::Unfused, profile.subnormals),
         };
         let flushes = !subnormals && op != Op::Copy;
-        Self { op, ty, rounding, flush_below: if flushes { Format::of(ty).least_normal() } else { 0.0 } }
+        Self {
+            op,
+            ty,
+            rounding,
+            flush_below: if flushes { Format::of(ty).least_normal() } else { 0.0 },
+        }
     }
 
     /// The arithmetic of an atomic add into `ty`.
     pub fn atomic(ty: Type, profile: &Profile) -> Self {
-        Self::new(Op::Sum, ty, &Profile { subnormals: profile.atomic_subnormals, ..profile.clone() })
+        Self::new(
+            Op::Sum,
+            ty,
+            &Profile { subnormals: profile.atomic_subnormals, ..profile.clone() },
+        )
     }
 
     /// What a sum starts from. A copy starts from -0, which leaves every value as it is.
@@ -78,7 +87,11 @@ impl Arith {
     /// to it first changes nothing.
     #[inline(always)]
     fn round(&self, value: f64) -> f32 {
-        self.flush(if self.ty == Type::F32 { value as f32 } else { Format::of(self.ty).nearest(value) })
+        self.flush(if self.ty == Type::F32 {
+            value as f32
+        } else {
+            Format::of(self.ty).nearest(value)
+        })
     }
 
     #[inline(always)]

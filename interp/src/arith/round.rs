@@ -63,7 +63,11 @@ impl Format {
     fn quantise(self, value: f64, whole: impl Fn(f64) -> f64) -> f32 {
         let ulp = exponent(value).clamp(self.least_exponent, 512) - self.fraction;
         let rounded = whole(value * power_of_two(-ulp)) * power_of_two(ulp);
-        if rounded.abs() > self.largest().into() { f32::INFINITY.copysign(value as f32) } else { rounded as f32 }
+        if rounded.abs() > self.largest().into() {
+            f32::INFINITY.copysign(value as f32)
+        } else {
+            rounded as f32
+        }
     }
 }
 

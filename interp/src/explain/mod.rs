@@ -55,7 +55,9 @@ pub struct Explanation {
 impl Explanation {
     /// Its terms, in the order added.
     pub fn terms(&self) -> impl Iterator<Item = &Addition> + Clone {
-        self.events.iter().filter_map(|event| if let Event::Term(term) = event { Some(term) } else { None })
+        self.events
+            .iter()
+            .filter_map(|event| if let Event::Term(term) = event { Some(term) } else { None })
     }
 
     /// Whether the cell's terms are not its definition's, or its value is left open.
@@ -152,11 +154,13 @@ pub struct Read {
 /// Explains the cell at this position of the output's buffer, without running the others.
 pub fn explain(plan: &Plan, cell: &[u64]) -> Result<Explanation, ExplainError> {
     let out = &plan.out;
-    if cell.len() != out.shape.len() || cell.iter().zip(&out.shape).any(|(at, extent)| at >= extent) {
+    if cell.len() != out.shape.len() || cell.iter().zip(&out.shape).any(|(at, extent)| at >= extent)
+    {
         return Err(ExplainError::NoSuchCell { cell: cell.into(), shape: out.shape.clone() });
     }
     limits::within("the terms of a cell", plan.extents.volume(&plan.contracted), EXPLAINED_TERMS)?;
-    let trace = Trace::new(plan, cell.iter().zip(&out.row_major).map(|(at, step)| at * step).sum())?;
+    let trace =
+        Trace::new(plan, cell.iter().zip(&out.row_major).map(|(at, step)| at * step).sum())?;
     let rank = plan.case().space.rank();
     let (mut events, mut held) = (Vec::new(), HashMap::<_, u64>::new());
     let value = trace.replay(&Tamper::None, &mut |event| {
@@ -184,20 +188,40 @@ pub fn explain(plan: &Plan, cell: &[u64]) -> Result<Explanation, ExplainError> {
                         staged: layout.stage.is_some(),
                     }
                 };
-                let (reads, point) = (plan.inputs.iter().enumerate().map(read).collect(), point.0[..rank].to_vec());
-                Event::Term(Addition { point, reads, instance: call.who, step: call.step, starts, sum, extra })
+                let (reads, point) =
+                    (plan.inputs.iter().enumerate().map(read).collect(), point.0[..rank].to_vec());
+                Event::Term(Addition {
+                    point,
+                    reads,
+                    instance: call.who,
+                    step: call.step,
+                    starts,
+                    sum,
+                    extra,
+                })
             }
         });
     });
     let mut missing = Vec::new();
     if let Some(point) = trace.point {
-        let terms = Cuboid::new(Point::default(), &plan.extents).with(&plan.kept, &Cuboid::new(point, &Point::ONES));
+        let terms = Cuboid::new(Point::default(), &plan.extents)
+            .with(&plan.kept, &Cuboid::new(point, &Point::ONES));
         terms.each(&plan.contracted, |point| {
-            if plan.defined_term(point) != Term::Null && held.get(&point.0[..rank]).is_none_or(|&times| times == 0) {
+            if plan.defined_term(point) != Term::Null
+                && held.get(&point.0[..rank]).is_none_or(|&times| times == 0)
+            {
                 missing.push(point.0[..rank].to_vec());
             }
         });
     }
     let (race, unwritten_slab) = (trace.outcome.race, trace.outcome.unwritten_slab);
-    Ok(Explanation { cell: cell.into(), value, defined: trace.defined(), events, missing, race, unwritten_slab })
+    Ok(Explanation {
+        cell: cell.into(),
+        value,
+        defined: trace.defined(),
+        events,
+        missing,
+        race,
+        unwritten_slab,
+    })
 }

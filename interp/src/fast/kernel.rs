@@ -46,7 +46,14 @@ impl Kernel {
     }
 
     /// Leaves the block's cells, row-major, in `stack`.
-    pub fn run(&self, program: &Program, lhs: &[f32], rhs: &[f32], initial: &dyn Fn(usize) -> Word, stack: &mut Vec<f32>) {
+    pub fn run(
+        &self,
+        program: &Program,
+        lhs: &[f32],
+        rhs: &[f32],
+        initial: &dyn Fn(usize) -> Word,
+        stack: &mut Vec<f32>,
+    ) {
         stack.clear();
         self.arch.dispatch(Block { kernel: self, program, lhs, rhs, initial, stack });
     }
@@ -75,7 +82,9 @@ impl WithSimd for Block<'_> {
                 Step::Identity | Step::OutIdentity => stack.resize(stack.len() + cells, 0.0),
                 Step::Initial => stack.extend((0..cells).map(|cell| initial(cell).f32())),
                 Step::Cast(from, to) => {
-                    stack[top..].iter_mut().for_each(|sum| *sum = arith::cast(Word::from_f32(*sum), from, to).f32());
+                    stack[top..]
+                        .iter_mut()
+                        .for_each(|sum| *sum = arith::cast(Word::from_f32(*sum), from, to).f32());
                 }
                 Step::Add(why) => {
                     let (below, above) = stack.split_at_mut(top);
@@ -84,8 +93,15 @@ impl WithSimd for Block<'_> {
                 }
                 Step::Chain(_, terms) => {
                     let (first, count) = (terms.first as usize, terms.count as usize);
-                    let rows: [_; ROWS] = std::array::from_fn(|row| &lhs[row * program.terms + first..][..count]);
-                    chain(simd, calculator, &mut stack[top..], rows, &rhs[first * width..][..count * width]);
+                    let rows: [_; ROWS] =
+                        std::array::from_fn(|row| &lhs[row * program.terms + first..][..count]);
+                    chain(
+                        simd,
+                        calculator,
+                        &mut stack[top..],
+                        rows,
+                        &rhs[first * width..][..count * width],
+                    );
                 }
             }
         }
@@ -105,7 +121,13 @@ fn add(calculator: &Calculator, why: Merge, sums: &mut [f32], parts: &[f32]) {
 
 /// Adds the products of `rows` and `rhs` to the block, term by term.
 #[inline(always)]
-fn chain<S: Simd>(simd: S, calculator: &Calculator, sums: &mut [f32], rows: [&[f32]; ROWS], rhs: &[f32]) {
+fn chain<S: Simd>(
+    simd: S,
+    calculator: &Calculator,
+    sums: &mut [f32],
+    rows: [&[f32]; ROWS],
+    rhs: &[f32],
+) {
     let (leaf, lanes) = (calculator.leaf, size_of::<S::f32s>() / 4);
     let plain = leaf.ty == Type::F32 && leaf.flush_below == 0.0;
     let fused = leaf.rounding == HalfRounding::Fused;
@@ -117,8 +139,12 @@ fn chain<S: Simd>(simd: S, calculator: &Calculator, sums: &mut [f32], rows: [&[f
         (_, 16) if plain => in_registers::<S, 4, false>(simd, sums, rows, rhs),
         (_, 4 | 8) if plain && fused => in_registers::<S, 2, true>(simd, sums, rows, rhs),
         (_, 4 | 8) if plain => in_registers::<S, 2, false>(simd, sums, rows, rhs),
-        _ if leaf.ty == Type::F32 && fused => in_memory(known(Type::F32, HalfRounding::Fused), sums, rows, rhs),
-        _ if leaf.ty == Type::F16 && fused => in_memory(known(Type::F16, HalfRounding::Fused), sums, rows, rhs),
+        _ if leaf.ty == Type::F32 && fused => {
+            in_memory(known(Type::F32, HalfRounding::Fused), sums, rows, rhs)
+        }
+        _ if leaf.ty == Type::F16 && fused => {
+            in_memory(known(Type::F16, HalfRounding::Fused), sums, rows, rhs)
+        }
         _ if leaf.ty == Type::F16 && leaf.rounding == HalfRounding::Unfused => {
             in_memory(known(Type::F16, HalfRounding::Unfused), sums, rows, rhs);
         }
@@ -127,7 +153,12 @@ fn chain<S: Simd>(simd: S, calculator: &Calculator, sums: &mut [f32], rows: [&[f
 }
 
 #[inline(always)]
-fn in_registers<S: Simd, const VECTORS: usize, const FUSED: bool>(simd: S, sums: &mut [f32], rows: [&[f32]; ROWS], rhs: &[f32]) {
+fn in_registers<S: Simd, const VECTORS: usize, const FUSED: bool>(
+    simd: S,
+    sums: &mut [f32],
+    rows: [&[f32]; ROWS],
+    rhs: &[f32],
+) {
     let (stored, _) = S::as_mut_simd_f32s(sums).0.as_chunks_mut::<VECTORS>();
     let (terms, _) = S::as_simd_f32s(rhs).0.as_chunks::<VECTORS>();
     let mut sums: [_; ROWS] = std::array::from_fn(|row| stored[row]);
@@ -136,7 +167,11 @@ fn in_registers<S: Simd, const VECTORS: usize, const FUSED: bool>(simd: S, sums:
         for row in 0..ROWS {
             let a = simd.splat_f32s(rows[row][term]);
             for (sum, &b) in sums[row].iter_mut().zip(b) {
-                *sum = if FUSED { simd.mul_add_f32s(a, b, *sum) } else { simd.add_f32s(simd.mul_f32s(a, b), *sum) };
+                *sum = if FUSED {
+                    simd.mul_add_f32s(a, b, *sum)
+                } else {
+                    simd.add_f32s(simd.mul_f32s(a, b), *sum)
+                };
             }
         }
     }
@@ -170,7 +205,8 @@ fn tensor_cores(model: &BlockModel, sums: &mut [f32], rows: [&[f32]; ROWS], rhs:
             a.extend(row[index * block..].iter().take(block).map(factor));
             for (group, sums) in sums.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
                 let term = |k: usize| ([a[k]; LANES], b[k * (width / LANES) + group]);
-                *sums = arith::block_step(model, sums.map(Word::from_f32), a.len(), term).map(Word::f32);
+                *sums = arith::block_step(model, sums.map(Word::from_f32), a.len(), term)
+                    .map(Word::f32);
             }
         }
     }

@@ -32,7 +32,10 @@ const PANELS: [usize; 2] = [1 << 17, 1 << 21];
 pub fn run(plan: &Plan, inputs: &Inputs) -> Result<Output, TooLarge> {
     // Only the checked interpreter keeps atomic addends apart, as `one-of` needs.
     let few_addends = plan.case().kernel.combine == Combine::Atomic && plan.terms() < 1 << 26;
-    if plan.terms() >= WORTHWHILE && !few_addends && let Some(output) = fast(plan, inputs)? {
+    if plan.terms() >= WORTHWHILE
+        && !few_addends
+        && let Some(output) = fast(plan, inputs)?
+    {
         return Ok(output);
     }
     interpret(plan, inputs)
@@ -41,14 +44,22 @@ pub fn run(plan: &Plan, inputs: &Inputs) -> Result<Output, TooLarge> {
 /// Checks that [`run`] is within its limits, before any data is made for it.
 pub fn affordable(plan: &Plan) -> Result<(), TooLarge> {
     limits::within("the terms of the definition", plan.terms(), FAST_TERMS)?;
-    limits::within("the terms of a cell", plan.extents.volume(&plan.contracted), limits::CHECKED_CELLS * 16)?;
+    limits::within(
+        "the terms of a cell",
+        plan.extents.volume(&plan.contracted),
+        limits::CHECKED_CELLS * 16,
+    )?;
     crate::run::affordable(plan).or_else(|limit| if applies(plan) { Ok(()) } else { Err(limit) })
 }
 
 fn applies(plan: &Plan) -> bool {
     let floats = plan.layouts().map(|layout| layout.ty).chain([plan.sum_type]).all(Type::is_float);
     let packable = plan.hull().volume(&plan.contracted) <= 1 << 20;
-    plan.case().op == Op::SumProd && floats && packable && plan.tables().next().is_none() && lint(plan).is_clean()
+    plan.case().op == Op::SumProd
+        && floats
+        && packable
+        && plan.tables().next().is_none()
+        && lint(plan).is_clean()
 }
 
 /// Runs a sum of products by the fast path, if its schedule is proved right.
@@ -64,7 +75,9 @@ pub fn fast(plan: &Plan, inputs: &Inputs) -> Result<Option<Output>, TooLarge> {
     let product = Product::new(plan, inputs);
     recipes.outcomes.par_iter().enumerate().for_each(|(atom, outcome)| {
         let region = atoms.region(atom);
-        if let Some(steps) = outcome.value.as_ref().filter(|_| plan.holds(&plan.kept, &region.first)) {
+        if let Some(steps) =
+            outcome.value.as_ref().filter(|_| plan.holds(&plan.kept, &region.first))
+        {
             let program = Program::new(plan, steps, &recipes.calls);
             product.atom(&region, &program, &|cells| {
                 let mut words = output.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
@@ -91,26 +104,37 @@ type Sink<'a> = dyn Fn(&[(u64, Word)]) + Sync + 'a;
 
 impl<'a> Product<'a> {
     fn new(plan: &'a Plan, inputs: &'a Inputs) -> Self {
-        let moves = |input: usize, axis| plan.inputs[input].coordinates.iter().any(|each| each.map.axes().any(|a| a == axis));
-        let kept = |test: &dyn Fn(bool, bool) -> bool| plan.kept.iter().copied().filter(|&a| test(moves(0, a), moves(1, a))).collect();
-        let (batches, rows, columns) = (kept(&|l, r| l && r), kept(&|_, r| !r), kept(&|l, r| r && !l));
+        let moves = |input: usize, axis| {
+            plan.inputs[input].coordinates.iter().any(|each| each.map.axes().any(|a| a == axis))
+        };
+        let kept = |test: &dyn Fn(bool, bool) -> bool| {
+            plan.kept.iter().copied().filter(|&a| test(moves(0, a), moves(1, a))).collect()
+        };
+        let (batches, rows, columns) =
+            (kept(&|l, r| l && r), kept(&|_, r| !r), kept(&|l, r| r && !l));
         Self { plan, inputs, kernel: Kernel::new(plan), batches, rows, columns }
     }
 
     fn atom(&self, region: &Cuboid, program: &Program, sink: &Sink) {
-        let extents = Point(std::array::from_fn(|axis| region.last.0[axis] - region.first.0[axis] + 1));
+        let extents =
+            Point(std::array::from_fn(|axis| region.last.0[axis] - region.first.0[axis] + 1));
         let (depth, width) = (program.terms.max(1), self.kernel.columns());
         let [rows, columns] = [&self.rows, &self.columns].map(|axes| extents.volume(axes));
         let band = ((PANELS[0] / depth / ROWS).clamp(1, 16) * ROWS) as u64;
         let slab = ((PANELS[1] / depth / width).max(1) * width) as u64;
         let points = |first: &Point, axes, from: u64, count: u64, total: u64| -> Vec<Point> {
-            (from..total.min(from + count)).map(|index| first.stepped(axes, &extents, index)).collect()
+            (from..total.min(from + count))
+                .map(|index| first.stepped(axes, &extents, index))
+                .collect()
         };
         (0..extents.volume(&self.batches)).into_par_iter().for_each(|batch| {
             let first = region.first.stepped(&self.batches, &extents, batch);
             for left in (0..columns).step_by(slab as usize) {
                 let columns = points(&first, &self.columns, left, slab, columns);
-                let strips: Vec<_> = columns.par_chunks(width).map(|strip| self.pack(1, strip, width, program)).collect();
+                let strips: Vec<_> = columns
+                    .par_chunks(width)
+                    .map(|strip| self.pack(1, strip, width, program))
+                    .collect();
                 (0..rows.div_ceil(band)).into_par_iter().for_each(|top| {
                     let rows = points(&first, &self.rows, top * band, band, rows);
                     sink(&self.band(&rows, &columns, &strips, program));
@@ -120,12 +144,23 @@ impl<'a> Product<'a> {
     }
 
     fn pack(&self, input: usize, points: &[Point], width: usize, program: &Program) -> Vec<f32> {
-        let source = pack::Source::new(self.plan, input, &self.inputs.tensors()[input], &self.kernel);
-        if input == 0 { source.rows(points, width, program) } else { source.columns(points, width, program) }
+        let source =
+            pack::Source::new(self.plan, input, &self.inputs.tensors()[input], &self.kernel);
+        if input == 0 {
+            source.rows(points, width, program)
+        } else {
+            source.columns(points, width, program)
+        }
     }
 
     /// The cells of some rows, against every packed strip of columns.
-    fn band(&self, rows: &[Point], columns: &[Point], strips: &[Vec<f32>], program: &Program) -> Vec<(u64, Word)> {
+    fn band(
+        &self,
+        rows: &[Point],
+        columns: &[Point],
+        strips: &[Vec<f32>],
+        program: &Program,
+    ) -> Vec<(u64, Word)> {
         let (plan, width) = (self.plan, self.kernel.columns());
         let lhs = self.pack(0, rows, rows.len().next_multiple_of(ROWS), program);
         let mut cells = Vec::with_capacity(rows.len() * columns.len());
@@ -135,16 +170,43 @@ impl<'a> Product<'a> {
             for (block, rows) in rows.chunks(ROWS).enumerate() {
                 targets.clear();
                 for row in rows {
-                    let cell = |column| plan.out.access(&row.with(&self.columns, column), Default::default(), Rule::Schedule).cell();
+                    let cell = |column| {
+                        plan.out
+                            .access(
+                                &row.with(&self.columns, column),
+                                Default::default(),
+                                Rule::Schedule,
+                            )
+                            .cell()
+                    };
                     match (&steps, cell(&columns[0]), cell(&columns[columns.len() - 1])) {
-                        (Some(steps), Some(first), Some(_)) => targets.extend(steps.iter().map(|step| Some(first + step))),
+                        (Some(steps), Some(first), Some(_)) => {
+                            targets.extend(steps.iter().map(|step| Some(first + step)))
+                        }
                         _ => targets.extend(columns.iter().map(cell)),
                     }
                     targets.resize(targets.len().next_multiple_of(width), None);
                 }
-                let initial = |index: usize| targets.get(index).copied().flatten().map_or(Word(0), |cell| data::initial(plan, cell));
-                self.kernel.run(program, &lhs[block * ROWS * program.terms..], strip, &initial, &mut stack);
-                cells.extend(targets.iter().zip(&stack).filter_map(|(&cell, &value)| Some((cell?, Word::from_f32(value)))));
+                let initial = |index: usize| {
+                    targets
+                        .get(index)
+                        .copied()
+                        .flatten()
+                        .map_or(Word(0), |cell| data::initial(plan, cell))
+                };
+                self.kernel.run(
+                    program,
+                    &lhs[block * ROWS * program.terms..],
+                    strip,
+                    &initial,
+                    &mut stack,
+                );
+                cells.extend(
+                    targets
+                        .iter()
+                        .zip(&stack)
+                        .filter_map(|(&cell, &value)| Some((cell?, Word::from_f32(value)))),
+                );
             }
         }
         cells

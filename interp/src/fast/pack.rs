@@ -21,19 +21,32 @@ impl<'a> Source<'a> {
 
     /// Appends the values of `count` points from `first`, `stride` apart along `axis`.
     #[inline]
-    fn line(&self, mut first: Point, axis: Option<Axis>, stride: u64, count: u64, packed: &mut Vec<f32>) {
+    fn line(
+        &self,
+        mut first: Point,
+        axis: Option<Axis>,
+        stride: u64,
+        count: u64,
+        packed: &mut Vec<f32>,
+    ) {
         let access = |point: &Point| self.layout.access(point, Default::default(), Rule::Schedule);
-        let step = axis.and_then(|axis| self.layout.step(axis)).and_then(|step| step.checked_mul(stride));
+        let step =
+            axis.and_then(|axis| self.layout.step(axis)).and_then(|step| step.checked_mul(stride));
         let mut last = first;
         axis.into_iter().for_each(|axis| last[axis] += (count - 1) * stride);
         match (access(&first), access(&last), step) {
             (Access::Inside(from), Access::Inside(to), Some(1)) => {
-                packed.extend(self.words[from as usize..=to as usize].iter().map(|word| word.f32()));
+                packed
+                    .extend(self.words[from as usize..=to as usize].iter().map(|word| word.f32()));
             }
             (Access::Inside(from), Access::Inside(_), Some(step)) => {
-                packed.extend((0..count).map(|index| self.words[(from + index * step) as usize].f32()));
+                packed.extend(
+                    (0..count).map(|index| self.words[(from + index * step) as usize].f32()),
+                );
             }
-            _ if self.is_padding(&first, &last) => packed.resize(packed.len() + count as usize, 0.0),
+            _ if self.is_padding(&first, &last) => {
+                packed.resize(packed.len() + count as usize, 0.0)
+            }
             _ => packed.extend((0..count).map(|_| {
                 let cell = access(&first).cell();
                 axis.into_iter().for_each(|axis| first[axis] += stride);
@@ -46,7 +59,9 @@ impl<'a> Source<'a> {
     fn is_padding(&self, first: &Point, last: &Point) -> bool {
         self.layout.coordinates.iter().any(|each| {
             let side = each.side(first, Default::default());
-            side.is_ne() && each.compiled == crate::model::Boundary::Zero && side == each.side(last, Default::default())
+            side.is_ne()
+                && each.compiled == crate::model::Boundary::Zero
+                && side == each.side(last, Default::default())
         })
     }
 
@@ -66,14 +81,27 @@ impl<'a> Source<'a> {
     /// Each term's columns side by side, padded to `width` columns.
     pub fn columns(&self, columns: &[Point], width: usize, program: &Program) -> Vec<f32> {
         let mut packed = Vec::with_capacity(width * program.terms);
-        let axis = self.plan.kept.iter().copied().rfind(|&axis| columns.iter().any(|column| column[axis] != columns[0][axis]));
-        let next = |a: &Point, b: &Point| axis.is_some_and(|axis| a[axis] + 1 == b[axis] && a.with(&[axis], b) == *b);
+        let axis = self
+            .plan
+            .kept
+            .iter()
+            .copied()
+            .rfind(|&axis| columns.iter().any(|column| column[axis] != columns[0][axis]));
+        let next = |a: &Point, b: &Point| {
+            axis.is_some_and(|axis| a[axis] + 1 == b[axis] && a.with(&[axis], b) == *b)
+        };
         let lines: Vec<_> = columns.chunk_by(next).collect();
         for segment in &program.segments {
             let mut term = segment.first;
             for _ in 0..segment.count {
                 for line in &lines {
-                    self.line(term.with(&self.plan.kept, &line[0]), axis, 1, line.len() as u64, &mut packed);
+                    self.line(
+                        term.with(&self.plan.kept, &line[0]),
+                        axis,
+                        1,
+                        line.len() as u64,
+                        &mut packed,
+                    );
                 }
                 packed.resize(packed.len().next_multiple_of(width), 0.0);
                 program.axis.into_iter().for_each(|axis| term[axis] += segment.stride);
@@ -86,7 +114,9 @@ impl<'a> Source<'a> {
     fn converted(&self, mut packed: Vec<f32>) -> Vec<f32> {
         let calculator = &self.kernel.calculator;
         if calculator.leaf.ty != Type::F32 && calculator.leaf.ty != self.layout.ty {
-            packed.iter_mut().for_each(|value| *value = calculator.factor(Word::from_f32(*value), self.layout.ty).f32());
+            packed.iter_mut().for_each(|value| {
+                *value = calculator.factor(Word::from_f32(*value), self.layout.ty).f32()
+            });
         }
         if calculator.leaf.flush_below > 0.0 && calculator.model.is_none() {
             packed.iter_mut().for_each(|value| *value = calculator.leaf.flush(*value));

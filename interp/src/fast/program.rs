@@ -3,8 +3,8 @@
 use crate::model::Axis;
 use crate::plan::Plan;
 use crate::point::Point;
-use crate::run::recipe::{self, Step};
 use crate::run::Terms;
+use crate::run::recipe::{self, Step};
 use crate::schedule::Site;
 
 /// Consecutive terms that differ only along the last contracted axis, by a fixed stride.
@@ -40,8 +40,13 @@ impl Program {
                 continue;
             };
             match program.steps.last_mut() {
-                Some(Step::Chain(_, last)) if last.count.is_multiple_of(block) => last.count += terms.count,
-                _ => program.steps.push(Step::Chain(0, Terms { first: program.terms as u64, stride: 1, count: terms.count })),
+                Some(Step::Chain(_, last)) if last.count.is_multiple_of(block) => {
+                    last.count += terms.count
+                }
+                _ => program.steps.push(Step::Chain(
+                    0,
+                    Terms { first: program.terms as u64, stride: 1, count: terms.count },
+                )),
             }
             program.terms += terms.count as usize;
             let (row, mut done) = (axis.map_or(1, |axis| leaf[axis]), 0);

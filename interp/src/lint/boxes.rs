@@ -28,9 +28,13 @@ impl Piece {
     /// Grows to hold `next` as well, if that continues it along one axis.
     fn absorb(&mut self, next: &Self, axes: &[Axis]) -> bool {
         let (own, other) = (&mut self.region, &next.region);
-        let mut differing = axes.iter().filter(|&&a| (own.first[a], own.last[a]) != (other.first[a], other.last[a]));
+        let mut differing = axes
+            .iter()
+            .filter(|&&a| (own.first[a], own.last[a]) != (other.first[a], other.last[a]));
         match (differing.next(), differing.next()) {
-            (Some(&axis), None) if self.entries == next.entries && own.last[axis] + 1 == other.first[axis] => {
+            (Some(&axis), None)
+                if self.entries == next.entries && own.last[axis] + 1 == other.first[axis] =>
+            {
                 own.last[axis] = other.last[axis];
                 true
             }
@@ -80,8 +84,10 @@ pub(super) fn arrange<E>(
     visit: &mut impl FnMut(&Cuboid, &[usize]) -> Result<(), E>,
 ) -> Result<(), E> {
     let Some((&axis, rest)) = axes.split_first() else { return visit(&region, covering) };
-    let ends = |&index: &usize| [pieces[index].region.first[axis], pieces[index].region.last[axis] + 1];
-    let mut edges: Vec<_> = covering.iter().flat_map(ends).chain([region.first[axis], region.last[axis] + 1]).collect();
+    let ends =
+        |&index: &usize| [pieces[index].region.first[axis], pieces[index].region.last[axis] + 1];
+    let mut edges: Vec<_> =
+        covering.iter().flat_map(ends).chain([region.first[axis], region.last[axis] + 1]).collect();
     edges.sort_unstable();
     edges.dedup();
     let (mut waiting, mut active) = (covering.to_vec(), Vec::new());
@@ -113,10 +119,19 @@ impl<'a> Boxes<'a> {
     pub fn new(plan: &'a Plan, atoms: &'a Atoms) -> Self {
         let hull = Cuboid::new(Point::default(), &plan.hull());
         let hazardous = plan.inputs.iter().any(|input| {
-            input.stage.as_ref().is_some_and(|stage| stage.may_overflow) || input.wild_corner(&hull, Entry::default()).is_some()
+            input.stage.as_ref().is_some_and(|stage| stage.may_overflow)
+                || input.wild_corner(&hull, Entry::default()).is_some()
         });
         let budget = Budget::new("the boxes of terms", PIECES);
-        Self { plan, atoms, entered: None, covered: Vec::new(), hazardous, budget, found: Found::default() }
+        Self {
+            plan,
+            atoms,
+            entered: None,
+            covered: Vec::new(),
+            hazardous,
+            budget,
+            found: Found::default(),
+        }
     }
 }
 
@@ -157,7 +172,9 @@ impl Sums for Boxes<'_> {
             };
             if side(true) == side(false) { Ok(()) } else { Err(()) }
         };
-        a.priors == b.priors && arrange(&pieces, &all, &self.plan.contracted, Cuboid::default(), &mut balanced).is_ok()
+        a.priors == b.priors
+            && arrange(&pieces, &all, &self.plan.contracted, Cuboid::default(), &mut balanced)
+                .is_ok()
     }
 }
 
@@ -184,11 +201,18 @@ impl Domain for Boxes<'_> {
         let whole = Cuboid::new(site.origin, &self.atoms.grain);
         if self.hazardous {
             // Where a stage may overflow, no leaf stands for others, which have stages of their own.
-            let stages = plan.inputs.iter().any(|input| input.stage.as_ref().is_some_and(|stage| stage.may_overflow));
+            let stages = plan
+                .inputs
+                .iter()
+                .any(|input| input.stage.as_ref().is_some_and(|stage| stage.may_overflow));
             rules::check_read(plan, site, &whole.first, stages, &mut self.found);
             rules::check_read(plan, site, &whole.last, stages, &mut self.found);
         }
-        let piece = Piece { entries: site.entries, region: Cuboid::default().with(&plan.contracted, &whole), who: site.who };
+        let piece = Piece {
+            entries: site.entries,
+            region: Cuboid::default().with(&plan.contracted, &whole),
+            who: site.who,
+        };
         for sum in sums.iter_mut().step_by(plan.form.kept_lanes()) {
             let before = sum.pieces.len();
             sum.push(&piece, &plan.contracted);

@@ -25,14 +25,20 @@ fn enumerate(plan: &Plan, found: &mut Found) -> Result<(), TooLarge> {
     atoms.focus = crate::schedule::Focus::all(plan);
     let Recipes { calls, outcomes } = Recipes::new(plan, &atoms, TERMS)?;
     let leaf = &plan.partitioning.leaf;
-    limits::within("the terms that are enumerated", leaf.volume(&axes).saturating_mul(calls.len() as u64), TERMS)?;
+    limits::within(
+        "the terms that are enumerated",
+        leaf.volume(&axes).saturating_mul(calls.len() as u64),
+        TERMS,
+    )?;
     for call in &calls {
-        Cuboid::new(call.origin, leaf).each(&axes, |point| rules::check_read(plan, call, point, true, found));
+        Cuboid::new(call.origin, leaf)
+            .each(&axes, |point| rules::check_read(plan, call, point, true, found));
     }
     for (atom, outcome) in outcomes.iter().enumerate() {
         let cell = atoms.region(atom).first;
         let mut terms = BTreeMap::<_, Vec<_>>::new();
-        let defined = Cuboid::new(Point::default(), &plan.extents).with(&plan.kept, &atoms.region(atom));
+        let defined =
+            Cuboid::new(Point::default(), &plan.extents).with(&plan.kept, &atoms.region(atom));
         defined.each(&plan.contracted, |point| drop(terms.insert(*point, Vec::new())));
         let Some(steps) = outcome.value.as_ref().filter(|_| rules::lands(plan, &cell)) else {
             if let Some(point) = terms.keys().find(|point| rules::is_owed(plan, point)) {
@@ -41,7 +47,13 @@ fn enumerate(plan: &Plan, found: &mut Found) -> Result<(), TooLarge> {
             continue;
         };
         match rules::write(plan, &cell) {
-            Access::Wild => found.add(rules::outside(plan, &plan.out, &cell, Default::default(), outcome.writer)),
+            Access::Wild => found.add(rules::outside(
+                plan,
+                &plan.out,
+                &cell,
+                Default::default(),
+                outcome.writer,
+            )),
             Access::Inside(_) => {
                 let priors = steps.iter().filter(|&&step| step == Step::Initial).count();
                 if !rules::check_writes(plan, outcome, priors, &cell, found) {
@@ -51,7 +63,10 @@ fn enumerate(plan: &Plan, found: &mut Found) -> Result<(), TooLarge> {
                     let Step::Chain(call, chain) = *step else { continue };
                     for term in chain.numbers() {
                         let point = recipe::point(plan, &calls[call], term, &cell);
-                        terms.entry(point).or_default().push((calls[call].entries, calls[call].who));
+                        terms
+                            .entry(point)
+                            .or_default()
+                            .push((calls[call].entries, calls[call].who));
                     }
                 }
                 for (point, held) in &terms {

@@ -63,7 +63,8 @@ pub fn lint(plan: &Plan) -> Lint {
             // The first tiles may still show a fault.
             let mut ends = plan.hull();
             for &axis in &plan.kept {
-                let tile = plan.levels().iter().find_map(|level| level.cut(axis)).map(|cut| cut.tile);
+                let tile =
+                    plan.levels().iter().find_map(|level| level.cut(axis)).map(|cut| cut.tile);
                 ends[axis] = ends[axis].min(tile.map_or(u64::MAX, |tile| 2 * tile));
             }
             analyse(plan, &Atoms::coarse(plan, &ends)?, found).and(Err(limit))
@@ -78,7 +79,8 @@ fn with_statics(plan: &Plan, dynamic: impl FnOnce(&mut Found) -> Result<(), TooL
     statics::check(plan, &mut found);
     let result = statics::aliased(plan).and_then(|pair| match pair {
         Some([other, point]) => {
-            found.add(Diagnosis::new(Kind::AliasedOutput, Detail::Alias { other }).at(plan, &point));
+            found
+                .add(Diagnosis::new(Kind::AliasedOutput, Detail::Alias { other }).at(plan, &point));
             Ok(())
         }
         None => dynamic(&mut found),
@@ -88,16 +90,25 @@ fn with_statics(plan: &Plan, dynamic: impl FnOnce(&mut Found) -> Result<(), TooL
 
 fn analyse(plan: &Plan, atoms: &Atoms, found: &mut Found) -> Result<(), TooLarge> {
     let space = Cuboid::new(Point::default(), &plan.extents);
-    let mut judge = Judge { plan, space, budget: Budget::new("the parts of boxes", PARTS), reads_agree: false, found };
+    let mut judge = Judge {
+        plan,
+        space,
+        budget: Budget::new("the parts of boxes", PARTS),
+        reads_agree: false,
+        found,
+    };
     let mut reads_agree = plan.tables().next().is_none();
     if reads_agree {
         split::representatives(plan, &space, &[], &mut judge.budget, &mut |point| {
-            reads_agree &= plan.term(point, Default::default(), Rule::Schedule) == plan.defined_term(point);
+            reads_agree &=
+                plan.term(point, Default::default(), Rule::Schedule) == plan.defined_term(point);
         })?;
     }
     judge.reads_agree = reads_agree;
     let mut domain = Boxes::new(plan, atoms);
-    let result = run::execute(plan, &atoms.focus, STEPS, &mut domain, |_, atom, outcome| judge.atom(atoms.region(atom), &outcome));
+    let result = run::execute(plan, &atoms.focus, STEPS, &mut domain, |_, atom, outcome| {
+        judge.atom(atoms.region(atom), &outcome)
+    });
     domain.found.finish().into_iter().for_each(|diagnosis| found.add(diagnosis));
     result
 }
@@ -141,12 +152,15 @@ impl Judge<'_> {
         let pieces = held.merged(&plan.contracted);
         let all: Vec<_> = (0..pieces.len()).collect();
         boxes::arrange(&pieces, &all, &plan.contracted, defined, &mut |region, covering| {
-            let inside = plan.holds(&plan.kept, &region.first) && plan.holds(&plan.contracted, &region.first);
+            let inside = plan.holds(&plan.kept, &region.first)
+                && plan.holds(&plan.contracted, &region.first);
             let settled = match (covering.len(), inside) {
                 (0, false) => true,
                 (0, true) => found.has(Kind::MissingTerm),
                 (1, true) if self.reads_agree => true,
-                (_, true) if !self.reads_agree => found.has(Kind::MissingTerm) && found.has(Kind::ExtraTerm),
+                (_, true) if !self.reads_agree => {
+                    found.has(Kind::MissingTerm) && found.has(Kind::ExtraTerm)
+                }
                 _ => found.has(Kind::ExtraTerm),
             };
             if settled {

@@ -21,7 +21,8 @@ pub(super) fn write(plan: &Plan, point: &Point) -> Access {
 /// hold its result. That depends on `point`'s term.
 pub(super) fn is_owed(plan: &Plan, point: &Point) -> bool {
     let cell = plan.out.access(point, Entry::default(), Rule::Definition).cell().is_some();
-    cell && plan.holds(&plan.kept, point) && (plan.start() == Start::Poison || plan.defined_term(point) != Term::Null)
+    cell && plan.holds(&plan.kept, point)
+        && (plan.start() == Start::Poison || plan.defined_term(point) != Term::Null)
 }
 
 /// Whether an outcome reaches the output. A workspace is reduced over the space alone.
@@ -29,10 +30,17 @@ pub(super) fn lands(plan: &Plan, cell: &Point) -> bool {
     plan.case().kernel.combine != Combine::Workspace || plan.holds(&plan.kept, cell)
 }
 
-pub(super) fn outside(plan: &Plan, layout: &Layout, point: &Point, entry: Entry, who: Instance) -> Diagnosis {
+pub(super) fn outside(
+    plan: &Plan,
+    layout: &Layout,
+    point: &Point,
+    entry: Entry,
+    who: Instance,
+) -> Diagnosis {
     let leaves = |each: &&crate::plan::layout::Coordinate| each.side(point, entry).is_ne();
     let dim = layout.coordinates.iter().find(leaves).map_or(0, |each| each.dims[0]);
-    let detail = Detail::Outside { role: layout.role, dim, position: layout.position(point, entry) };
+    let detail =
+        Detail::Outside { role: layout.role, dim, position: layout.position(point, entry) };
     Diagnosis::new(Kind::OutOfBounds, detail).at(plan, point).by([who])
 }
 
@@ -40,13 +48,17 @@ pub(super) fn outside(plan: &Plan, layout: &Layout, point: &Point, entry: Entry,
 pub(super) fn check_read(plan: &Plan, site: &Site, point: &Point, stages: bool, found: &mut Found) {
     for (input, layout) in plan.inputs.iter().enumerate() {
         let entry = site.entries[input];
-        if !found.has(Kind::OutOfBounds) && layout.access(point, entry, Rule::Schedule) == Access::Wild {
+        if !found.has(Kind::OutOfBounds)
+            && layout.access(point, entry, Rule::Schedule) == Access::Wild
+        {
             found.add(outside(plan, layout, point, entry, site.who));
         }
-        if let Some(stage) = layout.stage.as_ref().filter(|_| stages && !found.has(Kind::StageOverflow))
+        if let Some(stage) =
+            layout.stage.as_ref().filter(|_| stages && !found.has(Kind::StageOverflow))
             && let Some(past) = stage.overflow(&layout.coordinates, &site.staged[input], point)
         {
-            let (dim, extent) = (layout.coordinates[past.coordinate].dims[0], stage.dims[past.coordinate].extent);
+            let (dim, extent) =
+                (layout.coordinates[past.coordinate].dims[0], stage.dims[past.coordinate].extent);
             let detail = Detail::Stage { role: layout.role, dim, cell: past.cell, extent };
             found.add(Diagnosis::new(Kind::StageOverflow, detail).at(plan, point).by([site.who]));
         }
@@ -55,14 +67,21 @@ pub(super) fn check_read(plan: &Plan, site: &Site, point: &Point, stages: bool, 
 
 /// Reports what is wrong with how the cell at `cell` was written. `priors` counts the times that
 /// it holds its earlier value. Returns whether its terms are worth counting.
-pub(super) fn check_writes<V>(plan: &Plan, outcome: &Outcome<V>, priors: usize, cell: &Point, found: &mut Found) -> bool {
+pub(super) fn check_writes<V>(
+    plan: &Plan,
+    outcome: &Outcome<V>,
+    priors: usize,
+    cell: &Point,
+    found: &mut Found,
+) -> bool {
     let mut report = |kind, detail, who: &[Instance]| {
         if !found.has(kind) {
             found.add(Diagnosis::new(kind, detail).at(plan, cell).by(who.iter().copied()));
         }
     };
     let writer = outcome.writer;
-    let repeated = statics::repeats_in_place(plan).then_some([writer, Instance { unit: 1, ..writer }]);
+    let repeated =
+        statics::repeats_in_place(plan).then_some([writer, Instance { unit: 1, ..writer }]);
     if let Some(pair) = outcome.race.or(repeated) {
         report(Kind::Race, Detail::None, &pair);
     } else if let Some(slab) = outcome.unwritten_slab {
@@ -72,7 +91,9 @@ pub(super) fn check_writes<V>(plan: &Plan, outcome: &Outcome<V>, priors: usize, 
             report(Kind::WrongCombine, Detail::None, &[writer]);
         }
         match (plan.holds(&plan.kept, cell), priors) {
-            (true, 0) if plan.start() == Start::Values => report(Kind::MissingTerm, Detail::Prior, &[writer]),
+            (true, 0) if plan.start() == Start::Values => {
+                report(Kind::MissingTerm, Detail::Prior, &[writer])
+            }
             (false, 0) => report(Kind::StrayWrite, Detail::None, &[writer]),
             _ => {}
         }

@@ -40,7 +40,8 @@ fn cut(plan: &Plan, region: &Cuboid, entries: &[[Entry; 2]]) -> Option<(Axis, u6
             let found = match &layout.table {
                 Some(table) if coordinate.indexing.is_some() => {
                     let used = entries.iter().map(|entries| entries[input]);
-                    used.chain([table.defined(&region.first)]).find_map(|entry| straddle(coordinate, region, entry))
+                    used.chain([table.defined(&region.first)])
+                        .find_map(|entry| straddle(coordinate, region, entry))
                 }
                 _ => straddle(coordinate, region, Entry::default()),
             };
@@ -61,7 +62,8 @@ fn straddle(coordinate: &Coordinate, region: &Cuboid, entry: Entry) -> Option<(A
         return None;
     }
     let length = |axis: Axis| region.last[axis] - region.first[axis];
-    let axis = coordinate.map.terms.iter().max_by_key(|term| term.scale.value * length(term.axis))?.axis;
+    let axis =
+        coordinate.map.terms.iter().max_by_key(|term| term.scale.value * length(term.axis))?.axis;
     // The first position at which a corner, moved along the axis, is no longer `on` its side.
     let leaves = |mut corner: Point, on: &dyn Fn(std::cmp::Ordering) -> bool| {
         let (mut from, mut to) = (region.first[axis], region.last[axis] + 1);

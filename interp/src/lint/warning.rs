@@ -47,7 +47,8 @@ pub fn warnings(plan: &Plan) -> Vec<Warning> {
     for (level, each) in plan.levels().iter().enumerate() {
         let (busy, most, least) = match each.shared_by {
             Some(shares) => {
-                let portion = Portion::new(each.regions(), plan.levels()[level + 1].steps(), shares);
+                let portion =
+                    Portion::new(each.regions(), plan.levels()[level + 1].steps(), shares);
                 let busy = portion.total.div_ceil(portion.length);
                 (busy, portion.length, portion.total - (busy - 1) * portion.length)
             }
@@ -56,25 +57,45 @@ pub fn warnings(plan: &Plan) -> Vec<Warning> {
                     true => (cut.tiles / cut.instances).max(1),
                     false => cut.tiles - (cut.busy() - 1) * cut.steps(),
                 };
-                (limits::product(each.cuts.iter().map(|cut| cut.busy())), each.steps(), limits::product(each.cuts.iter().map(fewest)))
+                (
+                    limits::product(each.cuts.iter().map(|cut| cut.busy())),
+                    each.steps(),
+                    limits::product(each.cuts.iter().map(fewest)),
+                )
             }
         };
         if each.scope == Scope::Cube && busy < each.instances() {
-            warnings.push(Warning::IdleCubes { level, idle: each.instances() - busy, cubes: each.instances() });
+            warnings.push(Warning::IdleCubes {
+                level,
+                idle: each.instances() - busy,
+                cubes: each.instances(),
+            });
         }
         if matches!(each.scope, Scope::Cube | Scope::Plane) && 2 * least <= most {
             warnings.push(Warning::UnevenShares { level, most, least });
         }
     }
     let together = plan.has_fragments() || plan.case().op == Op::Copy;
-    let units = partitioning.level_of(Scope::Unit).filter(|_| plan.unit_share != UnitShare::Repeated);
+    let units =
+        partitioning.level_of(Scope::Unit).filter(|_| plan.unit_share != UnitShare::Repeated);
     let group = |level: &Level| if let Scope::Group(planes) = level.scope { planes } else { 1 };
     let lanes = match units {
         Some((_, level)) if level.launch_wide.is_some() => 1,
         Some((_, level)) => partitioning.lanes.div_ceil(level.instances()),
-        None => if together { 1 } else { partitioning.lanes },
+        None => {
+            if together {
+                1
+            } else {
+                partitioning.lanes
+            }
+        }
     };
-    let planes = if plan.case().op == Op::Copy { 1 } else { limits::product(plan.levels().iter().map(group)) };
-    warnings.extend((lanes * planes > 1).then_some(Warning::RepeatedWork { times: lanes * planes }));
+    let planes = if plan.case().op == Op::Copy {
+        1
+    } else {
+        limits::product(plan.levels().iter().map(group))
+    };
+    warnings
+        .extend((lanes * planes > 1).then_some(Warning::RepeatedWork { times: lanes * planes }));
     warnings
 }

@@ -57,8 +57,19 @@ pub struct Profile {
 impl Profile {
     /// The keys of its table, in the order that they are written.
     pub(crate) const KEYS: [&str; 13] = [
-        "fused", "f16", "bf16", "subnormals", "half_subnormals", "atomic_subnormals", "signed_zeros",
-        "specials", "literal", "plane", "plane_butterfly", "loop_limit", "tensor_cores",
+        "fused",
+        "f16",
+        "bf16",
+        "subnormals",
+        "half_subnormals",
+        "atomic_subnormals",
+        "signed_zeros",
+        "specials",
+        "literal",
+        "plane",
+        "plane_butterfly",
+        "loop_limit",
+        "tensor_cores",
     ];
 }
 
@@ -101,7 +112,13 @@ pub struct BlockModel {
 
 impl BlockModel {
     /// A model with these parameters.
-    pub fn new(instruction: Accumulator, input: Type, accumulator: Type, block: u32, bits: u32) -> Self {
+    pub fn new(
+        instruction: Accumulator,
+        input: Type,
+        accumulator: Type,
+        block: u32,
+        bits: u32,
+    ) -> Self {
         Self { instruction, input, accumulator, block, bits }
     }
 }

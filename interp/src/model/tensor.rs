@@ -71,7 +71,11 @@ impl Word {
 
     /// The shortest text that reads back as it.
     pub fn text(self, ty: Type) -> String {
-        if ty.is_float() { format!("{:?}", self.f32()).to_lowercase() } else { self.i32().to_string() }
+        if ty.is_float() {
+            format!("{:?}", self.f32()).to_lowercase()
+        } else {
+            self.i32().to_string()
+        }
     }
 
     /// The bits that a device stores for it as an element of `ty`.

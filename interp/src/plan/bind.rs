@@ -24,13 +24,19 @@ pub(super) fn bind(
 ) -> Result<Layout, Invalid> {
     let key = |key| Place::OperandKey(role, key);
     let shape = shape(role, operand, space)?;
-    bounded("a buffer's cells", limits::product(shape.iter().copied()), PRODUCT, key(OperandKey::Shape))?;
+    bounded(
+        "a buffer's cells",
+        limits::product(shape.iter().copied()),
+        PRODUCT,
+        key(OperandKey::Shape),
+    )?;
     let mut row_major = vec![1; shape.len()];
     for dim in (1..shape.len()).rev() {
         row_major[dim - 1] = row_major[dim] * shape[dim];
     }
     let strides = operand.strides.get_or_insert_with(|| row_major.clone()).clone();
-    let reach = shape.iter().zip(&strides).map(|(extent, stride)| stride.saturating_mul(extent - 1));
+    let reach =
+        shape.iter().zip(&strides).map(|(extent, stride)| stride.saturating_mul(extent - 1));
     bounded("an address", reach.fold(0, u64::saturating_add), PRODUCT, key(OperandKey::Strides))?;
 
     let mut coordinates = coordinates(operand, &shape);
@@ -72,7 +78,8 @@ fn shape(role: Role, operand: &Operand, space: &Space) -> Result<Vec<u64>, Inval
     if let Some(shape) = &operand.shape {
         return Ok(shape.clone());
     }
-    if let Some(values) = operand.values.as_ref().filter(|v| v.shape().len() == operand.dims.len()) {
+    if let Some(values) = operand.values.as_ref().filter(|v| v.shape().len() == operand.dims.len())
+    {
         let shape: Vec<_> = values.shape().iter().map(|&extent| extent as u64).collect();
         let place = Place::OperandKey(role, OperandKey::Values);
         shape.iter().try_for_each(|&extent| positive("an extent", extent, place))?;
@@ -100,19 +107,22 @@ fn shape(role: Role, operand: &Operand, space: &Space) -> Result<Vec<u64>, Inval
 /// Gives data the buffer's shape and type.
 fn fit(values: &Tensor, layout: &Layout) -> Result<Tensor, Flaw> {
     let shape = layout.array_shape();
-    let misshapen = || Flaw::DataShape { found: values.shape().to_vec(), expected: layout.shape.clone() };
+    let misshapen =
+        || Flaw::DataShape { found: values.shape().to_vec(), expected: layout.shape.clone() };
     if values.shape().len() > 1 && values.shape() != shape {
         return Err(misshapen());
     }
     let mut values = values.reshaped(&shape).map_err(|_| misshapen())?;
     if values.ty() != layout.ty {
         // NumPy has neither bf16 nor tf32, so those come as f32 that hold their values exactly.
-        let exact = |&word| crate::arith::cast(word, Type::F32, layout.ty) == word || word.f32().is_nan();
+        let exact =
+            |&word| crate::arith::cast(word, Type::F32, layout.ty) == word || word.f32().is_nan();
         let carried = values.ty() == Type::F32 && matches!(layout.ty, Type::Bf16 | Type::Tf32);
         if !(carried && values.words().iter().all(exact)) {
             return Err(Flaw::DataType { found: values.ty(), expected: layout.ty });
         }
-        values = Tensor::new(layout.ty, &shape, values.words().to_vec()).map_err(|_| misshapen())?;
+        values =
+            Tensor::new(layout.ty, &shape, values.words().to_vec()).map_err(|_| misshapen())?;
     }
     if layout.may_alias() {
         let mut first = HashMap::new();
@@ -170,7 +180,8 @@ fn checks(
             && algebra::flattens(map, |axis| space[axis].size)
             && !map.axes().any(|axis| partitioning.overhangs(axis))
     };
-    let checks: Vec<_> = coordinates.iter().map(|each| mode.filter(|_| !settled(&each.map))).collect();
+    let checks: Vec<_> =
+        coordinates.iter().map(|each| mode.filter(|_| !settled(&each.map))).collect();
     if checks.iter().any(Option::is_some) { checks } else { Vec::new() }
 }
 

@@ -23,8 +23,16 @@ pub fn build(space: &Space, chains: &[Chain]) -> Result<Vec<Level>, Invalid> {
         let rival = |other: &Level| {
             other.scope == level.scope || planar(other.scope) && planar(level.scope)
         };
-        ensure(level.scope == Scope::Walk || !below.iter().any(rival), place, LevelFlaw::ScopeTwice)?;
-        ensure(level.shared_by.is_none() || !below.is_empty(), place, LevelFlaw::NothingBelowShare)?;
+        ensure(
+            level.scope == Scope::Walk || !below.iter().any(rival),
+            place,
+            LevelFlaw::ScopeTwice,
+        )?;
+        ensure(
+            level.shared_by.is_none() || !below.is_empty(),
+            place,
+            LevelFlaw::NothingBelowShare,
+        )?;
         if level.launch_wide.is_some() {
             let wider = |other: &Level| {
                 other.scope == Scope::Cube || other.fillers > 0 || planar(other.scope)
@@ -63,7 +71,12 @@ impl<'a> Builder<'a> {
         for (method, each) in chain.methods.iter().enumerate() {
             builder.call.method = Some(method);
             builder.apply(each)?;
-            bounded("the number of levels", builder.levels.len() as u64, LEVELS as u64, Place::Levels)?;
+            bounded(
+                "the number of levels",
+                builder.levels.len() as u64,
+                LEVELS as u64,
+                Place::Levels,
+            )?;
         }
         builder.finish_level()?;
         Ok(builder.levels)
@@ -199,7 +212,12 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    fn launch_wide(&mut self, scope: Scope, axes: &[Axis], cube: LaunchWide) -> Result<(), Invalid> {
+    fn launch_wide(
+        &mut self,
+        scope: Scope,
+        axes: &[Axis],
+        cube: LaunchWide,
+    ) -> Result<(), Invalid> {
         let here = self.at(None);
         ensure(!axes.is_empty(), here, LevelFlaw::LaunchWideEmpty)?;
         for count in [cube.planes, cube.units.unwrap_or(1)] {
@@ -291,7 +309,8 @@ impl<'a> Builder<'a> {
         let Some(level) = self.levels.last_mut() else { return Ok(()) };
         let place = level.place();
         for cut in &level.cuts {
-            let closed = self.reopened.contains(&cut.axis) && !matches!(cut.count, Count::Across(_));
+            let closed =
+                self.reopened.contains(&cut.axis) && !matches!(cut.count, Count::Across(_));
             ensure(!closed, cut.place(), LevelFlaw::Closed)?;
             let reversible = level.scope == Scope::Cube && level.shared_by.is_none()
                 || level.launch_wide.is_some();

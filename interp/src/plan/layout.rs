@@ -205,7 +205,8 @@ impl Layout {
                 if coordinate.dims.len() > 1 || !term.scale.value.is_multiple_of(divisor) {
                     return None;
                 }
-                let cells = (term.scale.value / divisor).checked_mul(self.row_major[coordinate.dims[0]])?;
+                let cells =
+                    (term.scale.value / divisor).checked_mul(self.row_major[coordinate.dims[0]])?;
                 step = cells.checked_add(step)?;
             }
         }

@@ -74,7 +74,11 @@ impl Cut {
 
     /// The number of instances that take at least one tile.
     pub fn busy(&self) -> u64 {
-        if self.interleaved { self.tiles.min(self.instances) } else { self.tiles.div_ceil(self.steps()) }
+        if self.interleaved {
+            self.tiles.min(self.instances)
+        } else {
+            self.tiles.div_ceil(self.steps())
+        }
     }
 
     /// The number of blocks, on a launch-wide level.

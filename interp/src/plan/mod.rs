@@ -80,7 +80,11 @@ impl Plan {
         }
         plain::schedule(&mut case);
         let plan = Self::scheduled(case.clone(), true)?;
-        if plain::keep_boundaries(&plan, &mut case) { Self::scheduled(case, true) } else { Ok(plan) }
+        if plain::keep_boundaries(&plan, &mut case) {
+            Self::scheduled(case, true)
+        } else {
+            Ok(plan)
+        }
     }
 
     /// The case with its defaults made explicit.
@@ -205,10 +209,14 @@ impl Plan {
     pub(crate) fn tiles_reached(&self, depth: usize, cut: &Cut) -> u64 {
         let level = &self.levels()[depth];
         let mut tiles = self.partitioning.tiles_reached(level, cut);
-        if let Some((_, table)) = self.walked_within(depth).filter(|_| self.run_axis(depth) == Some(cut.axis)) {
+        if let Some((_, table)) =
+            self.walked_within(depth).filter(|_| self.run_axis(depth) == Some(cut.axis))
+        {
             tiles = tiles.max(table.longest_run().div_ceil(cut.tile));
         }
-        if let Some(windows) = self.ranges_at(depth).filter(|_| self.unwrapped(depth) == Some(cut.axis)) {
+        if let Some(windows) =
+            self.ranges_at(depth).filter(|_| self.unwrapped(depth) == Some(cut.axis))
+        {
             let end = windows.iter().map(|(first, steps)| first + steps).max().unwrap_or(0);
             tiles = tiles.max(end.div_ceil(level.regions() / cut.tiles));
         }
@@ -231,7 +239,8 @@ impl Plan {
     /// Whether the box at `depth` still has a dynamic extent along `axis`.
     #[doc(hidden)]
     pub fn is_dynamic_at(&self, depth: usize, axis: Axis) -> bool {
-        self.case.space[axis].dynamic && self.levels()[..depth].iter().all(|l| l.cut(axis).is_none())
+        self.case.space[axis].dynamic
+            && self.levels()[..depth].iter().all(|l| l.cut(axis).is_none())
     }
 
     /// How far from its origin the leaves under a box at `depth` can reach.
@@ -263,8 +272,9 @@ impl Plan {
 
     /// Checks that each walk takes its steps from one source.
     fn check_windows(&self) -> Result<(), Invalid> {
-        let mut windowed: Vec<_> =
-            (1..self.levels().len()).filter(|&depth| self.levels()[depth - 1].shared_by.is_some()).collect();
+        let mut windowed: Vec<_> = (1..self.levels().len())
+            .filter(|&depth| self.levels()[depth - 1].shared_by.is_some())
+            .collect();
         let mut claim = |level, place| {
             self.walk(level, place)?;
             ensure(!windowed.contains(&level), place, Flaw::WindowTwice(level))?;
@@ -278,7 +288,12 @@ impl Plan {
         if let Some(ranges) = &self.case.kernel.ranges {
             claim(ranges.level, Place::KernelKey(KernelKey::Ranges))?;
         }
-        match self.levels().iter().enumerate().find(|(depth, l)| l.shared_by.is_some() && windowed.contains(depth)) {
+        match self
+            .levels()
+            .iter()
+            .enumerate()
+            .find(|(depth, l)| l.shared_by.is_some() && windowed.contains(depth))
+        {
             Some((depth, level)) => at(level.place(), Flaw::WindowTwice(depth)),
             None => Ok(()),
         }
@@ -290,7 +305,12 @@ impl Plan {
         bounded("a position", hull.0.into_iter().max().unwrap_or(0), PRODUCT, Place::Levels)?;
         for (role, operand) in self.case.operands() {
             for (dim, map) in operand.dims.iter().enumerate() {
-                bounded("a coordinate", bind::largest_sum(map, &hull), PRODUCT, Place::Dim(role, dim))?;
+                bounded(
+                    "a coordinate",
+                    bind::largest_sum(map, &hull),
+                    PRODUCT,
+                    Place::Dim(role, dim),
+                )?;
             }
         }
         Ok(())
@@ -311,7 +331,8 @@ impl Plan {
             let mut extents = self.levels()[level].child();
             placed.into_iter().for_each(|axis| extents[axis] = 1);
             let source = &self.inputs[input].coordinates;
-            self.inputs[input].stage = Some(Stage::new(level, source, &extents, &self.reach(level + 1)));
+            self.inputs[input].stage =
+                Some(Stage::new(level, source, &extents, &self.reach(level + 1)));
         }
         Ok(())
     }

@@ -57,12 +57,18 @@ impl Partitioning {
         bounded("the cubes", limits::product(cubes), PRODUCT, Place::Levels)?;
         for pair in levels.windows(2) {
             let steps = pair[0].regions().saturating_mul(pair[1].steps());
-            bounded("the steps of a share", pair[0].shared_by.map_or(0, |_| steps), PRODUCT, Place::Levels)?;
+            bounded(
+                "the steps of a share",
+                pair[0].shared_by.map_or(0, |_| steps),
+                PRODUCT,
+                Place::Levels,
+            )?;
         }
         let mut this = Self { levels, leaf, cubes, planes, lanes, overhangs: [false; RANK] };
         for level in &this.levels {
             for cut in &level.cuts {
-                this.overhangs[cut.axis.index()] |= !level.handed[cut.axis].is_multiple_of(cut.tile)
+                this.overhangs[cut.axis.index()] |= !level.handed[cut.axis]
+                    .is_multiple_of(cut.tile)
                     || this.tiles_reached(level, cut) > cut.tiles;
             }
         }

@@ -61,7 +61,9 @@ pub(super) fn keep_boundaries(plan: &Plan, case: &mut Case) -> bool {
             let outside = each.side(&space.last, Default::default()).is_ne();
             each.compiled != each.stated && (outside || each.indexing.is_some())
         });
-        if let Some(operand) = case.operand_mut(layout.role).filter(|o| o.boundary.is_some()) && dropped {
+        if let Some(operand) = case.operand_mut(layout.role).filter(|o| o.boundary.is_some())
+            && dropped
+        {
             operand.bind = Bind::Spec;
             changed = true;
         }

@@ -38,7 +38,12 @@ impl Stage {
     }
 
     /// Where `point` falls outside the stage that was filled for the tile at `origin`.
-    pub fn overflow(&self, source: &[Coordinate], origin: &Point, point: &Point) -> Option<Overflow> {
+    pub fn overflow(
+        &self,
+        source: &[Coordinate],
+        origin: &Point,
+        point: &Point,
+    ) -> Option<Overflow> {
         self.dims.iter().zip(source).enumerate().find_map(|(coordinate, (dim, source))| {
             let remainder = source.numerator(origin).rem_euclid(dim.map.divides_by().cast_signed());
             let cell = cell(dim, point, origin, remainder.cast_unsigned());

@@ -68,14 +68,17 @@ impl Plan {
                 1
             }
             _ => {
-                let sums = |level: &Level| level.scope == Scope::Walk && self.summed(level).next().is_some();
+                let sums = |level: &Level| {
+                    level.scope == Scope::Walk && self.summed(level).next().is_some()
+                };
                 self.levels().iter().position(sums).unwrap_or(self.levels().len())
             }
         };
         let (level, levels) = (kernel.accumulate_at.unwrap_or(opened), self.levels().len());
         ensure(level <= levels, key(KernelKey::AccumulateAt), Flaw::NoSuchLevel { level, levels })?;
 
-        let usual = if self.has_fragments() && self.out.ty.is_float() { Type::F32 } else { self.out.ty };
+        let usual =
+            if self.has_fragments() && self.out.ty.is_float() { Type::F32 } else { self.out.ty };
         let sum_type = kernel.accumulate_in.unwrap_or(usual);
         let in_place = !promoted && matches!(kernel.combine, Combine::Store | Combine::Atomic);
         let fits = !in_place || sum_type == self.out.ty;
@@ -120,7 +123,8 @@ impl Plan {
         };
         let width = u64::from(lined.width);
         let width = if self.partitioning.leaf[axis].is_multiple_of(width) { width } else { 1 };
-        let registers = kernel.accumulator == Accumulator::Registers && self.case.op.is_contraction();
+        let registers =
+            kernel.accumulator == Accumulator::Registers && self.case.op.is_contraction();
         match (self.case.op, width) {
             _ if self.has_fragments() => Form::Chain,
             (_, 2..) if registers && kernel.block.partials => Form::KeptLanes(width),
@@ -136,7 +140,8 @@ impl Plan {
             return UnitShare::Repeated;
         };
         let dealt = |cut: &&Cut| cut.instances > 1 || matches!(cut.count, Count::Distributed(_));
-        let (summed, all) = (self.summed(level).filter(dealt).count(), level.cuts.iter().filter(dealt).count());
+        let (summed, all) =
+            (self.summed(level).filter(dealt).count(), level.cuts.iter().filter(dealt).count());
         match (summed, all) {
             _ if level.launch_wide.is_some() => UnitShare::Whole,
             (_, 0) => UnitShare::Repeated,
@@ -163,10 +168,12 @@ impl Plan {
     #[doc(hidden)]
     pub fn block_model(&self) -> Option<BlockModel> {
         let fits = |model: &BlockModel| {
-            let same = (model.instruction, model.accumulator) == (self.case.kernel.accumulator, self.sum_type);
+            let same = (model.instruction, model.accumulator)
+                == (self.case.kernel.accumulator, self.sum_type);
             same && self.inputs.iter().all(|input| input.ty == model.input)
         };
-        let applies = self.has_fragments() && self.case.op == Op::SumProd && self.sum_type.is_float();
+        let applies =
+            self.has_fragments() && self.case.op == Op::SumProd && self.sum_type.is_float();
         self.profile.tensor_cores.iter().copied().find(fits).filter(|_| applies)
     }
 
@@ -198,7 +205,8 @@ impl Plan {
         self.levels().iter().enumerate().filter_map(|(depth, level)| {
             let parts = crate::limits::product(self.summed(level).map(|cut| cut.instances));
             let parts = level.shared_by.unwrap_or(parts);
-            let wide = !matches!(level.scope, Scope::Walk | Scope::Unit) || level.launch_wide.is_some();
+            let wide =
+                !matches!(level.scope, Scope::Walk | Scope::Unit) || level.launch_wide.is_some();
             (wide && parts > 1).then_some((depth, parts))
         })
     }

@@ -27,7 +27,8 @@ pub struct Table {
 
 impl Table {
     pub(super) fn new(stated: &IndexTable, space: &Space, levels: &[Level], size: u64) -> Self {
-        let cuts_a_key = |level: &Level| stated.keys.iter().any(|&(key, _)| level.cut(key).is_some());
+        let cuts_a_key =
+            |level: &Level| stated.keys.iter().any(|&(key, _)| level.cut(key).is_some());
         let level = levels.iter().position(cuts_a_key);
         Self { stated: stated.clone(), level, shape: stated.shape(space), size }
     }
@@ -73,7 +74,11 @@ impl Table {
     pub fn longest_run(&self) -> u64 {
         let ends = &self.stated.entries;
         let starts = std::iter::once(&0).chain(ends);
-        starts.zip(ends).map(|(&start, &end)| self.run_length(Entry { start, end })).max().unwrap_or(0)
+        starts
+            .zip(ends)
+            .map(|(&start, &end)| self.run_length(Entry { start, end }))
+            .max()
+            .unwrap_or(0)
     }
 
     /// The level that `walk_within` makes.

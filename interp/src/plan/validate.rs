@@ -148,7 +148,8 @@ fn table(space: &Space, operand: &Operand, table: &IndexTable, at: Place) -> Res
     let axis = table.indexing.axis();
     let keys = || table.keys.iter().map(|&(key, _)| key);
     distinct(space, keys(), |_| at)?;
-    let carriers: Vec<_> = operand.dims.iter().filter(|map| map.axes().any(|a| a == axis)).collect();
+    let carriers: Vec<_> =
+        operand.dims.iter().filter(|map| map.axes().any(|a| a == axis)).collect();
     let bare = matches!(carriers[..], [map] if map.identity().is_some());
     ensure(bare && keys().all(|key| key != axis), at, Flaw::IndexedAxis)?;
     let most = if matches!(table.indexing, Indexing::Run(_)) { 1 } else { RANK };

@@ -37,10 +37,19 @@ pub fn stage_bytes(plan: &Plan) -> u64 {
     let depth = plan.case().inputs().map(|(_, input)| u64::from(input.stage)).max().unwrap_or(0);
     let bytes = plan.inputs.iter().filter_map(|input| {
         let stage = input.stage.as_ref()?;
-        let by_plane = plan.levels()[..stage.level].iter().any(|level| level.scope == crate::plan::level::Scope::Plane);
+        let by_plane = plan.levels()[..stage.level]
+            .iter()
+            .any(|level| level.scope == crate::plan::level::Scope::Plane);
         let mut extents: Vec<_> = stage.dims.iter().map(|dim| dim.extent).collect();
-        extents.last_mut().into_iter().for_each(|last| *last = last.next_multiple_of(input.width.into()));
-        extents.extend([depth, input.ty.size() as u64, if by_plane { plan.partitioning.planes } else { 1 }]);
+        extents
+            .last_mut()
+            .into_iter()
+            .for_each(|last| *last = last.next_multiple_of(input.width.into()));
+        extents.extend([
+            depth,
+            input.ty.size() as u64,
+            if by_plane { plan.partitioning.planes } else { 1 },
+        ]);
         Some(limits::product(extents))
     });
     bytes.fold(0, u64::saturating_add)
@@ -49,10 +58,12 @@ pub fn stage_bytes(plan: &Plan) -> u64 {
 /// A bound on the iterations of all the loops that one unit runs.
 fn loop_steps(plan: &Plan) -> u64 {
     let leaf = &plan.partitioning.leaf;
-    let calls = plan.levels().iter().map(|level| level.steps().div_ceil(level.shared_by.unwrap_or(1)));
+    let calls =
+        plan.levels().iter().map(|level| level.steps().div_ceil(level.shared_by.unwrap_or(1)));
     // A block past its budget is not unrolled, and then each of its cells is an iteration.
     let (cells, terms) = (leaf.volume(&plan.kept), leaf.volume(&plan.contracted));
-    let in_a_call = limits::product([cells + 2, terms + 2, 2]).saturating_add(stage_bytes(plan) / 2);
+    let in_a_call =
+        limits::product([cells + 2, terms + 2, 2]).saturating_add(stage_bytes(plan) / 2);
     limits::product(calls.chain([in_a_call]))
 }
 
@@ -66,23 +77,33 @@ pub fn unsupported(plan: &Plan, device: &Capabilities) -> Option<Unsupported> {
         instruction: kernel.accumulator,
         input: plan.inputs[0].ty,
         accumulator: plan.sum_type,
-        shape: [rows, columns, partitioning.leaf.volume(&plan.contracted)].map(|n| n.try_into().unwrap_or(u32::MAX)),
+        shape: [rows, columns, partitioning.leaf.volume(&plan.contracted)]
+            .map(|n| n.try_into().unwrap_or(u32::MAX)),
     };
-    let offered = device.fragments.contains(&fragment) && plan.inputs.iter().all(|input| input.ty == fragment.input);
+    let offered = device.fragments.contains(&fragment)
+        && plan.inputs.iter().all(|input| input.ty == fragment.input);
     let hands_on = matches!(kernel.combine, Combine::Relay | Combine::LastArrival);
-    let past_grid = partitioning.cubes.iter().zip(device.max_cubes).any(|(&cubes, most)| cubes > most.into());
+    let past_grid =
+        partitioning.cubes.iter().zip(device.max_cubes).any(|(&cubes, most)| cubes > most.into());
     let lacks = [
         types.find(|&ty| !device.types.contains(&ty) && !fed(ty)).map(Unsupported::Type),
-        (kernel.combine == Combine::Atomic && !device.atomic_add.contains(&plan.out.ty)).then_some(Unsupported::Atomic(plan.out.ty)),
+        (kernel.combine == Combine::Atomic && !device.atomic_add.contains(&plan.out.ty))
+            .then_some(Unsupported::Atomic(plan.out.ty)),
         (hands_on && !device.device_sync).then_some(Unsupported::DeviceSync),
         (plan.unit_share.reduces() && !device.plane_ops).then_some(Unsupported::PlaneOps),
-        (plan.levels().iter().any(|level| level.fillers > 0) && !device.barriers).then_some(Unsupported::Barriers),
-        (partitioning.lanes * partitioning.planes > device.max_units.into()).then_some(Unsupported::Units(device.max_units)),
+        (plan.levels().iter().any(|level| level.fillers > 0) && !device.barriers)
+            .then_some(Unsupported::Barriers),
+        (partitioning.lanes * partitioning.planes > device.max_units.into())
+            .then_some(Unsupported::Units(device.max_units)),
         past_grid.then_some(Unsupported::Cubes(device.max_cubes)),
-        (stage_bytes(plan) > device.shared_memory).then_some(Unsupported::SharedMemory(device.shared_memory)),
+        (stage_bytes(plan) > device.shared_memory)
+            .then_some(Unsupported::SharedMemory(device.shared_memory)),
         (plan.has_fragments() && !offered).then_some(Unsupported::Fragment(fragment)),
         // A cube of a relay waits for its turn in a loop.
-        plan.profile.loop_limit.filter(|&limit| loop_steps(plan) > limit || kernel.combine == Combine::Relay).map(Unsupported::LoopLimit),
+        plan.profile
+            .loop_limit
+            .filter(|&limit| loop_steps(plan) > limit || kernel.combine == Combine::Relay)
+            .map(Unsupported::LoopLimit),
     ];
     lacks.into_iter().flatten().next()
 }

@@ -24,43 +24,69 @@ pub(super) fn check(plan: &Plan) -> Verdict {
 /// Whether a leaf reads an input through a map that is not one cell for one point.
 fn is_gathered(plan: &Plan, input: usize, operand: &Operand) -> bool {
     match &plan.inputs[input].stage {
-        Some(stage) if !algebra::is_direct(operand) => !stage.dims.iter().all(|dim| algebra::is_disjoint(&dim.map)),
+        Some(stage) if !algebra::is_direct(operand) => {
+            !stage.dims.iter().all(|dim| algebra::is_disjoint(&dim.map))
+        }
         _ => algebra::is_gathered(operand),
     }
 }
 
 /// Whether an operand's coordinates are its logical axes, in order, however they are tiled.
 pub(super) fn is_untiled_direct(layout: &crate::plan::layout::Layout) -> bool {
-    layout.coordinates.iter().map(|each| each.map.identity()).eq(layout.axes.iter().copied().map(Some))
+    layout.coordinates.iter().map(|each| each.map.identity()).eq(layout
+        .axes
+        .iter()
+        .copied()
+        .map(Some))
 }
 
 fn copy(plan: &Plan) -> Verdict {
     let (case, source) = (plan.case(), &plan.inputs[0]);
-    let own = source.axes.iter().filter(|axis| !plan.contracted.contains(axis) && case.lhs.placed_axis() != Some(**axis));
-    leaf(own.eq(&plan.kept) && source.axes.len() == plan.kept.len() || source.axes.ends_with(&plan.kept), "a copy's two sides have the same axes")?;
+    let own = source
+        .axes
+        .iter()
+        .filter(|axis| !plan.contracted.contains(axis) && case.lhs.placed_axis() != Some(**axis));
+    leaf(
+        own.eq(&plan.kept) && source.axes.len() == plan.kept.len()
+            || source.axes.ends_with(&plan.kept),
+        "a copy's two sides have the same axes",
+    )?;
     leaf(source.width == plan.out.width, "a copy's two sides have one width")?;
     leaf(is_untiled_direct(source), "only a direct operand is copied, unless into a stage")?;
     leaf(plan.partitioning.level_of(Scope::Unit).is_none(), "a copy is made by a cube or a plane")?;
-    leaf(!plan.copy_casts() || is_untiled_direct(&plan.out), "a copy that casts takes direct operands")
+    leaf(
+        !plan.copy_casts() || is_untiled_direct(&plan.out),
+        "a copy that casts takes direct operands",
+    )
 }
 
 impl Plan {
     /// Whether a copy's leaf is `copy_cast_from`: it converts, or less than a cube holds its tile.
     #[doc(hidden)]
     pub fn copy_casts(&self) -> bool {
-        self.inputs[0].ty != self.out.ty || self.levels().iter().any(|level| !matches!(level.scope, Scope::Walk | Scope::Cube))
+        self.inputs[0].ty != self.out.ty
+            || self.levels().iter().any(|level| !matches!(level.scope, Scope::Walk | Scope::Cube))
     }
 }
 
 fn reduce(plan: &Plan) -> Verdict {
     let (input, tile) = (&plan.inputs[0], &plan.partitioning.leaf);
     leaf(!plan.has_fragments(), "fragments do not reduce")?;
-    leaf(input.axes.last().is_some_and(|&axis| tile[axis].is_multiple_of(input.width.into())), "a reduction reads whole lines")?;
-    leaf(tile.volume(&plan.kept).is_multiple_of(plan.out.width.into()), "a reduction writes whole lines")?;
+    leaf(
+        input.axes.last().is_some_and(|&axis| tile[axis].is_multiple_of(input.width.into())),
+        "a reduction reads whole lines",
+    )?;
+    leaf(
+        tile.volume(&plan.kept).is_multiple_of(plan.out.width.into()),
+        "a reduction writes whole lines",
+    )?;
     let direct = plan.promoted_at.is_some() || algebra::is_direct(&plan.case().out);
     leaf(direct, "a reduction in memory takes a direct output")?;
     let (rows, columns) = matrix(plan);
-    leaf(plan.promoted_at.is_none() || rows * columns == tile.volume(&plan.kept), "a block of registers is one matrix")
+    leaf(
+        plan.promoted_at.is_none() || rows * columns == tile.volume(&plan.kept),
+        "a block of registers is one matrix",
+    )
 }
 
 /// A leaf's axes as a batch of matrices: those of the batch, of the rows and of the columns.
@@ -99,17 +125,24 @@ fn groups<'a>(plan: &Plan, axes: &'a [Axis], rows: u64, columns: u64) -> Option<
 pub fn matrices(plan: &Plan) -> Option<[Groups<'_>; 3]> {
     let ([lhs, rhs], case) = (&plan.inputs[..].first_chunk()?, plan.case());
     let ((rows, columns), depth) = (matrix(plan), plan.partitioning.leaf.volume(&plan.contracted));
-    let (along_k, lines) = (lhs.axes.contains(rhs.axes.last()?), rhs.axes.last() == plan.contracted.last() && rhs.width > 1);
-    let gathered = case.inputs().enumerate().any(|(input, (_, operand))| is_gathered(plan, input, operand));
+    let (along_k, lines) = (
+        lhs.axes.contains(rhs.axes.last()?),
+        rhs.axes.last() == plan.contracted.last() && rhs.width > 1,
+    );
+    let gathered =
+        case.inputs().enumerate().any(|(input, (_, operand))| is_gathered(plan, input, operand));
     let transposed = match case.kernel.accumulator {
-        Accumulator::Memory if !gathered && (lines || rhs.width == plan.out.width && !along_k) => lines,
+        Accumulator::Memory if !gathered && (lines || rhs.width == plan.out.width && !along_k) => {
+            lines
+        }
         Accumulator::Registers if !gathered => along_k,
         Accumulator::Cmma if !gathered => false,
         Accumulator::Mma => along_k,
         _ => return None,
     };
     let rhs = match transposed {
-        true => groups(plan, &rhs.axes, columns, depth).map(|[batch, columns, summed]| [batch, summed, columns]),
+        true => groups(plan, &rhs.axes, columns, depth)
+            .map(|[batch, columns, summed]| [batch, summed, columns]),
         false => groups(plan, &rhs.axes, depth, columns),
     };
     Some([groups(plan, &lhs.axes, rows, depth)?, rhs?, out_groups(plan)])
@@ -118,17 +151,20 @@ pub fn matrices(plan: &Plan) -> Option<[Groups<'_>; 3]> {
 fn contract(plan: &Plan) -> Verdict {
     let (case, tile) = (plan.case(), &plan.partitioning.leaf);
     let [lhs, rhs] = &plan.inputs[..] else { return Ok(()) };
-    let shared = |axis: &&Axis| tile[**axis] > 1 || lhs.axes.contains(axis) && rhs.axes.contains(axis);
+    let shared =
+        |axis: &&Axis| tile[**axis] > 1 || lhs.axes.contains(axis) && rhs.axes.contains(axis);
     let summed: Vec<_> = plan.contracted.iter().filter(shared).collect();
     leaf(plan.kept.len() >= 2, "a contraction's output has rows and columns")?;
     let (Some(&fastest), Some(lined)) = (summed.last(), rhs.axes.last()) else {
         return leaf(false, "a contraction sums over an axis");
     };
-    let ([lw, rw, aw], (_, columns)) = ([lhs.width, rhs.width, plan.out.width].map(u64::from), matrix(plan));
+    let ([lw, rw, aw], (_, columns)) =
+        ([lhs.width, rhs.width, plan.out.width].map(u64::from), matrix(plan));
     let along_k = lhs.axes.contains(lined);
     let lines = lined == fastest && rw > 1;
     if lined == fastest {
-        let lhs_lines = lw > 1 && lhs.axes.last() == Some(fastest) && tile[*fastest].is_multiple_of(lw);
+        let lhs_lines =
+            lw > 1 && lhs.axes.last() == Some(fastest) && tile[*fastest].is_multiple_of(lw);
         let paired = if lines { lhs_lines && lw == rw } else { !lhs_lines };
         leaf(paired && aw == 1, "factors lined along the sum have one width, and a scalar output")?;
     } else {
@@ -140,21 +176,44 @@ fn contract(plan: &Plan) -> Verdict {
         Accumulator::Memory => {
             let column = &plan.kept[plan.kept.len() - 1];
             let along_column = lhs.axes.last() == Some(column);
-            leaf(summed.iter().all(|axis| lhs.axes.contains(axis)), "the lhs spans every contracted axis")?;
-            leaf(along_column || lhs.axes.last() == Some(fastest), "the lhs ends with the last contracted axis")?;
-            leaf(rw == 1 || lined == column || lined == fastest, "the rhs is lined along the columns or the sum")?;
-            leaf(!lhs.axes.contains(column) || if along_column { lw == rw } else { rw == 1 }, "an lhs that spans the columns is read cell by cell")
+            leaf(
+                summed.iter().all(|axis| lhs.axes.contains(axis)),
+                "the lhs spans every contracted axis",
+            )?;
+            leaf(
+                along_column || lhs.axes.last() == Some(fastest),
+                "the lhs ends with the last contracted axis",
+            )?;
+            leaf(
+                rw == 1 || lined == column || lined == fastest,
+                "the rhs is lined along the columns or the sum",
+            )?;
+            leaf(
+                !lhs.axes.contains(column) || if along_column { lw == rw } else { rw == 1 },
+                "an lhs that spans the columns is read cell by cell",
+            )
         }
         Accumulator::Registers => {
             leaf(flat, "a block of registers takes two plain matrices")?;
-            leaf(lines || rw == aw && (rw == 1 || !along_k), "a block of registers has the width of its rhs and its output")?;
+            leaf(
+                lines || rw == aw && (rw == 1 || !along_k),
+                "a block of registers has the width of its rhs and its output",
+            )?;
             leaf(lines || columns.is_multiple_of(rw), "a block of registers holds whole lines")
         }
         _ => {
             leaf(case.op == Op::SumProd, "fragments sum products")?;
-            leaf(case.kernel.accumulator == Accumulator::Cmma || aw == 1, "`mma` drains one element at a time")?;
-            let order = |axes: &[Axis]| axes.iter().filter(|axis| summed.contains(axis)).copied().collect::<Vec<_>>();
-            leaf(order(&lhs.axes) == order(&rhs.axes), "both factors list their contracted axes alike")?;
+            leaf(
+                case.kernel.accumulator == Accumulator::Cmma || aw == 1,
+                "`mma` drains one element at a time",
+            )?;
+            let order = |axes: &[Axis]| {
+                axes.iter().filter(|axis| summed.contains(axis)).copied().collect::<Vec<_>>()
+            };
+            leaf(
+                order(&lhs.axes) == order(&rhs.axes),
+                "both factors list their contracted axes alike",
+            )?;
             leaf(flat, "fragments take two matrices, and `cmma` plain ones")
         }
     }
@@ -164,25 +223,47 @@ fn contract(plan: &Plan) -> Verdict {
 fn accumulator(plan: &Plan, opened: usize) -> Verdict {
     let holds = |holds, why| require(holds, Refusal::Accumulator(why));
     holds(plan.kept.len() >= 2, "its output has rows and columns")?;
-    let witnessed = |axis: &Axis| plan.case().out.dims.iter().filter(|map| map.identity() == Some(*axis)).count() == 1;
+    let witnessed = |axis: &Axis| {
+        plan.case().out.dims.iter().filter(|map| map.identity() == Some(*axis)).count() == 1
+    };
     // A relay's carry is already narrowed to its cube's box.
-    let opened = opened.max(usize::from(plan.case().kernel.combine == crate::model::Combine::Relay));
-    let sized = |axis: &Axis| !plan.is_dynamic_at(opened, *axis) || witnessed(axis) && !plan.has_fragments();
+    let opened =
+        opened.max(usize::from(plan.case().kernel.combine == crate::model::Combine::Relay));
+    let sized = |axis: &Axis| {
+        !plan.is_dynamic_at(opened, *axis) || witnessed(axis) && !plan.has_fragments()
+    };
     require(plan.kept.iter().all(sized), Refusal::DynamicExtent)?;
     let unplaced = |(input, table): (usize, &crate::plan::table::Table)| {
-        input == 1 && table.level.is_some_and(|level| level >= opened) && plan.case().rhs.as_ref().and_then(Operand::placed_axis).is_some_and(|axis| plan.case().space[axis].size > 1)
+        input == 1
+            && table.level.is_some_and(|level| level >= opened)
+            && plan
+                .case()
+                .rhs
+                .as_ref()
+                .and_then(Operand::placed_axis)
+                .is_some_and(|axis| plan.case().space[axis].size > 1)
     };
-    let lined = plan.inputs.get(1).is_some_and(|rhs| rhs.width > 1 && rhs.axes.last() == plan.contracted.last());
+    let lined = plan
+        .inputs
+        .get(1)
+        .is_some_and(|rhs| rhs.width > 1 && rhs.axes.last() == plan.contracted.last());
     holds(!lined || !plan.tables().any(unplaced), "it is opened before a table narrows its rhs")?;
     for (depth, level) in plan.levels().iter().enumerate().skip(opened) {
         let (last, before) = (plan.kept[plan.kept.len() - 1], &plan.kept[..plan.kept.len() - 1]);
         let moves = |axis: &&Axis| level.handed[**axis] > 1 || plan.is_dynamic_at(depth, **axis);
         let rows = *before.iter().rev().find(moves).unwrap_or(&before[before.len() - 1]);
         let cuts = || level.cuts.iter().filter(|cut| plan.kept.contains(&cut.axis));
-        require(level.scope != Scope::Walk || cuts().all(|cut| !plan.counted_at_launch(depth, cut)), Refusal::DynamicExtent)?;
+        require(
+            level.scope != Scope::Walk || cuts().all(|cut| !plan.counted_at_launch(depth, cut)),
+            Refusal::DynamicExtent,
+        )?;
         if level.scope == Scope::Walk && cuts().any(|cut| cut.tiles > 1) {
-            holds(cuts().all(|cut| cut.tiles == 1 || [rows, last].contains(&cut.axis)), "its walks cut only rows and columns")?;
-            let fixed = !plan.is_windowed(depth) && plan.summed(level).all(|cut| !plan.counted_at_launch(depth, cut));
+            holds(
+                cuts().all(|cut| cut.tiles == 1 || [rows, last].contains(&cut.axis)),
+                "its walks cut only rows and columns",
+            )?;
+            let fixed = !plan.is_windowed(depth)
+                && plan.summed(level).all(|cut| !plan.counted_at_launch(depth, cut));
             holds(fixed, "a walk that cuts it is unrolled")?;
         }
     }

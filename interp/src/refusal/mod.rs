@@ -11,8 +11,8 @@ pub use leaf::{Groups, matrices};
 pub use operand::{serves_lines, table_refusal};
 
 use crate::model::{Combine, Lanes, Monoid, Op};
-use crate::plan::level::{Count, Scope};
 use crate::plan::Plan;
+use crate::plan::level::{Count, Scope};
 
 /// Why the DSL will not launch a case. Where it has a `Refusal` for the reason, this has its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
@@ -87,37 +87,68 @@ pub fn predict(plan: &Plan) -> Option<Refusal> {
 pub fn no_form(plan: &Plan) -> Verdict {
     let (case, promoted) = (plan.case(), plan.promoted_at);
     let none = |holds, why| require(holds, Refusal::NoForm(why));
-    none(promoted.is_none() || !plan.adds_in_place(), "a promoted accumulator cannot start from the output; use `atomic`")?;
+    none(
+        promoted.is_none() || !plan.adds_in_place(),
+        "a promoted accumulator cannot start from the output; use `atomic`",
+    )?;
     if case.op == Op::Copy {
-        let summed = plan.partitioning.leaf.volume(&plan.contracted) > 1 || plan.adds_in_place() || plan.unit_share.reduces();
+        let summed = plan.partitioning.leaf.volume(&plan.contracted) > 1
+            || plan.adds_in_place()
+            || plan.unit_share.reduces();
         none(promoted.is_none() && !summed, "a copy adds only by way of an atomic output")?;
     }
     for input in &plan.inputs {
         let within = input.table.as_ref().and_then(|table| table.walk());
-        none(input.stage.as_ref().zip(within).is_none_or(|(stage, walk)| stage.level >= walk), "a stage has no table to be walked within")?;
+        none(
+            input.stage.as_ref().zip(within).is_none_or(|(stage, walk)| stage.level >= walk),
+            "a stage has no table to be walked within",
+        )?;
     }
-    for (depth, _) in plan.levels().iter().enumerate().filter(|(depth, level)| level.fillers > 0 && crate::schedule::is_staged(plan, *depth)) {
-        let paired = case.inputs().all(|(_, input)| (input.stage_at, input.stage, input.stage_width) == (Some(depth), 1, None));
-        let alone = matches!(case.kernel.combine, Combine::Store | Combine::Atomic | Combine::Workspace);
-        none(paired && alone && case.op.is_contraction(), "fillers are given one slot that holds both inputs")?;
+    for (depth, _) in plan
+        .levels()
+        .iter()
+        .enumerate()
+        .filter(|(depth, level)| level.fillers > 0 && crate::schedule::is_staged(plan, *depth))
+    {
+        let paired = case.inputs().all(|(_, input)| {
+            (input.stage_at, input.stage, input.stage_width) == (Some(depth), 1, None)
+        });
+        let alone =
+            matches!(case.kernel.combine, Combine::Store | Combine::Atomic | Combine::Workspace);
+        none(
+            paired && alone && case.op.is_contraction(),
+            "fillers are given one slot that holds both inputs",
+        )?;
     }
     match case.kernel.combine {
-        Combine::LastArrival => none(promoted == Some(1), "a last arrival takes an accumulator that is opened at level 1"),
+        Combine::LastArrival => none(
+            promoted == Some(1),
+            "a last arrival takes an accumulator that is opened at level 1",
+        ),
         Combine::Workspace => {
-            let known = |&axis| !plan.is_dynamic_at(promoted.unwrap_or(usize::MAX).min(plan.levels().len()), axis);
-            none(plan.kept.first().is_some_and(known), "slabs are stacked along the output's first axis, whose extent a drain must know")
+            let known = |&axis| {
+                !plan.is_dynamic_at(promoted.unwrap_or(usize::MAX).min(plan.levels().len()), axis)
+            };
+            none(
+                plan.kept.first().is_some_and(known),
+                "slabs are stacked along the output's first axis, whose extent a drain must know",
+            )
         }
         _ => Ok(()),
     }
 }
 
 fn levels(plan: &Plan) -> Verdict {
-    let Some((_, units)) = plan.partitioning.level_of(Scope::Unit).filter(|(_, l)| l.launch_wide.is_none()) else {
+    let Some((_, units)) =
+        plan.partitioning.level_of(Scope::Unit).filter(|(_, l)| l.launch_wide.is_none())
+    else {
         return Ok(());
     };
     let stated = units.cuts.iter().filter(|cut| matches!(cut.count, Count::Stated(_)));
     let count: u64 = stated.clone().map(|cut| cut.tiles).product();
-    let whole = plan.case().kernel.lanes != Some(Lanes::Plane) || count == 1 || count == plan.partitioning.lanes;
+    let whole = plan.case().kernel.lanes != Some(Lanes::Plane)
+        || count == 1
+        || count == plan.partitioning.lanes;
     require(whole, Refusal::GridNotReadOffLevels)?;
     require(stated.into_iter().all(|cut| cut.tiles.is_power_of_two()), Refusal::UnitCount)
 }
@@ -125,7 +156,8 @@ fn levels(plan: &Plan) -> Verdict {
 fn combine(plan: &Plan) -> Verdict {
     let (case, combine) = (plan.case(), plan.case().kernel.combine);
     if combine == Combine::Relay {
-        let across = plan.summed(&plan.levels()[0]).filter(|cut| matches!(cut.count, Count::Across(_)));
+        let across =
+            plan.summed(&plan.levels()[0]).filter(|cut| matches!(cut.count, Count::Across(_)));
         require(across.count() == 1, Refusal::Accumulator("a relay has one split axis"))?;
     }
     let direct = match combine {
@@ -134,17 +166,29 @@ fn combine(plan: &Plan) -> Verdict {
         Combine::Store | Combine::Atomic => true,
     };
     require(direct, Refusal::Leaf("parts are combined into a direct output"))?;
-    require(combine != Combine::LastArrival || plan.kept.iter().all(|&axis| !plan.is_dynamic_at(1, axis)), Refusal::DynamicExtent)?;
+    require(
+        combine != Combine::LastArrival
+            || plan.kept.iter().all(|&axis| !plan.is_dynamic_at(1, axis)),
+        Refusal::DynamicExtent,
+    )?;
     if plan.promoted_at.is_some() || case.op == Op::Copy {
         return Ok(());
     }
     let adds = matches!(combine, Combine::Atomic | Combine::Relay);
     require(!adds || case.op.monoid() == Monoid::Sum, Refusal::MonoidIntoSum)?;
-    for (depth, level) in plan.levels().iter().enumerate().filter(|(_, l)| !matches!(l.scope, Scope::Walk | Scope::Unit)) {
+    for (depth, level) in plan
+        .levels()
+        .iter()
+        .enumerate()
+        .filter(|(_, l)| !matches!(l.scope, Scope::Walk | Scope::Unit))
+    {
         let split = level.cuts.iter().filter(|cut| !plan.kept.contains(&cut.axis)).any(|cut| {
-            level.shared_by.is_some() || cut.instances > 1 || cut.count == Count::All && plan.counted_at_launch(depth, cut)
+            level.shared_by.is_some()
+                || cut.instances > 1
+                || cut.count == Count::All && plan.counted_at_launch(depth, cut)
         });
-        let served = combine == Combine::Atomic || combine == Combine::Relay && level.scope == Scope::Cube;
+        let served =
+            combine == Combine::Atomic || combine == Combine::Relay && level.scope == Scope::Cube;
         require(!split || served, Refusal::SplitIntoStore)?;
     }
     Ok(())
@@ -155,18 +199,34 @@ fn stages(plan: &Plan) -> Verdict {
         let Some(stage) = &layout.stage else { continue };
         let none = |holds, why| require(holds, Refusal::Stage(why));
         let above = &plan.levels()[..stage.level];
-        let fixed = |&axis| !plan.is_dynamic_at(stage.level + 1, axis) || operand.placed_axis() == Some(axis);
+        let fixed = |&axis| {
+            !plan.is_dynamic_at(stage.level + 1, axis) || operand.placed_axis() == Some(axis)
+        };
         require(layout.axes.iter().all(fixed), Refusal::DynamicExtent)?;
-        none(!above.iter().any(|level| matches!(level.scope, Scope::Unit | Scope::Group(_))), "it is owned by a unit or a group")?;
+        none(
+            !above.iter().any(|level| matches!(level.scope, Scope::Unit | Scope::Group(_))),
+            "it is owned by a unit or a group",
+        )?;
         let by_plane = above.iter().any(|level| level.scope == Scope::Plane);
         none(!by_plane || plan.levels()[stage.level].fillers == 0, "a plane fills its own")?;
-        none(operand.stage_width.is_none_or(|width| width > 1 && operand.width == 1), "only a scalar operand is padded")?;
-        none(!by_plane || crate::algebra::is_direct(operand), "a plane's own holds a direct operand")?;
+        none(
+            operand.stage_width.is_none_or(|width| width > 1 && operand.width == 1),
+            "only a scalar operand is padded",
+        )?;
+        none(
+            !by_plane || crate::algebra::is_direct(operand),
+            "a plane's own holds a direct operand",
+        )?;
         none(stage.dims.last().is_none_or(|dim| dim.step == 1), "its last dimension skips cells")?;
         let dims: Vec<_> = stage.dims.iter().map(|dim| dim.map.clone()).collect();
         crate::algebra::validate(&dims, &layout.axes, layout.width)?;
-        none(layout.table.as_ref().is_none_or(|table| table.level.is_none_or(|level| level <= stage.level)), "its table is read below it")?;
+        none(
+            layout
+                .table
+                .as_ref()
+                .is_none_or(|table| table.level.is_none_or(|level| level <= stage.level)),
+            "its table is read below it",
+        )?;
     }
     Ok(())
 }
-

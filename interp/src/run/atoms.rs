@@ -32,14 +32,19 @@ impl Atoms {
     pub fn points(plan: &Plan, region: &Cuboid) -> Result<Self, TooLarge> {
         let counts = plan.kept.iter().map(|&axis| region.last[axis] - region.first[axis] + 1);
         limits::within("the cells that are followed", limits::product(counts), ATOMS)?;
-        let edges = plan.kept.iter().map(|&axis| (region.first[axis]..region.last[axis] + 2).collect());
+        let edges =
+            plan.kept.iter().map(|&axis| (region.first[axis]..region.last[axis] + 2).collect());
         let (grain, focus) = (plan.partitioning.leaf, Focus::on(plan, region));
         Ok(Self { kept: plan.kept.clone(), edges: edges.collect(), grain, focus })
     }
 
     /// As few atoms as cover the points below `ends`.
     pub fn coarse(plan: &Plan, ends: &Point) -> Result<Self, TooLarge> {
-        let mut focus = if *ends == plan.hull() { Focus::all(plan) } else { Focus::on(plan, &Cuboid::new(Point::default(), ends)) };
+        let mut focus = if *ends == plan.hull() {
+            Focus::all(plan)
+        } else {
+            Focus::on(plan, &Cuboid::new(Point::default(), ends))
+        };
         let (mut grain, mut edges) = (plan.partitioning.leaf, Vec::new());
         for &axis in &plan.kept {
             let depth;
@@ -49,10 +54,18 @@ impl Atoms {
             for (depth, level) in plan.levels()[..depth].iter().enumerate() {
                 let Some(cut) = level.cut(axis) else { continue };
                 let tiles = plan.tiles_reached(depth, cut).min(ends[axis].div_ceil(cut.tile));
-                limits::within("the tiles along an axis", tiles.saturating_mul(origins.len() as u64), ATOMS)?;
-                origins = origins.iter().flat_map(|origin| (0..tiles).map(move |tile| origin + tile * cut.tile)).collect();
+                limits::within(
+                    "the tiles along an axis",
+                    tiles.saturating_mul(origins.len() as u64),
+                    ATOMS,
+                )?;
+                origins = origins
+                    .iter()
+                    .flat_map(|origin| (0..tiles).map(move |tile| origin + tile * cut.tile))
+                    .collect();
             }
-            let mut along: Vec<_> = origins.iter().flat_map(|&origin| [origin, origin + grain[axis]]).collect();
+            let mut along: Vec<_> =
+                origins.iter().flat_map(|&origin| [origin, origin + grain[axis]]).collect();
             along.extend([plan.extents[axis], ends[axis]]);
             along.retain(|&edge| edge <= ends[axis]);
             along.sort_unstable();
@@ -92,7 +105,10 @@ impl Atoms {
             if end == start + 1 {
                 atoms.iter_mut().for_each(|atom| *atom = at(*atom, start));
             } else {
-                *atoms = atoms.iter().flat_map(|&atom| (start..end).map(move |index| at(atom, index))).collect();
+                *atoms = atoms
+                    .iter()
+                    .flat_map(|&atom| (start..end).map(move |index| at(atom, index)))
+                    .collect();
             }
         }
     }
@@ -102,8 +118,15 @@ impl Atoms {
 fn stretch(plan: &Plan, axis: Axis) -> (usize, u64) {
     let unstretched = (plan.levels().len(), plan.partitioning.leaf[axis]);
     let mut stages = plan.inputs.iter().filter_map(|input| input.stage.as_ref());
-    let cuts = || plan.levels().iter().enumerate().filter_map(|(depth, level)| Some((depth, level.cut(axis)?)));
-    if stages.any(|stage| stage.may_overflow) || cuts().any(|(depth, cut)| plan.reach(depth + 1)[axis] > cut.tile) {
+    let cuts = || {
+        plan.levels()
+            .iter()
+            .enumerate()
+            .filter_map(|(depth, level)| Some((depth, level.cut(axis)?)))
+    };
+    if stages.any(|stage| stage.may_overflow)
+        || cuts().any(|(depth, cut)| plan.reach(depth + 1)[axis] > cut.tile)
+    {
         return unstretched;
     }
     let (mut from, mut grain) = unstretched;
@@ -120,9 +143,15 @@ fn stretch(plan: &Plan, axis: Axis) -> (usize, u64) {
 /// Whether a level treats all of its tiles alike.
 fn is_regular(plan: &Plan, depth: usize) -> bool {
     let (level, partitioning) = (&plan.levels()[depth], &plan.partitioning);
-    let repeated = plan.levels().iter().enumerate().any(|(at, l)| l.fillers > 0 && !schedule::is_staged(plan, at));
+    let repeated = plan
+        .levels()
+        .iter()
+        .enumerate()
+        .any(|(at, l)| l.fillers > 0 && !schedule::is_staged(plan, at));
     let dealt_evenly = match level.scope {
-        _ if level.launch_wide.is_some() => level.cuts.iter().all(|cut| partitioning.tiles_reached(level, cut) == cut.tiles),
+        _ if level.launch_wide.is_some() => {
+            level.cuts.iter().all(|cut| partitioning.tiles_reached(level, cut) == cut.tiles)
+        }
         Scope::Walk | Scope::Cube => true,
         Scope::Plane | Scope::Group(_) => !repeated,
         Scope::Unit => {
@@ -130,5 +159,7 @@ fn is_regular(plan: &Plan, depth: usize) -> bool {
                 || partitioning.lanes.is_multiple_of(level.instances())
         }
     };
-    dealt_evenly && !plan.is_windowed(depth) && plan.tables().all(|(_, table)| table.level != Some(depth))
+    dealt_evenly
+        && !plan.is_windowed(depth)
+        && plan.tables().all(|(_, table)| table.level != Some(depth))
 }

@@ -60,7 +60,9 @@ impl Calculator {
     #[inline(always)]
     pub fn chain(&self, sum: Word, terms: impl Iterator<Item = (Word, Word)>) -> Word {
         let Some(model) = &self.model else { return self.leaf.chain(sum, terms) };
-        let factors: Vec<_> = terms.map(|(a, b)| ([Factor::new(a, model.input)], [Factor::new(b, model.input)])).collect();
+        let factors: Vec<_> = terms
+            .map(|(a, b)| ([Factor::new(a, model.input)], [Factor::new(b, model.input)]))
+            .collect();
         let blocks = factors.chunks(model.block as usize);
         blocks.fold([sum], |sum, block| arith::block_step(model, sum, block.len(), |k| block[k]))[0]
     }

@@ -79,7 +79,8 @@ pub(super) fn butterfly<S: Sums>(sums: &S, mut parts: Vec<S::Value>) -> S::Value
     let mut distance = 1;
     while distance < parts.len() {
         for low in (0..parts.len() - distance).step_by(2 * distance) {
-            parts[low] = sums.add(take(&mut parts[low]), take(&mut parts[low + distance]), Merge::Units);
+            parts[low] =
+                sums.add(take(&mut parts[low]), take(&mut parts[low + distance]), Merge::Units);
         }
         distance *= 2;
     }

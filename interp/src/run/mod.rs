@@ -103,7 +103,10 @@ pub(crate) fn execute<D: Domain>(
     let mut machine = Machine { plan, domain, cells, blocks: Vec::new(), slots: Vec::new() };
     schedule::run(plan, focus, steps, &mut machine)?;
     let Machine { cells, domain, .. } = machine;
-    cells.into_iter().enumerate().try_for_each(|(slot, cell)| visit(domain, slot, cell.finish(plan, domain, slot)))
+    cells
+        .into_iter()
+        .enumerate()
+        .try_for_each(|(slot, cell)| visit(domain, slot, cell.finish(plan, domain, slot)))
 }
 
 /// One tile of a promoted accumulator: each member's sums.
@@ -150,9 +153,14 @@ impl<D: Domain> Machine<'_, D> {
         self.domain.locate(&leader.origin, &mut slots);
         if self.plan.unit_share.reduces() {
             let mut parts = vec![vec![self.domain.identity(); cells]; team.len()];
-            team.iter().zip(&mut parts).try_for_each(|(site, sums)| self.domain.leaf(site, sums))?;
+            team.iter()
+                .zip(&mut parts)
+                .try_for_each(|(site, sums)| self.domain.leaf(site, sums))?;
             for (cell, &slot) in slots.iter().enumerate() {
-                let mut total = form::butterfly(self.domain, parts.iter_mut().map(|sums| take(&mut sums[cell])).collect());
+                let mut total = form::butterfly(
+                    self.domain,
+                    parts.iter_mut().map(|sums| take(&mut sums[cell])).collect(),
+                );
                 if in_place {
                     let old = self.read(leader, slot);
                     total = self.domain.add(old, total, Merge::Seed);
@@ -160,7 +168,8 @@ impl<D: Domain> Machine<'_, D> {
                 self.write(leader, slot, total);
             }
         } else {
-            let seed = |&slot| if in_place { self.read(leader, slot) } else { self.domain.identity() };
+            let seed =
+                |&slot| if in_place { self.read(leader, slot) } else { self.domain.identity() };
             let mut sums: Vec<_> = slots.iter().map(seed).collect();
             self.domain.leaf(leader, &mut sums)?;
             slots.iter().zip(sums).for_each(|(&slot, sum)| self.write(leader, slot, sum));
@@ -179,7 +188,8 @@ impl<D: Domain> Machine<'_, D> {
                 self.domain.locate(&leader.origin, &mut slots);
                 for (cell, slot) in slots.into_iter().enumerate() {
                     let held = self.read(leader, slot);
-                    sums[cell * lanes] = self.domain.cast(held, self.stored_type(), self.plan.sum_type);
+                    sums[cell * lanes] =
+                        self.domain.cast(held, self.stored_type(), self.plan.sum_type);
                 }
             }
             self.blocks.insert(index, (leader.block, vec![sums]));
@@ -191,7 +201,8 @@ impl<D: Domain> Machine<'_, D> {
     fn widen(&mut self, block: usize, team: &[Site], cells: usize) {
         let (block, members) = (&mut self.blocks[block].1, team[team.len() - 1].member + 1);
         if block.len() < members {
-            block.resize(members, vec![self.domain.identity(); cells * self.plan.form.kept_lanes()]);
+            block
+                .resize(members, vec![self.domain.identity(); cells * self.plan.form.kept_lanes()]);
         }
     }
 }
@@ -232,9 +243,13 @@ impl<D: Domain> Observer for Machine<'_, D> {
             let domain = &*self.domain;
             let mut lane = |lane| match &mut members[..] {
                 [alone] => take(&mut alone[cell * lanes + lane]),
-                all => form::butterfly(domain, all.iter_mut().map(|sums| take(&mut sums[cell * lanes + lane])).collect()),
+                all => form::butterfly(
+                    domain,
+                    all.iter_mut().map(|sums| take(&mut sums[cell * lanes + lane])).collect(),
+                ),
             };
-            let total = if lanes == 1 { lane(0) } else { form::fold_lanes(domain, (0..lanes).map(lane)) };
+            let total =
+                if lanes == 1 { lane(0) } else { form::fold_lanes(domain, (0..lanes).map(lane)) };
             let total = domain.cast(total, self.plan.sum_type, self.stored_type());
             self.write(leader, slot, total);
         }

@@ -40,12 +40,19 @@ impl Output {
 /// Checks that a case is within the limits of the checked interpreter.
 pub(crate) fn affordable(plan: &Plan) -> Result<(), TooLarge> {
     let leaf = &plan.partitioning.leaf;
-    let tiles = plan.layouts().map(|layout| leaf.volume(&layout.axes)).chain([leaf.volume(&plan.contracted)]);
+    let tiles = plan
+        .layouts()
+        .map(|layout| leaf.volume(&layout.axes))
+        .chain([leaf.volume(&plan.contracted)]);
     limits::within("the cells of a leaf", tiles.max().unwrap_or(1), CHECKED_CELLS)?;
     limits::within("the cells of the output", plan.out.cells(), CHECKED_CELLS)?;
     let (hull, axes) = (plan.hull(), [&plan.kept[..], &plan.contracted].concat());
     limits::within("the terms of the schedule", hull.volume(&axes), CHECKED_TERMS)?;
-    limits::within("the parts of the output", plan.out.cells().saturating_mul(plan.slabs().min(8)), CHECKED_CELLS * 2)?;
+    limits::within(
+        "the parts of the output",
+        plan.out.cells().saturating_mul(plan.slabs().min(8)),
+        CHECKED_CELLS * 2,
+    )?;
     let calls = plan.levels().iter().map(|level| level.regions());
     limits::within("the leaves of the schedule", limits::product(calls), CHECKED_TERMS / 32)
 }
@@ -56,30 +63,49 @@ pub fn interpret(plan: &Plan, inputs: &Inputs) -> Result<Output, TooLarge> {
     let mut numbers = Numbers {
         plan,
         calculator: Calculator::new(plan),
-        tiles: plan.inputs.iter().zip(inputs.tensors()).map(|(layout, tensor)| Tile::new(plan, layout, tensor)).collect(),
+        tiles: plan
+            .inputs
+            .iter()
+            .zip(inputs.tensors())
+            .map(|(layout, tensor)| Tile::new(plan, layout, tensor))
+            .collect(),
         wild_write: false,
         clobbered: HashSet::new(),
     };
     let (mut words, mut unknown, mut addends) = (Vec::new(), Vec::new(), HashMap::new());
     // The second launch of a workspace writes the cells of the space, and no others.
-    let mut reduced = vec![plan.case().kernel.combine != Combine::Workspace; plan.out.cells() as usize];
+    let mut reduced =
+        vec![plan.case().kernel.combine != Combine::Workspace; plan.out.cells() as usize];
     if plan.case().kernel.combine == Combine::Workspace {
         Cuboid::new(Point::default(), &plan.extents).each(&plan.kept, |point| {
             numbers.slot(point).into_iter().for_each(|slot| reduced[slot] = true);
         });
     }
-    super::execute(plan, &Focus::all(plan), CHECKED_TERMS, &mut numbers, |numbers, slot, outcome| {
-        let (cell, value) = (slot as u64, outcome.value.filter(|_| reduced[slot]));
-        words.push(value.map_or_else(|| data::initial(plan, cell), |value| value.word));
-        let open = outcome.race.is_some() || outcome.unwritten_slab.is_some() || numbers.clobbered.contains(&cell);
-        if value.is_some_and(|value| value.unknown || open) {
-            unknown.push(cell);
-        } else if !outcome.addends.is_empty() {
-            addends.insert(cell, outcome.addends.iter().map(|addend| addend.word).collect());
-        }
-        Ok(())
-    })?;
-    Ok(Output { tensor: data::filled(&plan.out, words), unknown, addends, wild_write: numbers.wild_write })
+    super::execute(
+        plan,
+        &Focus::all(plan),
+        CHECKED_TERMS,
+        &mut numbers,
+        |numbers, slot, outcome| {
+            let (cell, value) = (slot as u64, outcome.value.filter(|_| reduced[slot]));
+            words.push(value.map_or_else(|| data::initial(plan, cell), |value| value.word));
+            let open = outcome.race.is_some()
+                || outcome.unwritten_slab.is_some()
+                || numbers.clobbered.contains(&cell);
+            if value.is_some_and(|value| value.unknown || open) {
+                unknown.push(cell);
+            } else if !outcome.addends.is_empty() {
+                addends.insert(cell, outcome.addends.iter().map(|addend| addend.word).collect());
+            }
+            Ok(())
+        },
+    )?;
+    Ok(Output {
+        tensor: data::filled(&plan.out, words),
+        unknown,
+        addends,
+        wild_write: numbers.wild_write,
+    })
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -111,7 +137,9 @@ struct Tile<'a> {
 /// For each point of a leaf, row-major over `axes`, the sum of its positions times `step`.
 fn offsets(leaf: &Point, axes: &[Axis], step: &Point) -> Vec<u64> {
     let mut offsets = Vec::with_capacity(leaf.volume(axes) as usize);
-    let offset = |point: &Point| axes.iter().fold(0u64, |sum, &a| sum.wrapping_add(point[a].wrapping_mul(step[a])));
+    let offset = |point: &Point| {
+        axes.iter().fold(0u64, |sum, &a| sum.wrapping_add(point[a].wrapping_mul(step[a])))
+    };
     Cuboid::new(Point::default(), leaf).each(axes, |point| offsets.push(offset(point)));
     offsets
 }
@@ -124,10 +152,14 @@ impl<'a> Tile<'a> {
             in_tile[axis] = size;
             size *= leaf[axis];
             let step = if leaf[axis] > 1 { layout.step(axis) } else { Some(0) };
-            in_buffer = in_buffer.zip(step).map(|(steps, step)| steps.with(&[axis], &Point([step; _])));
+            in_buffer =
+                in_buffer.zip(step).map(|(steps, step)| steps.with(&[axis], &Point([step; _])));
         }
-        let local = |axes| offsets(leaf, axes, &in_tile).into_iter().map(|offset| offset as u32).collect();
-        let spread = |steps| offsets(leaf, &layout.axes, &steps).into_iter().map(|offset| offset as usize).collect();
+        let local =
+            |axes| offsets(leaf, axes, &in_tile).into_iter().map(|offset| offset as u32).collect();
+        let spread = |steps| {
+            offsets(leaf, &layout.axes, &steps).into_iter().map(|offset| offset as usize).collect()
+        };
         Self {
             layout,
             buffer: tensor.words(),
@@ -152,7 +184,9 @@ impl<'a> Tile<'a> {
             self.words.extend(offsets.iter().map(|offset| self.buffer[first as usize + offset]));
         } else {
             region.each(&layout.axes, |point| {
-                let overflow = stage.and_then(|stage| stage.overflow(&layout.coordinates, &site.staged[input], point));
+                let overflow = stage.and_then(|stage| {
+                    stage.overflow(&layout.coordinates, &site.staged[input], point)
+                });
                 let access = if overflow.is_some() { Access::Wild } else { access(point) };
                 self.unknown.push(access == Access::Wild);
                 self.words.push(match access {
@@ -193,7 +227,9 @@ impl Numbers<'_> {
         }
         let access = plan.out.access(point, Default::default(), Rule::Schedule);
         self.wild_write |= access == Access::Wild;
-        if !plan.holds(&plan.kept, point) && plan.out.coordinates.iter().any(|each| each.map.terms.len() > 1) {
+        if !plan.holds(&plan.kept, point)
+            && plan.out.coordinates.iter().any(|each| each.map.terms.len() > 1)
+        {
             self.clobbered.extend(access.cell());
         }
         access.cell().map(|cell| cell as usize)
@@ -217,7 +253,10 @@ impl Sums for Numbers<'_> {
 
     #[inline(always)]
     fn add(&self, a: Number, b: Number, why: Merge) -> Number {
-        Number { word: self.calculator.of(why).add(a.word, b.word), unknown: a.unknown || b.unknown }
+        Number {
+            word: self.calculator.of(why).add(a.word, b.word),
+            unknown: a.unknown || b.unknown,
+        }
     }
 
     fn cast(&self, value: Number, from: Type, to: Type) -> Number {
@@ -245,7 +284,8 @@ impl Domain for Numbers<'_> {
     fn locate(&mut self, origin: &Point, slots: &mut Vec<Option<usize>>) {
         let plan = self.plan;
         slots.clear();
-        Cuboid::new(*origin, &plan.partitioning.leaf).each(&plan.kept, |point| slots.push(self.slot(point)));
+        Cuboid::new(*origin, &plan.partitioning.leaf)
+            .each(&plan.kept, |point| slots.push(self.slot(point)));
     }
 
     fn leaf(&mut self, site: &Site, sums: &mut [Number]) -> Result<(), TooLarge> {
@@ -271,15 +311,22 @@ impl pulp::WithSimd for Contract<'_, '_> {
         let Numbers { plan, calculator, tiles, .. } = self.numbers;
         let (lhs, rhs) = (&tiles[0], &tiles[tiles.len() - 1]);
         for (cell, sums) in self.sums.chunks_mut(plan.form.kept_lanes()).enumerate() {
-            let (a, b) = (&lhs.words[lhs.of_cell[cell] as usize..], &rhs.words[rhs.of_cell[cell] as usize..]);
-            let factors = |k: u64| (a[lhs.of_term[k as usize] as usize], b[rhs.of_term[k as usize] as usize]);
+            let (a, b) = (
+                &lhs.words[lhs.of_cell[cell] as usize..],
+                &rhs.words[rhs.of_cell[cell] as usize..],
+            );
+            let factors =
+                |k: u64| (a[lhs.of_term[k as usize] as usize], b[rhs.of_term[k as usize] as usize]);
             sums[0].unknown |= lhs.is_unknown(cell) || rhs.is_unknown(cell);
             plan.form.apply(
                 self.numbers,
                 lhs.of_term.len() as u64,
                 sums,
                 #[inline(always)]
-                |sum, terms| Number { word: calculator.chain(sum.word, terms.numbers().map(factors)), ..sum },
+                |sum, terms| Number {
+                    word: calculator.chain(sum.word, terms.numbers().map(factors)),
+                    ..sum
+                },
             );
         }
     }

@@ -69,7 +69,11 @@ impl Cook<'_> {
         for step in recipe {
             if let Step::Chain(call, chain) = *step {
                 let call = &self.calls[call];
-                terms.extend(chain.numbers().map(|k| (point(self.plan, call, k, &Point::default()), call.entries)));
+                terms.extend(
+                    chain
+                        .numbers()
+                        .map(|k| (point(self.plan, call, k, &Point::default()), call.entries)),
+                );
             }
         }
         terms.sort_unstable();

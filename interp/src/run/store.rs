@@ -64,7 +64,9 @@ impl<V: Clone + Default> Cell<V> {
         let Some(earlier) = earlier else {
             // The instances of one turn add by a plain read and write.
             let turn = self.0.last().filter(|last| last.part == site.part && site.part.turn > 0);
-            let rival = turn.filter(|last| last.writer != site.who).map(|last| Box::new((last.writer, None)));
+            let rival = turn
+                .filter(|last| last.writer != site.who)
+                .map(|last| Box::new((last.writer, None)));
             return self.0.push(Written { part: site.part, value, writer: site.who, rival });
         };
         let racing = (earlier.writer != site.who).then(|| earlier.rival(sums));
@@ -100,19 +102,29 @@ impl<V: Clone + Default> Cell<V> {
             Combine::Workspace => {
                 writes.sort_by_key(|written| written.part);
                 let prefilled = plan.adds_in_place();
-                let first_gap = (0..).zip(&writes).take_while(|(slab, each)| each.part.turn == *slab).count();
-                outcome.unwritten_slab = Some(first_gap as u64).filter(|&slab| slab < plan.slabs() && !prefilled);
-                let seed = if plan.start() == Start::Values { sums.initial(slot) } else { sums.out_identity() };
-                let add = |sum, written: Written<V>| sums.add(sum, to_out(written.value), Merge::Slab);
+                let first_gap =
+                    (0..).zip(&writes).take_while(|(slab, each)| each.part.turn == *slab).count();
+                outcome.unwritten_slab =
+                    Some(first_gap as u64).filter(|&slab| slab < plan.slabs() && !prefilled);
+                let seed = if plan.start() == Start::Values {
+                    sums.initial(slot)
+                } else {
+                    sums.out_identity()
+                };
+                let add =
+                    |sum, written: Written<V>| sums.add(sum, to_out(written.value), Merge::Slab);
                 outcome.value = Some(writes.into_iter().fold(seed, add));
             }
             combine @ (Combine::Relay | Combine::LastArrival) => {
                 writes.sort_by_key(|written| written.part);
                 let merge = if combine == Combine::Relay { Merge::Turn } else { Merge::Share };
                 // Each sum replaces the cell, so two sums race unless one instance makes both.
-                if let Some([a, b]) = writes.windows(2).filter_map(|pair| pair.first_chunk()).find(|[a, b]| {
-                    a.writer != b.writer && writes[0].part.sum != writes[writes.len() - 1].part.sum
-                }) {
+                if let Some([a, b]) =
+                    writes.windows(2).filter_map(|pair| pair.first_chunk()).find(|[a, b]| {
+                        a.writer != b.writer
+                            && writes[0].part.sum != writes[writes.len() - 1].part.sum
+                    })
+                {
                     outcome.race.get_or_insert([a.writer, b.writer]);
                 }
                 let last = writes.last().map(|written| written.part.sum);

@@ -45,8 +45,11 @@ impl Focus {
         if depth >= self.first_only[axis.index()] {
             return 0..1;
         }
-        let short = self.region.first[axis].saturating_sub(origin + self.reach[depth + 1][axis] - 1);
-        let end = self.region.last[axis].checked_sub(origin).map(|room| (room / cut.tile).saturating_add(1));
+        let short =
+            self.region.first[axis].saturating_sub(origin + self.reach[depth + 1][axis] - 1);
+        let end = self.region.last[axis]
+            .checked_sub(origin)
+            .map(|room| (room / cut.tile).saturating_add(1));
         short.div_ceil(cut.tile)..end.unwrap_or(0)
     }
 
@@ -60,7 +63,8 @@ impl Focus {
             }
             let (mut first, mut last) = (0, 0);
             for cut in level.cuts.iter().filter(|cut| cut.rides == dim) {
-                let outermost = plan.levels()[..depth].iter().all(|above| above.cut(cut.axis).is_none());
+                let outermost =
+                    plan.levels()[..depth].iter().all(|above| above.cut(cut.axis).is_none());
                 let pinned = outermost || depth >= self.first_only[cut.axis.index()];
                 let tiles = if pinned { self.tiles(depth, cut, 0) } else { 0..cut.tiles };
                 let positions = owners(cut, tiles);
@@ -74,7 +78,8 @@ impl Focus {
 
     /// Whether a cube can be passed over without a look at its planes.
     pub(super) fn skips(&self, plan: &Plan, cube: Instance) -> bool {
-        let Some(level) = plan.levels().first().filter(|l| l.scope == Scope::Cube && l.swizzles()) else {
+        let Some(level) = plan.levels().first().filter(|l| l.scope == Scope::Cube && l.swizzles())
+        else {
             return false;
         };
         let positions = order::positions(&plan.partitioning, level, cube);
@@ -89,7 +94,8 @@ fn owners(cut: &Cut, tiles: Range<u64>) -> Range<u64> {
         return 0..cut.instances;
     }
     let (first, last) = (tiles.start.min(cut.tiles - 1), tiles.end.clamp(1, cut.tiles) - 1);
-    let (first, last) = if cut.reversed { (cut.tiles - 1 - last, cut.tiles - 1 - first) } else { (first, last) };
+    let (first, last) =
+        if cut.reversed { (cut.tiles - 1 - last, cut.tiles - 1 - first) } else { (first, last) };
     match cut.interleaved {
         _ if cut.busy() < cut.instances => 0..cut.instances,
         true if first >= last => first % cut.instances..first % cut.instances + 1,

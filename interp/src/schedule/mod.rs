@@ -26,7 +26,9 @@ use crate::point::Point;
 use own::Own;
 
 /// One unit of a launch.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
+)]
 #[non_exhaustive]
 pub struct Instance {
     /// Its cube's position in the grid.
@@ -94,12 +96,18 @@ pub trait Observer {
 }
 
 /// Runs the schedule of `plan`, one cube after another, within `steps` steps.
-pub fn run(plan: &Plan, focus: &Focus, steps: u64, observer: &mut impl Observer) -> Result<(), TooLarge> {
+pub fn run(
+    plan: &Plan,
+    focus: &Focus,
+    steps: u64,
+    observer: &mut impl Observer,
+) -> Result<(), TooLarge> {
     let most = plan.partitioning.cubes.into_iter().max().unwrap_or(1);
     limits::within("the cubes along a dimension", most, u32::MAX.into())?;
     let [xs, ys, zs] = focus.cubes(plan);
     let (planes, teams) = (units::planes(plan), units::teams(plan));
-    let mut descent = Descent { plan, focus, observer, budget: Budget::new("the steps of the schedule", steps) };
+    let mut descent =
+        Descent { plan, focus, observer, budget: Budget::new("the steps of the schedule", steps) };
     descent.budget.spend(limits::product([&xs, &ys, &zs].map(|cubes| cubes.end - cubes.start)))?;
     let mut sites = Vec::new();
     for z in zs {
@@ -109,8 +117,10 @@ pub fn run(plan: &Plan, focus: &Focus, steps: u64, observer: &mut impl Observer)
                 if focus.skips(plan, Instance { cube, ..Instance::default() }) {
                     continue;
                 }
-                for (&plane, team) in planes.iter().flat_map(|p| teams.iter().map(move |t| (p, t))) {
-                    let site = |(member, &unit)| start(plan, Instance { cube, plane, unit }, member);
+                for (&plane, team) in planes.iter().flat_map(|p| teams.iter().map(move |t| (p, t)))
+                {
+                    let site =
+                        |(member, &unit)| start(plan, Instance { cube, plane, unit }, member);
                     sites.clear();
                     sites.extend(team.iter().enumerate().map(site));
                     descent.enter(0, &sites, None)?;
@@ -174,11 +184,19 @@ struct Descent<'a, O> {
 
 impl<O: Observer> Descent<'_, O> {
     /// Does the work of one box. Under a share, `window` is the steps that the share owns.
-    fn enter(&mut self, depth: usize, team: &[Site], window: Option<Range<u64>>) -> Result<(), TooLarge> {
+    fn enter(
+        &mut self,
+        depth: usize,
+        team: &[Site],
+        window: Option<Range<u64>>,
+    ) -> Result<(), TooLarge> {
         self.budget.spend(team.len() as u64)?;
         let plan = self.plan;
         let relayed = plan.case().kernel.combine == Combine::Relay;
-        if depth == 0 && relayed && plan.relay_cut().is_some_and(|cut| team[0].part.turn >= cut.busy()) {
+        if depth == 0
+            && relayed
+            && plan.relay_cut().is_some_and(|cut| team[0].part.turn >= cut.busy())
+        {
             return Ok(());
         }
         match plan.levels().get(depth) {
@@ -197,7 +215,8 @@ impl<O: Observer> Descent<'_, O> {
         let Some(level) = self.plan.levels().get(depth) else { return self.observer.drain(team) };
         let mut owned = self.owned(level, team);
         for own in &mut owned {
-            let summed = level.cuts.iter().zip(own).filter(|(cut, _)| !self.plan.kept.contains(&cut.axis));
+            let summed =
+                level.cuts.iter().zip(own).filter(|(cut, _)| !self.plan.kept.contains(&cut.axis));
             summed.for_each(|(_, own)| own.steps = 0..1);
         }
         self.every_step(depth, team, owned, Pass::Drain)
@@ -216,13 +235,20 @@ impl<O: Observer> Descent<'_, O> {
         team[..if differ { team.len() } else { 1 }].iter().map(own).collect()
     }
 
-    fn walk(&mut self, depth: usize, level: &Level, team: &[Site], window: Option<Range<u64>>) -> Result<(), TooLarge> {
+    fn walk(
+        &mut self,
+        depth: usize,
+        level: &Level,
+        team: &[Site],
+        window: Option<Range<u64>>,
+    ) -> Result<(), TooLarge> {
         let plan = self.plan;
         let mut owned = self.owned(level, team);
         if let Some(shares) = level.shared_by {
             // Each instance counts the steps below for itself.
             let below = &plan.levels()[depth + 1];
-            let stride = self.owned(below, team)[0].iter().map(|own| own.steps.end).product::<u64>();
+            let stride =
+                self.owned(below, team)[0].iter().map(|own| own.steps.end).product::<u64>();
             if stride == 0 {
                 return Ok(());
             }
@@ -241,7 +267,9 @@ impl<O: Observer> Descent<'_, O> {
         }
         if let Some(windows) = plan.ranges_at(depth) {
             let mut each = windows.iter().map(|&(first, steps)| first..first + steps);
-            return each.try_for_each(|window| self.steps(depth, team, &owned, window, None, Pass::Compute));
+            return each.try_for_each(|window| {
+                self.steps(depth, team, &owned, window, None, Pass::Compute)
+            });
         }
         if let Some((input, table)) = plan.walked_within(depth) {
             let entry = team[0].entries[input];
@@ -257,7 +285,13 @@ impl<O: Observer> Descent<'_, O> {
         self.every_step(depth, team, owned, Pass::Compute)
     }
 
-    fn every_step(&mut self, depth: usize, team: &[Site], mut owned: SmallVec<[Owned; 1]>, pass: Pass) -> Result<(), TooLarge> {
+    fn every_step(
+        &mut self,
+        depth: usize,
+        team: &[Site],
+        mut owned: SmallVec<[Owned; 1]>,
+        pass: Pass,
+    ) -> Result<(), TooLarge> {
         for own in &mut owned {
             for (cut, own) in self.plan.levels()[depth].cuts.iter().zip(own) {
                 if self.plan.kept.contains(&cut.axis) {
@@ -265,7 +299,9 @@ impl<O: Observer> Descent<'_, O> {
                 }
             }
         }
-        let steps = limits::product(owned[0].iter().map(|own| own.steps.end.saturating_sub(own.steps.start)));
+        let steps = limits::product(
+            owned[0].iter().map(|own| own.steps.end.saturating_sub(own.steps.start)),
+        );
         self.steps(depth, team, &owned, 0..steps, None, pass)
     }
 
@@ -285,8 +321,11 @@ impl<O: Observer> Descent<'_, O> {
         self.budget.spend(steps.end - steps.start)?;
         let plan = self.plan;
         let level = &plan.levels()[depth];
-        let visited: SmallVec<[_; 4]> =
-            level.cuts.iter().map(|cut| self.focus.tiles(depth, cut, team[0].origin[cut.axis])).collect();
+        let visited: SmallVec<[_; 4]> = level
+            .cuts
+            .iter()
+            .map(|cut| self.focus.tiles(depth, cut, team[0].origin[cut.axis]))
+            .collect();
         let unwrapped = plan.ranges_at(depth).and_then(|_| plan.unwrapped(depth));
         let mut children: SmallVec<[Site; 1]> = team.into();
         let (mut taken, mut tiles) = (Point::default(), Point::default());
@@ -301,7 +340,9 @@ impl<O: Observer> Descent<'_, O> {
                     _ => (rest / count, rest % count),
                 };
                 taken[cut.axis] = own.steps.start + digit;
-                if plan.kept.contains(&cut.axis) && !visited.contains(&own.tile(cut, taken[cut.axis])) {
+                if plan.kept.contains(&cut.axis)
+                    && !visited.contains(&own.tile(cut, taken[cut.axis]))
+                {
                     continue 'steps;
                 }
             }
@@ -309,10 +350,17 @@ impl<O: Observer> Descent<'_, O> {
             let mut busy = 0;
             for (index, (parent, child)) in team.iter().zip(&mut children).enumerate() {
                 let own = &owned[index.min(owned.len() - 1)];
-                if index > 0 && owned.len() > 1 && level.cuts.iter().zip(own).any(|(cut, own)| taken[cut.axis] >= own.steps.end) {
+                if index > 0
+                    && owned.len() > 1
+                    && level.cuts.iter().zip(own).any(|(cut, own)| taken[cut.axis] >= own.steps.end)
+                {
                     break;
                 }
-                level.cuts.iter().zip(own).for_each(|(cut, own)| tiles[cut.axis] = own.tile(cut, taken[cut.axis]));
+                level
+                    .cuts
+                    .iter()
+                    .zip(own)
+                    .for_each(|(cut, own)| tiles[cut.axis] = own.tile(cut, taken[cut.axis]));
                 self.place(depth, parent, child, &tiles, &taken);
                 busy += 1;
             }

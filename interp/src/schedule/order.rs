@@ -101,7 +101,8 @@ mod tests {
                 let flats = 0..along_x * along_y;
                 let mut seen: Vec<_> = flats.map(|f| swizzle(order, f, along_x, along_y)).collect();
                 seen.sort_unstable();
-                let all: Vec<_> = (0..along_x).flat_map(|x| (0..along_y).map(move |y| (x, y))).collect();
+                let all: Vec<_> =
+                    (0..along_x).flat_map(|x| (0..along_y).map(move |y| (x, y))).collect();
                 assert_eq!(seen, all);
             }
         }
@@ -109,7 +110,8 @@ mod tests {
 
     #[test]
     fn a_row_swizzle_snakes_down_one_strip_and_up_the_next() {
-        let path: Vec<_> = (0..6).map(|flat| swizzle(CubeOrder::SwizzleRow(2), flat, 3, 2)).collect();
+        let path: Vec<_> =
+            (0..6).map(|flat| swizzle(CubeOrder::SwizzleRow(2), flat, 3, 2)).collect();
         assert_eq!(path, [(0, 0), (1, 0), (1, 1), (0, 1), (2, 1), (2, 0)]);
     }
 }

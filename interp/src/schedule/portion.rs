@@ -35,7 +35,8 @@ impl Portion {
     /// Each region that a share touches, with the share's steps in it.
     pub fn regions(self, share: u64) -> impl Iterator<Item = (u64, Range<u64>)> {
         let Range { start, end } = self.steps(share);
-        let touched = if start < end { start / self.stride..end.div_ceil(self.stride) } else { 0..0 };
+        let touched =
+            if start < end { start / self.stride..end.div_ceil(self.stride) } else { 0..0 };
         touched.map(move |region| {
             let base = region * self.stride;
             (region, start.saturating_sub(base)..(end - base).min(self.stride))

@@ -33,7 +33,11 @@ pub(super) fn teams(plan: &Plan) -> Vec<Vec<u32>> {
         (UnitShare::Group, Some((_, level))) => {
             let mut teams = BTreeMap::<_, Vec<u32>>::new();
             for unit in units {
-                let mut cell = order::positions(&plan.partitioning, level, Instance { unit, ..Instance::default() });
+                let mut cell = order::positions(
+                    &plan.partitioning,
+                    level,
+                    Instance { unit, ..Instance::default() },
+                );
                 plan.contracted.iter().for_each(|&axis| cell[axis] = 0);
                 teams.entry((u64::from(unit) / level.instances(), cell)).or_default().push(unit);
             }

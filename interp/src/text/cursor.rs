@@ -77,7 +77,8 @@ impl<'a> Cursor<'a> {
     fn word(&mut self) -> Option<&'a str> {
         self.mark();
         let rest = self.rest();
-        let word = &rest[..rest.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(rest.len())];
+        let word =
+            &rest[..rest.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(rest.len())];
         self.at += word.len();
         Some(word).filter(|word| !word.is_empty())
     }
@@ -107,10 +108,14 @@ impl<'a> Cursor<'a> {
         let digits = self.word().unwrap_or_default().replace('_', "");
         match digits.parse::<u64>() {
             Ok(number) if number <= NUMBER => Ok(number),
-            _ if digits.bytes().all(|digit| digit.is_ascii_digit()) => {
-                fail(crate::limits::TooLarge { what: "this number", limit: NUMBER }, self.since(mark))
-            }
-            _ => fail(Cause::Expected("a whole number; a product is written `2*k`"), self.since(mark)),
+            _ if digits.bytes().all(|digit| digit.is_ascii_digit()) => fail(
+                crate::limits::TooLarge { what: "this number", limit: NUMBER },
+                self.since(mark),
+            ),
+            _ => fail(
+                Cause::Expected("a whole number; a product is written `2*k`"),
+                self.since(mark),
+            ),
         }
     }
 
@@ -132,7 +137,8 @@ impl<'a> Cursor<'a> {
         while !self.sees(")") && !self.rest().is_empty() {
             let mark = self.at;
             items.push(item(self)?);
-            crate::limits::within("the items of a list", items.len() as u64, 64).or_else(|limit| fail(limit, self.since(mark)))?;
+            crate::limits::within("the items of a list", items.len() as u64, 64)
+                .or_else(|limit| fail(limit, self.since(mark)))?;
             if !self.eat(",") {
                 break;
             }

@@ -13,8 +13,8 @@ use std::io::Read;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-pub use error::{Cause, FileError};
 use error::Located;
+pub use error::{Cause, FileError};
 
 use crate::limits::{self, FILE_BYTES};
 use crate::model::{Case, Place};
@@ -48,29 +48,42 @@ impl CaseFile {
             limits::within("the bytes of a case file", text.len() as u64, FILE_BYTES)?;
             Ok::<_, Cause>(text)
         };
-        let unread = |cause| FileError { cause: Box::new(cause), path: Some(path.into()), text: String::new(), span: None };
+        let unread = |cause| FileError {
+            cause: Box::new(cause),
+            path: Some(path.into()),
+            text: String::new(),
+            span: None,
+        };
         Self::parse(&read().map_err(unread)?, Some(path))
     }
 
     /// Reads the text of a case file. Data files are looked for beside `path`.
     pub fn parse(text: &str, path: Option<&Path>) -> Result<Self, FileError> {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        let (folder, path) = (path.and_then(Path::parent).unwrap_or(Path::new("")), path.map(PathBuf::from));
+        let (folder, path) =
+            (path.and_then(Path::parent).unwrap_or(Path::new("")), path.map(PathBuf::from));
         let (mut spans, mut data) = (Spans::new(), Vec::new());
         let marks = text.bytes().filter(|byte| b",[{=\n".contains(byte)).count();
         let tables = text.bytes().filter(|byte| b"[{=".contains(byte)).count();
         let sized = limits::within("the values in a case file (use `data`)", marks as u64, LISTED)
             .and(limits::within("the keys and arrays in a case file", tables as u64, 1 << 16));
-        match sized.or_else(|limit| error::fail(limit, 0..0)).and_then(|()| read::case(&text, folder, &mut spans, &mut data)) {
+        match sized
+            .or_else(|limit| error::fail(limit, 0..0))
+            .and_then(|()| read::case(&text, folder, &mut spans, &mut data))
+        {
             Ok(case) => Ok(Self { case, path, text, spans, data }),
-            Err(Located(cause, span)) => Err(FileError { cause, path, text, span: Some(span).filter(|span| span.end > 0) }),
+            Err(Located(cause, span)) => {
+                Err(FileError { cause, path, text, span: Some(span).filter(|span| span.end > 0) })
+            }
         }
     }
 
     /// The file that a case would be written as, without its values.
     pub fn of(case: &Case) -> Self {
         let mut bare = case.clone();
-        for operand in [Some(&mut bare.lhs), bare.rhs.as_mut(), Some(&mut bare.out)].into_iter().flatten() {
+        for operand in
+            [Some(&mut bare.lhs), bare.rhs.as_mut(), Some(&mut bare.out)].into_iter().flatten()
+        {
             operand.values = None;
         }
         let text = bare.to_string();
@@ -118,7 +131,12 @@ impl CaseFile {
     /// An error about a part of the case.
     #[doc(hidden)]
     pub fn error(&self, cause: impl Into<Cause>, place: Place) -> FileError {
-        FileError { cause: Box::new(cause.into()), path: self.path.clone(), text: self.text.clone(), span: self.span(place) }
+        FileError {
+            cause: Box::new(cause.into()),
+            path: self.path.clone(),
+            text: self.text.clone(),
+            span: self.span(place),
+        }
     }
 }
 

@@ -39,20 +39,30 @@ pub fn from_reader(mut reader: impl Read) -> Result<Tensor, NpyError> {
     let header = header(&mut reader)?;
     let file = NpyFile::new(header.as_slice().chain(reader)).map_err(NpyError::Malformed)?;
     limits::within("the number of dimensions", file.shape().len() as u64, RANK as u64)?;
-    limits::within("the cells of a buffer", limits::product(file.shape().iter().map(|&n| n.max(1))), BUFFER_CELLS)?;
+    limits::within(
+        "the cells of a buffer",
+        limits::product(file.shape().iter().map(|&n| n.max(1))),
+        BUFFER_CELLS,
+    )?;
     let shape: Vec<_> = file.shape().iter().map(|&extent| extent as usize).collect();
     let fortran = file.order() == Order::Fortran;
     let DType::Plain(element) = file.dtype() else { return Err(NpyError::Type("records".into())) };
     let (ty, words) = match (element.type_char(), element.size_field()) {
         (TypeChar::Float, 4) => (Type::F32, words(file, Word::from_f32)?),
-        (TypeChar::Float, 2) => (Type::F16, words(file, |half: half::f16| Word::from_f32(half.to_f32()))?),
+        (TypeChar::Float, 2) => {
+            (Type::F16, words(file, |half: half::f16| Word::from_f32(half.to_f32()))?)
+        }
         (TypeChar::Int, 4) => (Type::I32, words(file, Word::from_i32)?),
         (TypeChar::Float, 8) => return Err(NpyError::Float64),
         _ => return Err(NpyError::Type(format!("elements of type `{element}`"))),
     };
     let misshapen = |error| NpyError::Malformed(io::Error::other(error));
     let words = match fortran {
-        true => ArrayD::from_shape_vec(shape.clone().f(), words).map_err(misshapen)?.iter().copied().collect(),
+        true => ArrayD::from_shape_vec(shape.clone().f(), words)
+            .map_err(misshapen)?
+            .iter()
+            .copied()
+            .collect(),
         false => words,
     };
     Tensor::new(ty, &shape, words).map_err(misshapen)
@@ -71,23 +81,41 @@ fn header(reader: &mut impl Read) -> Result<Vec<u8>, NpyError> {
     limits::within("the bytes of a .npy header", length.into(), HEADER_BYTES)?;
     reader.take((start + u64::from(length)).saturating_sub(12)).read_to_end(&mut header)?;
     let text = String::from_utf8_lossy(&header[start as usize..]);
-    limits::within("the brackets of a .npy header", text.matches(['(', '[', '{']).count() as u64, 8)?;
-    let shape = text.split("shape").nth(1).and_then(|rest| rest.split(')').next()).unwrap_or_default();
-    let extents = shape.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse::<u64>().ok());
-    limits::within("the cells of a buffer", limits::product(extents.map(|n| n.max(1))), BUFFER_CELLS)?;
+    limits::within(
+        "the brackets of a .npy header",
+        text.matches(['(', '[', '{']).count() as u64,
+        8,
+    )?;
+    let shape =
+        text.split("shape").nth(1).and_then(|rest| rest.split(')').next()).unwrap_or_default();
+    let extents =
+        shape.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse::<u64>().ok());
+    limits::within(
+        "the cells of a buffer",
+        limits::product(extents.map(|n| n.max(1))),
+        BUFFER_CELLS,
+    )?;
     Ok(header)
 }
 
-fn words<T: npyz::Deserialize>(file: NpyFile<impl Read>, word: impl Fn(T) -> Word) -> Result<Vec<Word>, NpyError> {
+fn words<T: npyz::Deserialize>(
+    file: NpyFile<impl Read>,
+    word: impl Fn(T) -> Word,
+) -> Result<Vec<Word>, NpyError> {
     let values = file.data::<T>().map_err(|error| NpyError::Malformed(io::Error::other(error)))?;
     values.map(|value| value.map(&word).map_err(NpyError::Malformed)).collect()
 }
 
 /// Writes a tensor. NumPy has neither bf16 nor tf32, so those are written as the equal f32.
 pub fn write(tensor: &Tensor, writer: impl Write) -> io::Result<()> {
-    fn elements<T: npyz::AutoSerialize>(tensor: &Tensor, writer: impl Write, element: impl Fn(Word) -> T) -> io::Result<()> {
+    fn elements<T: npyz::AutoSerialize>(
+        tensor: &Tensor,
+        writer: impl Write,
+        element: impl Fn(Word) -> T,
+    ) -> io::Result<()> {
         let shape: Vec<_> = tensor.shape().iter().map(|&extent| extent as u64).collect();
-        let mut file = npyz::WriteOptions::new().default_dtype().shape(&shape).writer(writer).begin_nd()?;
+        let mut file =
+            npyz::WriteOptions::new().default_dtype().shape(&shape).writer(writer).begin_nd()?;
         file.extend(tensor.words().iter().map(|&word| element(word)))?;
         file.finish()
     }

@@ -4,7 +4,8 @@ use std::fmt::{self, Display, Formatter};
 
 use super::FORMAT;
 use crate::model::{
-    Axis, Case, Chain, CubeOrder, IndexTable, Indexing, Kernel, Lanes, Map, Method, Operand, Profile, Space, Tensor,
+    Axis, Case, Chain, CubeOrder, IndexTable, Indexing, Kernel, Lanes, Map, Method, Operand,
+    Profile, Space, Tensor,
 };
 
 fn join(items: impl IntoIterator<Item = impl Display>) -> String {
@@ -44,10 +45,12 @@ impl Display for Space {
 impl Map {
     /// The map as a case file spells it.
     pub fn text(&self, space: &Space) -> String {
-        let terms = self.terms.iter().map(|term| match (term.scale.value, term.scale.max, space.name(term.axis)) {
-            (1, None, name) => name.to_string(),
-            (value, None, name) => format!("{value}*{name}"),
-            (value, Some(max), name) => format!("dyn({value}, max={max})*{name}"),
+        let terms = self.terms.iter().map(|term| {
+            match (term.scale.value, term.scale.max, space.name(term.axis)) {
+                (1, None, name) => name.to_string(),
+                (value, None, name) => format!("{value}*{name}"),
+                (value, Some(max), name) => format!("dyn({value}, max={max})*{name}"),
+            }
         });
         let mut sum = terms.collect::<Vec<_>>().join(" + ");
         sum += &match (sum.is_empty(), self.offset.dynamic, self.offset.value) {
@@ -55,7 +58,9 @@ impl Map {
             (true, false, value) => value.to_string(),
             (false, true, value) => format!(" + dyn({value})"),
             (false, false, 0) => String::new(),
-            (false, false, value) => format!(" {} {}", if value < 0 { '-' } else { '+' }, value.unsigned_abs()),
+            (false, false, value) => {
+                format!(" {} {}", if value < 0 { '-' } else { '+' }, value.unsigned_abs())
+            }
         };
         let disjoint = if self.disjoint { "disjoint" } else { "" };
         match self.divisor.map(|divisor| (divisor.value, divisor.min)) {
@@ -105,18 +110,29 @@ impl Method {
         match self {
             Self::Walk(counts) | Self::Units(counts) | Self::Planes(counts) => space.counts(counts),
             Self::WalkEvery(axes) | Self::Cubes(axes) | Self::Batches(axes) => space.names(axes),
-            Self::UnitsDistributed(axis, count) | Self::PlanesAcross(axis, count) | Self::Across(axis, count) => {
+            Self::UnitsDistributed(axis, count)
+            | Self::PlanesAcross(axis, count)
+            | Self::Across(axis, count) => {
                 format!("{}, {count}", space.name(*axis))
             }
             Self::PlaneGroups(planes, counts) => format!("{planes}, {}", space.counts(counts)),
-            Self::LaunchPlanes(axes, order) => join(axes.iter().map(|&axis| space.name(axis).into()).chain([
-                (!order.block.is_empty()).then(|| format!("block({})", space.counts(&order.block))),
-                (order.order != CubeOrder::RowMajor).then(|| order.order.to_string()),
-                order.cubes_of.map(|planes| format!("cubes_of({planes})")),
-            ].into_iter().flatten())),
-            Self::LaunchUnits(axes, units, planes) => {
-                join(axes.iter().map(|&axis| space.name(axis).into()).chain([format!("cube({units}, {planes})")]))
-            }
+            Self::LaunchPlanes(axes, order) => join(
+                axes.iter().map(|&axis| space.name(axis).into()).chain(
+                    [
+                        (!order.block.is_empty())
+                            .then(|| format!("block({})", space.counts(&order.block))),
+                        (order.order != CubeOrder::RowMajor).then(|| order.order.to_string()),
+                        order.cubes_of.map(|planes| format!("cubes_of({planes})")),
+                    ]
+                    .into_iter()
+                    .flatten(),
+                ),
+            ),
+            Self::LaunchUnits(axes, units, planes) => join(
+                axes.iter()
+                    .map(|&axis| space.name(axis).into())
+                    .chain([format!("cube({units}, {planes})")]),
+            ),
             Self::SharedBy(count) | Self::FilledBy(count) => count.to_string(),
             Self::Ordered(order) => order.to_string(),
             Self::Interleaved(axis) | Self::Reversed(axis) => space.name(*axis).into(),
@@ -127,7 +143,10 @@ impl Method {
 impl Chain {
     /// The chain as a case file spells it.
     pub fn text(&self, space: &Space) -> String {
-        let calls = self.methods.iter().map(|method| format!(".{}({})", method.name(), method.arguments(space)));
+        let calls = self
+            .methods
+            .iter()
+            .map(|method| format!(".{}({})", method.name(), method.arguments(space)));
         format!("leaf({}){}", space.counts(&self.leaf), calls.collect::<String>())
     }
 }
@@ -137,7 +156,9 @@ impl Case {
     pub fn levels_text(&self) -> String {
         match &self.levels[..] {
             [chain] => quoted(&chain.text(&self.space)),
-            chains => format!("[{}]", join(chains.iter().map(|chain| quoted(&chain.text(&self.space))))),
+            chains => {
+                format!("[{}]", join(chains.iter().map(|chain| quoted(&chain.text(&self.space)))))
+            }
         }
     }
 }
@@ -165,7 +186,12 @@ fn inline(value: impl serde::Serialize) -> String {
 
 impl Display for Case {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        writeln!(f, "format = {FORMAT}\nop = \"{}\"\nspace = {}", self.op, quoted(&self.space.to_string()))?;
+        writeln!(
+            f,
+            "format = {FORMAT}\nop = \"{}\"\nspace = {}",
+            self.op,
+            quoted(&self.space.to_string())
+        )?;
         line(f, "levels", (!self.levels.is_empty()).then(|| self.levels_text()))?;
         line(f, "seed", changed(self.seed))?;
         line(f, "generate", changed(self.generate).map(keyword))?;
@@ -192,9 +218,20 @@ fn operand(f: &mut Formatter<'_>, operand: &Operand, space: &Space) -> fmt::Resu
     line(f, "axes", operand.axes.as_ref().map(|axes| quoted(&space.names(axes))))?;
     // Data from a file carries a shape and a type, which a list of values does not.
     let shaped = operand.values.as_ref().filter(|values| values.shape().len() > 1);
-    line(f, "shape", operand.shape.as_ref().map(list).or(shaped.map(|values| list(&values.shape().to_vec()))))?;
+    line(
+        f,
+        "shape",
+        operand.shape.as_ref().map(list).or(shaped.map(|values| list(&values.shape().to_vec()))),
+    )?;
     line(f, "strides", operand.strides.as_ref().map(list))?;
-    line(f, "type", operand.ty.or(Some(operand.element()).filter(|&ty| ty != crate::model::Type::F32)).map(keyword))?;
+    line(
+        f,
+        "type",
+        operand
+            .ty
+            .or(Some(operand.element()).filter(|&ty| ty != crate::model::Type::F32))
+            .map(keyword),
+    )?;
     line(f, "boundary", operand.boundary.map(keyword))?;
     line(f, "bind", changed(operand.bind).map(keyword))?;
     line(f, "width", Some(operand.width).filter(|&width| width != 1))?;
@@ -207,14 +244,23 @@ fn operand(f: &mut Formatter<'_>, operand: &Operand, space: &Space) -> fmt::Resu
 
 fn index(table: &IndexTable, space: &Space) -> String {
     let kind = if let Indexing::Run(_) = table.indexing { "run" } else { "coordinate" };
-    let (axis, keys) = (quoted(space.name(table.indexing.axis())), quoted(&space.counts(&table.keys)));
+    let (axis, keys) =
+        (quoted(space.name(table.indexing.axis())), quoted(&space.counts(&table.keys)));
     let within = if table.walk_within { ", walk_within = true" } else { "" };
     format!("{{ {kind} = {axis}, keys = {keys}, entries = {}{within} }}", list(&table.entries))
 }
 
 fn values(tensor: &Tensor) -> String {
-    let rows: Vec<_> = tensor.words().chunks(8).map(|row| join(row.iter().map(|word| word.text(tensor.ty())))).collect();
-    if rows.len() > 1 { format!("[\n    {},\n]", rows.join(",\n    ")) } else { format!("[{}]", rows.concat()) }
+    let rows: Vec<_> = tensor
+        .words()
+        .chunks(8)
+        .map(|row| join(row.iter().map(|word| word.text(tensor.ty()))))
+        .collect();
+    if rows.len() > 1 {
+        format!("[\n    {},\n]", rows.join(",\n    "))
+    } else {
+        format!("[{}]", rows.concat())
+    }
 }
 
 fn kernel(f: &mut Formatter<'_>, kernel: &Kernel) -> fmt::Result {
@@ -224,7 +270,8 @@ fn kernel(f: &mut Formatter<'_>, kernel: &Kernel) -> fmt::Result {
     line(f, "accumulate_at", kernel.accumulate_at)?;
     line(f, "combine", changed(kernel.combine).map(keyword))?;
     line(f, "verb", kernel.verb.map(keyword))?;
-    let lanes = |lanes| if let Lanes::Count(count) = lanes { count.to_string() } else { keyword("plane") };
+    let lanes =
+        |lanes| if let Lanes::Count(count) = lanes { count.to_string() } else { keyword("plane") };
     line(f, "lanes", kernel.lanes.map(lanes))?;
     line(f, "block", changed(kernel.block).map(inline))?;
     line(f, "mma_io", changed(kernel.mma_io).map(inline))?;

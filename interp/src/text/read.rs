@@ -14,11 +14,27 @@ use crate::model::{
     Ranges, Role, Space, Tensor, Type,
 };
 
-const KEYS: [&str; 11] =
-    ["format", "op", "space", "levels", "seed", "generate", "lhs", "rhs", "out", "kernel", "arithmetic"];
+const KEYS: [&str; 11] = [
+    "format",
+    "op",
+    "space",
+    "levels",
+    "seed",
+    "generate",
+    "lhs",
+    "rhs",
+    "out",
+    "kernel",
+    "arithmetic",
+];
 
 /// Reads a case. Its `data` files are looked for in `folder`, and listed in `data`.
-pub(super) fn case(file: &str, folder: &Path, spans: &mut Spans, data: &mut Vec<PathBuf>) -> Parsed<Case> {
+pub(super) fn case(
+    file: &str,
+    folder: &Path,
+    spans: &mut Spans,
+    data: &mut Vec<PathBuf>,
+) -> Parsed<Case> {
     let document = Spanned::new(0..0, DeValue::Table(DeTable::parse(file)?.into_inner()));
     let root = Value { file, toml: &document };
     let format = root.need("format")?;
@@ -27,15 +43,23 @@ pub(super) fn case(file: &str, folder: &Path, spans: &mut Spans, data: &mut Vec<
         other => return fail(Cause::Format(other), format.span()),
     }
     root.table(KEYS)?;
-    for (key, place) in [("op", Place::Op), ("space", Place::Space), ("levels", Place::Levels), ("arithmetic", Place::Arithmetic)] {
+    for (key, place) in [
+        ("op", Place::Op),
+        ("space", Place::Space),
+        ("levels", Place::Levels),
+        ("arithmetic", Place::Arithmetic),
+    ] {
         spans.extend(root.get(key).map(|value| (place, value.span())));
     }
     let op = root.need("op")?.keyword()?;
     let space = syntax::space(&mut root.need("space")?.cursor()?, spans)?;
     let levels = root.optional("levels", |levels| {
         let chains = if levels.is_string() { vec![levels] } else { levels.array(Ok)? };
-        limits::within("the number of chains", chains.len() as u64, LEVELS as u64).or_else(|limit| fail(limit, levels.span()))?;
-        let chain = |(index, chain): (usize, Value)| syntax::chain(&mut chain.cursor()?, &space, index, spans);
+        limits::within("the number of chains", chains.len() as u64, LEVELS as u64)
+            .or_else(|limit| fail(limit, levels.span()))?;
+        let chain = |(index, chain): (usize, Value)| {
+            syntax::chain(&mut chain.cursor()?, &space, index, spans)
+        };
         chains.into_iter().enumerate().map(chain).collect()
     })?;
     let mut read = |role, table: Value| {
@@ -54,15 +78,26 @@ pub(super) fn case(file: &str, folder: &Path, spans: &mut Spans, data: &mut Vec<
     Ok(case)
 }
 
-fn operand(table: Value, role: Role, space: &Space, folder: &Path, spans: &mut Spans) -> Parsed<Operand> {
+fn operand(
+    table: Value,
+    role: Role,
+    space: &Space,
+    folder: &Path,
+    spans: &mut Spans,
+) -> Parsed<Operand> {
     table.table(OperandKey::ALL.iter().map(|key| key.name()).chain(["data"]))?;
     spans.insert(Place::Operand(role), table.span());
-    for (name, key) in OperandKey::ALL.iter().map(|&key| (key.name(), key)).chain([("data", OperandKey::Values)]) {
+    for (name, key) in
+        OperandKey::ALL.iter().map(|&key| (key.name(), key)).chain([("data", OperandKey::Values)])
+    {
         spans.extend(table.get(name).map(|value| (Place::OperandKey(role, key), value.span())));
     }
     let dims = table.need("dims")?.array(Ok)?;
-    spans.extend(dims.iter().take(64).enumerate().map(|(dim, map)| (Place::Dim(role, dim), map.span())));
-    let dims: Parsed<Vec<Map>> = dims.iter().map(|map| syntax::map(&mut map.cursor()?, space)).collect();
+    spans.extend(
+        dims.iter().take(64).enumerate().map(|(dim, map)| (Place::Dim(role, dim), map.span())),
+    );
+    let dims: Parsed<Vec<Map>> =
+        dims.iter().map(|map| syntax::map(&mut map.cursor()?, space)).collect();
     let mut operand = Operand::new(dims?);
     operand.axes = table.optional("axes", |axes| {
         if !axes.is_string() {
@@ -86,7 +121,10 @@ fn operand(table: Value, role: Role, space: &Space, folder: &Path, spans: &mut S
         (Some(data), Some(_)) => return fail(Cause::Both("data", "values"), data.span()),
         (Some(data), None) => {
             let path = folder.join(data.string()?);
-            Some(npy::read(&path).or_else(|source| fail(Cause::Data { path, source }, data.span()))?)
+            Some(
+                npy::read(&path)
+                    .or_else(|source| fail(Cause::Data { path, source }, data.span()))?,
+            )
         }
         (None, Some(values)) => {
             let ty = operand.ty.unwrap_or(Type::F32);
@@ -105,7 +143,9 @@ fn index_table(table: Value, space: &Space) -> Parsed<IndexTable> {
         _ => Indexing::Coordinate(table.need("coordinate")?.cursor()?.axis(space)?),
     };
     let mut cursor = table.need("keys")?.cursor()?;
-    let keys = cursor.list(|cursor| Ok((cursor.axis(space)?, if cursor.eat("=") { cursor.number()? } else { 1 })))?;
+    let keys = cursor.list(|cursor| {
+        Ok((cursor.axis(space)?, if cursor.eat("=") { cursor.number()? } else { 1 }))
+    })?;
     cursor.end("`,`")?;
     let mut index = IndexTable::new(indexing, keys, table.need("entries")?.array(Value::integer)?);
     index.walk_within = table.optional("walk_within", Value::boolean)?.unwrap_or(false);
@@ -122,7 +162,9 @@ fn kernel(table: Value, spans: &mut Spans) -> Parsed<Kernel> {
         Ok(_) => lanes.expected("a number, or \"plane\""),
         Err(_) => lanes.integer().map(Lanes::Count),
     };
-    let block = |block: Value| block.table(["budget", "split_edge", "component_fanout", "partials"])?.decode();
+    let block = |block: Value| {
+        block.table(["budget", "split_edge", "component_fanout", "partials"])?.decode()
+    };
     Ok(Kernel {
         accumulator: table.optional("accumulator", Value::keyword)?.unwrap_or_default(),
         accumulate_in: table.optional("accumulate_in", Value::keyword)?,
@@ -131,7 +173,10 @@ fn kernel(table: Value, spans: &mut Spans) -> Parsed<Kernel> {
         verb: table.optional("verb", Value::keyword)?,
         lanes: table.optional("lanes", lanes)?,
         block: table.optional("block", block)?.unwrap_or_default(),
-        mma_io: table.optional("mma_io", |io| io.table(["lhs", "rhs", "acc"])?.decode())?.unwrap_or_default(),
-        ranges: table.optional("ranges", |ranges| ranges.table(["level", "windows"])?.decode::<Ranges>())?,
+        mma_io: table
+            .optional("mma_io", |io| io.table(["lhs", "rhs", "acc"])?.decode())?
+            .unwrap_or_default(),
+        ranges: table
+            .optional("ranges", |ranges| ranges.table(["level", "windows"])?.decode::<Ranges>())?,
     })
 }

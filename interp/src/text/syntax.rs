@@ -10,9 +10,24 @@ use crate::model::{
 };
 
 const METHODS: [&str; 18] = [
-    "walk", "walk_every", "units", "units_distributed", "planes", "plane_groups", "planes_across",
-    "cubes", "launch_planes", "launch_units", "across", "shared_by", "ordered", "filled_by",
-    "batches", "interleaved", "reversed", "build",
+    "walk",
+    "walk_every",
+    "units",
+    "units_distributed",
+    "planes",
+    "plane_groups",
+    "planes_across",
+    "cubes",
+    "launch_planes",
+    "launch_units",
+    "across",
+    "shared_by",
+    "ordered",
+    "filled_by",
+    "batches",
+    "interleaved",
+    "reversed",
+    "build",
 ];
 
 /// `m=8, k=dyn(20)`
@@ -27,7 +42,8 @@ pub(super) fn space(cursor: &mut Cursor, spans: &mut Spans) -> Parsed<Space> {
         if dynamic {
             cursor.need("`)`")?;
         }
-        limits::within("the number of axes", space.rank() as u64, RANK as u64).or_else(|limit| fail(limit, cursor.since(mark)))?;
+        limits::within("the number of axes", space.rank() as u64, RANK as u64)
+            .or_else(|limit| fail(limit, cursor.since(mark)))?;
         if space.axis(name) != Some(axis) {
             return fail(crate::plan::Flaw::AxisTwice(name.into()), cursor.since(mark));
         }
@@ -57,7 +73,8 @@ pub(super) fn map(cursor: &mut Cursor, space: &Space) -> Parsed<Map> {
         return cursor.expected("parentheses round a sum that is divided, as in `(2*oh + 1) / 3`");
     }
     if cursor.eat("/") {
-        let (value, min) = if cursor.call("dyn") { bounded(cursor, "`min`")? } else { (cursor.number()?, None) };
+        let (value, min) =
+            if cursor.call("dyn") { bounded(cursor, "`min`")? } else { (cursor.number()?, None) };
         map.divisor = Some(Divisor { value, min });
     }
     cursor.end(if grouped { "`/`, or nothing more" } else { "`+` or `-`" }).and(Ok(map))
@@ -97,12 +114,19 @@ fn sum(cursor: &mut Cursor, space: &Space, map: &mut Map) -> Parsed<usize> {
             (false, _) => {}
         }
         summands += 1;
-        limits::within("the terms of a map", summands as u64, 64).or_else(|limit| fail(limit, cursor.since(mark)))?;
+        limits::within("the terms of a map", summands as u64, 64)
+            .or_else(|limit| fail(limit, cursor.since(mark)))?;
         match axis {
-            Some(_) if negative => return fail(Cause::Expected("a positive coefficient; the DSL has no others"), cursor.since(mark)),
+            Some(_) if negative => {
+                return fail(
+                    Cause::Expected("a positive coefficient; the DSL has no others"),
+                    cursor.since(mark),
+                );
+            }
             Some(axis) => map.terms.push(Term { axis, scale }),
             None => {
-                let value = map.offset.value + scale.value.cast_signed() * if negative { -1 } else { 1 };
+                let value =
+                    map.offset.value + scale.value.cast_signed() * if negative { -1 } else { 1 };
                 map.offset = Offset { value, dynamic: map.offset.dynamic || scale.max.is_some() };
             }
         }
@@ -115,7 +139,12 @@ fn sum(cursor: &mut Cursor, space: &Space, map: &mut Map) -> Parsed<usize> {
 }
 
 /// `leaf(m=4).walk_every(k).cubes(m)`
-pub(super) fn chain(cursor: &mut Cursor, space: &Space, index: usize, spans: &mut Spans) -> Parsed<Chain> {
+pub(super) fn chain(
+    cursor: &mut Cursor,
+    space: &Space,
+    index: usize,
+    spans: &mut Spans,
+) -> Parsed<Chain> {
     let mut arguments = Arguments { space, spans, call: Call { chain: index, method: None } };
     cursor.eat("Levels::");
     let mark = cursor.mark();
@@ -128,9 +157,13 @@ pub(super) fn chain(cursor: &mut Cursor, space: &Space, index: usize, spans: &mu
         let mark = cursor.mark();
         let name = cursor.name("a method")?;
         if !METHODS.contains(&name) {
-            return fail(Cause::Unknown("method", UnknownName::new(name, METHODS)), cursor.since(mark));
+            return fail(
+                Cause::Unknown("method", UnknownName::new(name, METHODS)),
+                cursor.since(mark),
+            );
         }
-        limits::within("the calls of a chain", chain.methods.len() as u64, 256).or_else(|limit| fail(limit, cursor.since(mark)))?;
+        limits::within("the calls of a chain", chain.methods.len() as u64, 256)
+            .or_else(|limit| fail(limit, cursor.since(mark)))?;
         cursor.need("`(`")?;
         arguments.call.method = Some(chain.methods.len());
         chain.methods.extend(arguments.method(cursor, name)?);
@@ -175,7 +208,11 @@ impl Arguments<'_> {
     }
 
     /// `k, 4`, or `k=4`
-    fn axis_and_count(&mut self, cursor: &mut Cursor, method: fn(Axis, u64) -> Method) -> Parsed<Method> {
+    fn axis_and_count(
+        &mut self,
+        cursor: &mut Cursor,
+        method: fn(Axis, u64) -> Method,
+    ) -> Parsed<Method> {
         let axis = self.axis(cursor)?;
         if !cursor.eat("=") {
             cursor.need("`,`")?;
@@ -203,7 +240,10 @@ impl Arguments<'_> {
             "shared_by" => Method::SharedBy(cursor.number()?),
             "ordered" => match order(cursor)? {
                 Some(order) => Method::Ordered(order),
-                None => return cursor.expected("`row_major`, `swizzle_row(width)` or `swizzle_col(width)`"),
+                None => {
+                    return cursor
+                        .expected("`row_major`, `swizzle_row(width)` or `swizzle_col(width)`");
+                }
             },
             "filled_by" => Method::FilledBy(cursor.number()?),
             "batches" => Method::Batches(self.axes(cursor)?),
@@ -256,7 +296,9 @@ fn order(cursor: &mut Cursor) -> Parsed<Option<CubeOrder>> {
     } else if cursor.call("swizzle_col") || cursor.call("SwizzleCol") {
         CubeOrder::SwizzleCol
     } else {
-        return Ok((cursor.eat("row_major") || cursor.eat("RowMajor")).then_some(CubeOrder::RowMajor));
+        return Ok(
+            (cursor.eat("row_major") || cursor.eat("RowMajor")).then_some(CubeOrder::RowMajor)
+        );
     };
     let width = cursor.number()?;
     cursor.need("`)`").and(Ok(Some(swizzle(width))))

@@ -31,7 +31,9 @@ impl<'a> Value<'a> {
         let Some(table) = self.toml.get_ref().as_table() else { return self.expected("a table") };
         let known: Vec<_> = known.into_iter().collect();
         match table.keys().find(|key| !known.contains(&key.get_ref().as_ref())) {
-            Some(key) => fail(Cause::Unknown("key", UnknownName::new(key.get_ref(), known)), key.span()),
+            Some(key) => {
+                fail(Cause::Unknown("key", UnknownName::new(key.get_ref(), known)), key.span())
+            }
             None => Ok(self),
         }
     }
@@ -62,7 +64,10 @@ impl<'a> Value<'a> {
     }
 
     pub fn keyword<K: FromStr<Err = UnknownName>>(self) -> Parsed<K> {
-        self.string()?.trim().parse().or_else(|name| fail(Cause::Unknown("value", name), self.span()))
+        self.string()?
+            .trim()
+            .parse()
+            .or_else(|name| fail(Cause::Unknown("value", name), self.span()))
     }
 
     pub fn boolean(self) -> Parsed<bool> {
@@ -70,13 +75,18 @@ impl<'a> Value<'a> {
     }
 
     pub fn integer<T: TryFrom<i128>>(self) -> Parsed<T> {
-        let Some(integer) = self.toml.get_ref().as_integer() else { return self.expected("a whole number") };
+        let Some(integer) = self.toml.get_ref().as_integer() else {
+            return self.expected("a whole number");
+        };
         let wide = i128::from_str_radix(integer.as_str(), integer.radix()).ok();
-        wide.and_then(|wide| T::try_from(wide).ok()).map_or_else(|| fail(Cause::Overflow, self.span()), Ok)
+        wide.and_then(|wide| T::try_from(wide).ok())
+            .map_or_else(|| fail(Cause::Overflow, self.span()), Ok)
     }
 
     pub fn array<T>(self, item: impl FnMut(Self) -> Parsed<T>) -> Parsed<Vec<T>> {
-        let Some(array) = self.toml.get_ref().as_array() else { return self.expected("an array, in `[..]`") };
+        let Some(array) = self.toml.get_ref().as_array() else {
+            return self.expected("an array, in `[..]`");
+        };
         array.iter().map(|toml| Self { toml, ..self }).map(item).collect()
     }
 
@@ -87,9 +97,14 @@ impl<'a> Value<'a> {
             DeValue::Integer(_) => self.integer::<i128>()? as f64,
             DeValue::Float(float) if ty.is_float() => {
                 let text = float.as_str();
-                let parsed = if ty == Type::F32 { text.parse::<f32>().map(f64::from) } else { text.parse() };
+                let parsed =
+                    if ty == Type::F32 { text.parse::<f32>().map(f64::from) } else { text.parse() };
                 match parsed {
-                    Ok(value) if value.is_finite() || text.ends_with("inf") || text.ends_with("nan") => value,
+                    Ok(value)
+                        if value.is_finite() || text.ends_with("inf") || text.ends_with("nan") =>
+                    {
+                        value
+                    }
                     _ => return fail(Cause::Overflow, self.span()),
                 }
             }

@@ -40,14 +40,27 @@ impl Tiles {
     }
 
     fn with_input(&self, #[comptime] input: usize, tile: &Tile) -> Tiles {
-        if comptime!(input == 0) { Tiles::new(tile, &self.rhs, &self.destination) } else { Tiles::new(&self.lhs, tile, &self.destination) }
+        if comptime!(input == 0) {
+            Tiles::new(tile, &self.rhs, &self.destination)
+        } else {
+            Tiles::new(&self.lhs, tile, &self.destination)
+        }
     }
 
     /// The tiles of a region of level `depth`.
-    pub fn at(&self, region: &Region, #[comptime] program: Program, #[comptime] depth: usize) -> Tiles {
-        let rhs = if comptime!(program.contracts()) { self.rhs.at(region) } else { self.rhs.clone() };
-        let destination =
-            if comptime!(depth < program.destination_depth) { self.destination.clone() } else { self.destination.at(region) };
+    pub fn at(
+        &self,
+        region: &Region,
+        #[comptime] program: Program,
+        #[comptime] depth: usize,
+    ) -> Tiles {
+        let rhs =
+            if comptime!(program.contracts()) { self.rhs.at(region) } else { self.rhs.clone() };
+        let destination = if comptime!(depth < program.destination_depth) {
+            self.destination.clone()
+        } else {
+            self.destination.at(region)
+        };
         Tiles::new(&self.lhs.at(region), &rhs, &destination)
     }
 
@@ -57,7 +70,9 @@ impl Tiles {
             (Work::Contract(semiring), Some(instruction)) => {
                 self.destination.accumulator::<Sum>(&self.lhs, &self.rhs, instruction, semiring)
             }
-            (Work::Reduce(monoid), _) => self.destination.block_reducer::<Sum>(&self.lhs, comptime!(program.block), monoid),
+            (Work::Reduce(monoid), _) => {
+                self.destination.block_reducer::<Sum>(&self.lhs, comptime!(program.block), monoid)
+            }
             _ => panic!("a copy has no accumulator"),
         };
         Tiles::new(&self.lhs, &self.rhs, &sums)
@@ -67,11 +82,21 @@ impl Tiles {
 #[cube]
 impl Place {
     pub fn whole(windows: &Sequence<usize>) -> Place {
-        Place { region: ComptimeOption::new_None(), first: 0usize, steps: 0usize, windows: windows.clone() }
+        Place {
+            region: ComptimeOption::new_None(),
+            first: 0usize,
+            steps: 0usize,
+            windows: windows.clone(),
+        }
     }
 
     pub fn share(&self, region: &Region, first: usize, steps: usize) -> Place {
-        Place { region: ComptimeOption::new_Some(region.clone()), first, steps, windows: self.windows.clone() }
+        Place {
+            region: ComptimeOption::new_Some(region.clone()),
+            first,
+            steps,
+            windows: self.windows.clone(),
+        }
     }
 
     fn inside(&self, region: &Region) -> Place {
@@ -93,7 +118,13 @@ impl Place {
 
 /// Does the work of a box at `depth`, in an accumulator of its own if one is opened there.
 #[cube]
-pub fn enter<Sum: Numeric>(space: &Partitioning, place: &Place, tiles: &Tiles, #[comptime] program: Program, #[comptime] depth: usize) {
+pub fn enter<Sum: Numeric>(
+    space: &Partitioning,
+    place: &Place,
+    tiles: &Tiles,
+    #[comptime] program: Program,
+    #[comptime] depth: usize,
+) {
     if comptime!(program.opens_at == Some(depth)) {
         let promoted = tiles.promoted::<Sum>(comptime!(program.clone()));
         cut::<Sum>(space, place, &promoted, comptime!(program.clone()), depth);
@@ -112,7 +143,13 @@ pub fn enter<Sum: Numeric>(space: &Partitioning, place: &Place, tiles: &Tiles, #
 
 /// Takes this instance's steps of level `depth`, or calls the leaf.
 #[cube]
-fn cut<Sum: Numeric>(space: &Partitioning, place: &Place, tiles: &Tiles, #[comptime] program: Program, #[comptime] depth: usize) {
+fn cut<Sum: Numeric>(
+    space: &Partitioning,
+    place: &Place,
+    tiles: &Tiles,
+    #[comptime] program: Program,
+    #[comptime] depth: usize,
+) {
     match comptime!(program.steps.get(depth).cloned()) {
         None => leaf(tiles, program),
         Some(step) => match comptime!((step.shared.clone(), step.windows)) {
@@ -122,21 +159,45 @@ fn cut<Sum: Numeric>(space: &Partitioning, place: &Place, tiles: &Tiles, #[compt
                     let region = portion.region(index);
                     let (first, steps) = portion.steps(index);
                     let inner = tiles.at(&region, comptime!(program.clone()), depth);
-                    enter::<Sum>(space, &place.share(&region, first, steps), &inner, comptime!(program.clone()), comptime!(depth + 1));
+                    enter::<Sum>(
+                        space,
+                        &place.share(&region, first, steps),
+                        &inner,
+                        comptime!(program.clone()),
+                        comptime!(depth + 1),
+                    );
                 }
             }
-            (None, Some(windows)) => {
+            (None, Some(windows)) =>
+            {
                 #[unroll]
                 for window in 0..windows {
-                    let (first, steps) = (*place.windows.index(2 * window), *place.windows.index(2 * window + 1));
+                    let (first, steps) =
+                        (*place.windows.index(2 * window), *place.windows.index(2 * window + 1));
                     let walk = place.walk(space, tiles, comptime!(None)).range(first, steps);
-                    take::<Sum>(space, place, walk, first, tiles, comptime!(program.clone()), depth);
+                    take::<Sum>(
+                        space,
+                        place,
+                        walk,
+                        first,
+                        tiles,
+                        comptime!(program.clone()),
+                        depth,
+                    );
                 }
             }
             (None, None) => {
                 let walk = place.walk(space, tiles, comptime!(step.within));
                 if comptime!(step.in_share) {
-                    take::<Sum>(space, place, walk.range(place.first, place.steps), place.first, tiles, program, depth);
+                    take::<Sum>(
+                        space,
+                        place,
+                        walk.range(place.first, place.steps),
+                        place.first,
+                        tiles,
+                        program,
+                        depth,
+                    );
                 } else if comptime!(step.unrolled) {
                     take::<Sum>(space, place, walk.unrolled(), 0usize, tiles, program, depth);
                 } else {
@@ -149,18 +210,33 @@ fn cut<Sum: Numeric>(space: &Partitioning, place: &Place, tiles: &Tiles, #[compt
 
 /// Enters each region of a walk whose first step is `first`, through its stages.
 #[cube]
-fn take<Sum: Numeric>(space: &Partitioning, place: &Place, walk: Walk, first: usize, tiles: &Tiles, #[comptime] program: Program, #[comptime] depth: usize) {
+fn take<Sum: Numeric>(
+    space: &Partitioning,
+    place: &Place,
+    walk: Walk,
+    first: usize,
+    tiles: &Tiles,
+    #[comptime] program: Program,
+    #[comptime] depth: usize,
+) {
     let step = comptime!(program.steps[depth].clone());
     let below = comptime!(depth + 1);
     match comptime!(step.staging) {
         Staging::None => {
             for region in walk {
                 let inner = tiles.at(&region, comptime!(program.clone()), depth);
-                enter::<Sum>(space, &place.inside(&region), &inner, comptime!(program.clone()), below);
+                enter::<Sum>(
+                    space,
+                    &place.inside(&region),
+                    &inner,
+                    comptime!(program.clone()),
+                    below,
+                );
             }
         }
         Staging::Pair(slots) => {
-            let mut stages = Stages::smem(&walk, &tiles.lhs, &tiles.rhs, StageStorage::Strided, slots, None);
+            let mut stages =
+                Stages::smem(&walk, &tiles.lhs, &tiles.rhs, StageStorage::Strided, slots, None);
             if comptime!(step.fillers) {
                 for region in walk {
                     match stages.role() {
@@ -169,7 +245,13 @@ fn take<Sum: Numeric>(space: &Partitioning, place: &Place, walk: Walk, first: us
                             let inner = tiles.at(&region, comptime!(program.clone()), depth);
                             stages.consume(0usize, |lhs, rhs| {
                                 let staged = Tiles::new(lhs, rhs, &inner.destination);
-                                enter::<Sum>(space, &place.inside(&region), &staged, comptime!(program.clone()), below);
+                                enter::<Sum>(
+                                    space,
+                                    &place.inside(&region),
+                                    &staged,
+                                    comptime!(program.clone()),
+                                    below,
+                                );
                             });
                         }
                     }
@@ -179,7 +261,13 @@ fn take<Sum: Numeric>(space: &Partitioning, place: &Place, walk: Walk, first: us
                     let inner = tiles.at(region, comptime!(program.clone()), depth);
                     slot.consume(|lhs, rhs| {
                         let staged = Tiles::new(lhs, rhs, &inner.destination);
-                        enter::<Sum>(space, &place.inside(region), &staged, comptime!(program.clone()), below);
+                        enter::<Sum>(
+                            space,
+                            &place.inside(region),
+                            &staged,
+                            comptime!(program.clone()),
+                            below,
+                        );
                     });
                 });
             }
@@ -190,7 +278,13 @@ fn take<Sum: Numeric>(space: &Partitioning, place: &Place, walk: Walk, first: us
                 let inner = tiles.at(region, comptime!(program.clone()), depth);
                 slot.consume(|tile| {
                     let staged = inner.with_input(comptime!(stage.input), tile);
-                    enter::<Sum>(space, &place.inside(region), &staged, comptime!(program.clone()), below);
+                    enter::<Sum>(
+                        space,
+                        &place.inside(region),
+                        &staged,
+                        comptime!(program.clone()),
+                        below,
+                    );
                 });
             });
         }
@@ -206,8 +300,16 @@ fn take<Sum: Numeric>(space: &Partitioning, place: &Place, walk: Walk, first: us
                     let one = place.walk(space, tiles, comptime!(step.within)).range(next, 1usize);
                     own.pipelined(one, |own_slot, _region| {
                         own_slot.consume(|second| {
-                            let staged = inner.with_input(comptime!(stage.input), tile).with_input(comptime!(other.input), second);
-                            enter::<Sum>(space, &place.inside(region), &staged, comptime!(program.clone()), below);
+                            let staged = inner
+                                .with_input(comptime!(stage.input), tile)
+                                .with_input(comptime!(other.input), second);
+                            enter::<Sum>(
+                                space,
+                                &place.inside(region),
+                                &staged,
+                                comptime!(program.clone()),
+                                below,
+                            );
                         });
                     });
                     next += 1;
@@ -220,13 +322,22 @@ fn take<Sum: Numeric>(space: &Partitioning, place: &Place, walk: Walk, first: us
 #[cube]
 fn single(walk: &Walk, tiles: &Tiles, #[comptime] stage: Stage) -> Stages<Tile> {
     let input = tiles.input(comptime!(stage.input));
-    Stages::smem_single_at(walk, &input, StageStorage::Strided, comptime!(stage.width), comptime!(stage.depth), None)
+    Stages::smem_single_at(
+        walk,
+        &input,
+        StageStorage::Strided,
+        comptime!(stage.width),
+        comptime!(stage.depth),
+        None,
+    )
 }
 
 #[cube]
 fn leaf(tiles: &Tiles, #[comptime] program: Program) {
     let mut sums = match comptime!((program.work, program.instruction)) {
-        (Work::Contract(semiring), None) => tiles.destination.accumulating(comptime!(program.block), semiring),
+        (Work::Contract(semiring), None) => {
+            tiles.destination.accumulating(comptime!(program.block), semiring)
+        }
         _ => tiles.destination.clone(),
     };
     match comptime!((program.work, program.continues)) {

@@ -63,7 +63,14 @@ pub fn slabs<Sum: Numeric>(
 
 /// This instance's positions in the splits from level `depth` down, as one number after `above`.
 #[cube]
-fn slab(walk: Walk, above: usize, parts: &Sequence<usize>, #[comptime] program: Program, #[comptime] depth: usize, #[comptime] split: usize) -> usize {
+fn slab(
+    walk: Walk,
+    above: usize,
+    parts: &Sequence<usize>,
+    #[comptime] program: Program,
+    #[comptime] depth: usize,
+    #[comptime] split: usize,
+) -> usize {
     let step = comptime!(program.steps[depth].clone());
     let region = walk.region(0usize);
     let mut own = above;
@@ -72,7 +79,8 @@ fn slab(walk: Walk, above: usize, parts: &Sequence<usize>, #[comptime] program: 
         own = own * *parts.index(split + index) + walk.position(comptime!(step.splits[index]));
     }
     if comptime!(step.shared.is_some()) {
-        own = own * *parts.index(split) + walk.portion(comptime!(step.shared.clone().unwrap())).run();
+        own =
+            own * *parts.index(split) + walk.portion(comptime!(step.shared.clone().unwrap())).run();
     }
     if comptime!(depth + 1 < program.steps.len()) {
         let next = comptime!(split + step.splits.len() + usize::from(step.shared.is_some()));
@@ -103,7 +111,11 @@ pub fn relay<Sum: Numeric>(
     if comptime!(program.instruction.is_some() && program.opens_at.is_none()) {
         // The accumulator takes its shape from inputs that are narrowed as far as the carry is.
         let narrowed = tiles.at(&space.walk().region(0usize), comptime!(program.clone()), 0usize);
-        let promoted = Tiles::new(&tiles.lhs, &tiles.rhs, &narrowed.promoted::<Sum>(comptime!(program.clone())).destination);
+        let promoted = Tiles::new(
+            &tiles.lhs,
+            &tiles.rhs,
+            &narrowed.promoted::<Sum>(comptime!(program.clone())).destination,
+        );
         enter::<Sum>(&space, &Place::whole(&windows), &promoted, program, 0usize);
         relay.take();
         promoted.destination.drained_into(&tiles.destination);
@@ -136,7 +148,8 @@ pub fn last_arrival<Sum: Numeric>(
         let region = portion.region(index);
         let (first, steps) = portion.steps(index);
         let merge = slots.last_arrival::<Line>(&space, &portion, index, arrivals);
-        let tiles = Tiles::new(&lhs, &rhs, &merge.tile()).at(&region, comptime!(program.clone()), 0usize);
+        let tiles =
+            Tiles::new(&lhs, &rhs, &merge.tile()).at(&region, comptime!(program.clone()), 0usize);
         let promoted = tiles.promoted::<Sum>(comptime!(program.clone()));
         let place = Place::whole(&windows).share(&region, first, steps);
         enter::<Sum>(&space, &place, &promoted, comptime!(program.clone()), 1usize);

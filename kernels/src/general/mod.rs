@@ -50,13 +50,20 @@ fn identity(monoid: Monoid, ty: Type) -> Word {
 impl Kernel for General {
     /// A combine's memory comes first, and then each table.
     fn scratch(&self, case: &Case) -> Result<Vec<Scratch>, Failure> {
-        let concrete = || Partitioning::new(convert::concrete(&case.space), convert::partitioning(case).levels().to_vec());
+        let concrete = || {
+            Partitioning::new(
+                convert::concrete(&case.space),
+                convert::partitioning(case).levels().to_vec(),
+            )
+        };
         let dense = |shape, fill| Scratch::Dense(sum_type(case), shape, fill);
         let mut scratch = match case.kernel.combine {
             Combine::Workspace => {
                 let partitioning = convert::partitioning(case);
-                let in_place = case.kernel.accumulator == Accumulator::Memory && case.kernel.verb == Some(Verb::Mma);
-                let shape = Workspace::new(case, &partitioning, &Program::new(case, &partitioning)).stacked();
+                let in_place = case.kernel.accumulator == Accumulator::Memory
+                    && case.kernel.verb == Some(Verb::Mma);
+                let shape = Workspace::new(case, &partitioning, &Program::new(case, &partitioning))
+                    .stacked();
                 vec![dense(shape, in_place.then(|| identity(case.op.monoid(), sum_type(case))))]
             }
             Combine::Relay => {
@@ -65,13 +72,20 @@ impl Kernel for General {
             }
             Combine::LastArrival => {
                 let concrete = concrete();
-                let slots = dense(concrete.arrival_slots(&convert::axes(&case.out.logical_axes())).to_vec(), None);
+                let slots = dense(
+                    concrete.arrival_slots(&convert::axes(&case.out.logical_axes())).to_vec(),
+                    None,
+                );
                 vec![slots, Scratch::Counters(concrete.arrival_counters()), Scratch::SecondOutput]
             }
             _ => Vec::new(),
         };
         let tables = case.inputs().filter_map(|(_, input)| input.index.as_ref());
-        scratch.extend(tables.map(|table| Scratch::Table(sizes(table.shape(&case.space)), table.entries.clone())));
+        scratch.extend(
+            tables.map(|table| {
+                Scratch::Table(sizes(table.shape(&case.space)), table.entries.clone())
+            }),
+        );
         Ok(scratch)
     }
 
@@ -84,15 +98,22 @@ impl Kernel for General {
     }
 }
 
-fn launch(client: &Client, case: &Case, buffers: &Buffers, output: &Buffer) -> Result<u64, Failure> {
+fn launch(
+    client: &Client,
+    case: &Case,
+    buffers: &Buffers,
+    output: &Buffer,
+) -> Result<u64, Failure> {
     let partitioning = convert::partitioning(case);
     let program = Program::new(case, &partitioning);
-    let mut binder = Binder::new(client, partitioning, convert::concrete(&case.space), case.kernel.lanes)?;
+    let mut binder =
+        Binder::new(client, partitioning, convert::concrete(&case.space), case.kernel.lanes)?;
     let (sum, width) = (convert::element(sum_type(case)), case.out.width);
     binder.compiled_for((&program, case.kernel.combine, sum));
 
     let mut tables = buffers.scratch.iter().rev();
-    let rhs_table = case.rhs.as_ref().and_then(|rhs| rhs.index.as_ref()).and_then(|_| tables.next());
+    let rhs_table =
+        case.rhs.as_ref().and_then(|rhs| rhs.index.as_ref()).and_then(|_| tables.next());
     let lhs_table = tables.next();
     let lhs = binder.input(&case.lhs, &buffers.inputs[0], lhs_table)?;
     let rhs = match &case.rhs {
@@ -100,32 +121,109 @@ fn launch(client: &Client, case: &Case, buffers: &Buffers, output: &Buffer) -> R
         None => binder.input(&case.lhs, &buffers.inputs[0], lhs_table)?,
     };
     let spec = binder.spec(&case.out, output)?;
-    let windows = case.kernel.ranges.iter().flat_map(|ranges| &ranges.windows).flat_map(|&(first, steps)| [first, steps]);
+    let windows = case
+        .kernel
+        .ranges
+        .iter()
+        .flat_map(|ranges| &ranges.windows)
+        .flat_map(|&(first, steps)| [first, steps]);
     let windows = sequence(sizes(windows));
-    let (cubes, cube, space) = (binder.launcher.cube_count(), binder.launcher.cube_dim(), binder.launcher.partitioning_arg());
+    let (cubes, cube, space) = (
+        binder.launcher.cube_count(),
+        binder.launcher.cube_dim(),
+        binder.launcher.partitioning_arg(),
+    );
     // SAFETY: the counters were allocated with this length.
-    let counters = || unsafe { BufferArg::from_raw_parts(buffers.scratch[1].handle(), buffers.scratch[1].shape()[0]) };
+    let counters = || unsafe {
+        BufferArg::from_raw_parts(buffers.scratch[1].handle(), buffers.scratch[1].shape()[0])
+    };
 
     match case.kernel.combine {
         Combine::Atomic => {
             binder.compiled_for((&spec, width, output.element()));
             let out = AccumulateArgLaunch::new(output.arg(), width as usize, spec);
-            entry::atomic::launch(client, cubes, cube, lhs, rhs, out, space, windows, program, [sum, output.element()]);
+            entry::atomic::launch(
+                client,
+                cubes,
+                cube,
+                lhs,
+                rhs,
+                out,
+                space,
+                windows,
+                program,
+                [sum, output.element()],
+            );
         }
         Combine::Workspace => {
             let workspace = Workspace::new(case, binder.launcher.partitioning(), &program);
-            let (slabs, parts) = (binder.arg(&buffers.scratch[0], width, &workspace.spec()), sequence(workspace.parts.clone()));
+            let (slabs, parts) = (
+                binder.arg(&buffers.scratch[0], width, &workspace.spec()),
+                sequence(workspace.parts.clone()),
+            );
             let (rows, stacked) = (workspace.slab[0], workspace.kept[0]);
-            entry::slabs::launch(client, cubes, cube, lhs, rhs, slabs, space, windows, parts, rows, stacked, program.clone(), sum);
-            binder.compiled_for(workspace.reduce(client, case, &program, [&buffers.scratch[0], output], &spec)?);
+            entry::slabs::launch(
+                client,
+                cubes,
+                cube,
+                lhs,
+                rhs,
+                slabs,
+                space,
+                windows,
+                parts,
+                rows,
+                stacked,
+                program.clone(),
+                sum,
+            );
+            binder.compiled_for(workspace.reduce(
+                client,
+                case,
+                &program,
+                [&buffers.scratch[0], output],
+                &spec,
+            )?);
         }
         Combine::Relay => {
-            let (carry, out) = (binder.arg(&buffers.scratch[0], width, &spec), binder.arg(output, width, &spec));
-            entry::relay::launch(client, cubes, cube, lhs, rhs, carry, out, counters(), space, windows, width as usize, program, sum);
+            let (carry, out) =
+                (binder.arg(&buffers.scratch[0], width, &spec), binder.arg(output, width, &spec));
+            entry::relay::launch(
+                client,
+                cubes,
+                cube,
+                lhs,
+                rhs,
+                carry,
+                out,
+                counters(),
+                space,
+                windows,
+                width as usize,
+                program,
+                sum,
+            );
         }
         Combine::LastArrival => {
-            let (slots, out) = (binder.arg(&buffers.scratch[0], width, &TileSpec::direct(spec.axes())), binder.arg(output, width, &spec));
-            entry::last_arrival::launch(client, cubes, cube, lhs, rhs, slots, out, counters(), space, windows, width as usize, program, sum);
+            let (slots, out) = (
+                binder.arg(&buffers.scratch[0], width, &TileSpec::direct(spec.axes())),
+                binder.arg(output, width, &spec),
+            );
+            entry::last_arrival::launch(
+                client,
+                cubes,
+                cube,
+                lhs,
+                rhs,
+                slots,
+                out,
+                counters(),
+                space,
+                windows,
+                width as usize,
+                program,
+                sum,
+            );
         }
         _ => {
             let out = binder.arg(output, width, &spec);

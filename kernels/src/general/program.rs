@@ -2,7 +2,9 @@
 
 use cubecl::tile::ops::matmul::{LoadMethod, MmaIo};
 use cubecl::tile::space::{ComputeScope, Count, Coverage};
-use cubecl::tile::{Axis, Instruction, Level, MmaOperands, Monoid, Partitioning, RegisterBlock, Semiring};
+use cubecl::tile::{
+    Axis, Instruction, Level, MmaOperands, Monoid, Partitioning, RegisterBlock, Semiring,
+};
 use tilecheck_interp::model::{self, Accumulator, Case, Combine, Load, Op, Verb};
 
 use crate::convert;
@@ -74,7 +76,8 @@ pub struct Program {
 }
 
 fn instruction(kernel: &model::Kernel, config: RegisterBlock) -> Option<Instruction> {
-    let load = |load| if load == Load::Manual { LoadMethod::Manual } else { LoadMethod::LoadMatrix };
+    let load =
+        |load| if load == Load::Manual { LoadMethod::Manual } else { LoadMethod::LoadMatrix };
     let io = MmaIo {
         lhs_load_method: load(kernel.mma_io.lhs),
         rhs_load_method: load(kernel.mma_io.rhs),
@@ -89,7 +92,9 @@ fn instruction(kernel: &model::Kernel, config: RegisterBlock) -> Option<Instruct
 }
 
 fn work(case: &Case, levels: &[Level]) -> Work {
-    let narrow = |level: &Level| !matches!(level.coverage(), Coverage::Walk | Coverage::Distribute(ComputeScope::Cube));
+    let narrow = |level: &Level| {
+        !matches!(level.coverage(), Coverage::Walk | Coverage::Distribute(ComputeScope::Cube))
+    };
     match case.op {
         Op::SumProd => Work::Contract(Semiring::SUM_PROD),
         Op::MinSum => Work::Contract(Semiring::MIN_SUM),
@@ -111,7 +116,10 @@ fn staging(case: &Case, depth: usize) -> Staging {
         width: operand.stage_width.map(|width| width as usize),
     });
     match (stages.next(), stages.next()) {
-        (Some(a), Some(b)) if a.width.or(b.width).is_none() && (a.depth == b.depth || a.depth.min(b.depth) > 1) => {
+        (Some(a), Some(b))
+            if a.width.or(b.width).is_none()
+                && (a.depth == b.depth || a.depth.min(b.depth) > 1) =>
+        {
             Staging::Pair(a.depth.max(b.depth))
         }
         (Some(a), Some(b)) if b.depth > a.depth => Staging::Single(b, Some(a)),
@@ -123,8 +131,10 @@ fn staging(case: &Case, depth: usize) -> Staging {
 impl Program {
     pub fn new(case: &Case, partitioning: &Partitioning) -> Self {
         let (kernel, levels) = (&case.kernel, partitioning.levels());
-        let model::RegisterBlock { budget, split_edge, component_fanout, partials, .. } = kernel.block;
-        let block = RegisterBlock { budget: budget as usize, split_edge, component_fanout, partials };
+        let model::RegisterBlock { budget, split_edge, component_fanout, partials, .. } =
+            kernel.block;
+        let block =
+            RegisterBlock { budget: budget as usize, split_edge, component_fanout, partials };
         let kept = convert::axes(&case.out.logical_axes());
         let mut steps = vec![Step::default(); levels.len()];
         let mut handed = convert::concrete(&case.space);
@@ -136,22 +146,45 @@ impl Program {
             };
             step.shared = level.shared_by().map(|_| levels[depth + 1].clone());
             step.in_share = depth > 0 && levels[depth - 1].shared_by().is_some();
-            step.windows = kernel.ranges.as_ref().filter(|ranges| ranges.level == depth).map(|ranges| ranges.windows.len());
-            step.unrolled = walks && kernel.accumulate_at.is_some_and(|opened| opened <= depth) && kept.iter().any(cuts);
+            step.windows = kernel
+                .ranges
+                .as_ref()
+                .filter(|ranges| ranges.level == depth)
+                .map(|ranges| ranges.windows.len());
+            step.unrolled = walks
+                && kernel.accumulate_at.is_some_and(|opened| opened <= depth)
+                && kept.iter().any(cuts);
             step.staging = staging(case, depth);
             step.fillers = level.fillers() > 0 && step.staging != Staging::None;
-            let wide = level.spans_launch() || level.coverage() != Coverage::Distribute(ComputeScope::Unit);
+            let wide = level.spans_launch()
+                || level.coverage() != Coverage::Distribute(ComputeScope::Unit);
             if wide && kernel.combine == Combine::Workspace {
-                step.splits = handed.axes().filter(|axis| level.distributes(*axis) && !kept.contains(axis)).collect();
+                step.splits = handed
+                    .axes()
+                    .filter(|axis| level.distributes(*axis) && !kept.contains(axis))
+                    .collect();
             }
             handed = level.child(&handed);
         }
         for (input, (_, operand)) in case.inputs().enumerate() {
-            let Some(table) = operand.index.as_ref().filter(|table| table.walk_within) else { continue };
-            let keyed = |level: &Level| table.keys.iter().any(|&(key, _)| level.tile(convert::axis(key)).is_some());
-            levels.iter().position(keyed).into_iter().for_each(|depth| steps[depth + 1].within = Some(input));
+            let Some(table) = operand.index.as_ref().filter(|table| table.walk_within) else {
+                continue;
+            };
+            let keyed = |level: &Level| {
+                table.keys.iter().any(|&(key, _)| level.tile(convert::axis(key)).is_some())
+            };
+            levels
+                .iter()
+                .position(keyed)
+                .into_iter()
+                .for_each(|depth| steps[depth + 1].within = Some(input));
         }
-        let idle: usize = steps.iter().zip(levels).filter(|(step, _)| step.fillers).map(|(_, level)| level.fillers()).sum();
+        let idle: usize = steps
+            .iter()
+            .zip(levels)
+            .filter(|(step, _)| step.fillers)
+            .map(|(_, level)| level.fillers())
+            .sum();
         let handed_on = matches!(kernel.combine, Combine::Relay | Combine::LastArrival);
         Self {
             steps,
@@ -159,7 +192,9 @@ impl Program {
             continues: kernel.verb == Some(Verb::Mma),
             block,
             instruction: instruction(kernel, block),
-            opens_at: kernel.accumulate_at.filter(|&depth| !handed_on || depth > usize::from(kernel.combine == Combine::LastArrival)),
+            opens_at: kernel.accumulate_at.filter(|&depth| {
+                !handed_on || depth > usize::from(kernel.combine == Combine::LastArrival)
+            }),
             destination_depth: usize::from(handed_on),
             computing_planes: (idle > 0).then(|| partitioning.planes_per_cube() - idle as u32),
         }

@@ -27,7 +27,9 @@ impl Workspace {
         let mut handed = convert::concrete(&case.space);
         let kept = convert::axes(&case.out.logical_axes());
         let mut slab: Vec<_> = kept.iter().map(|&axis| handed.extent(axis)).collect();
-        slab.last_mut().into_iter().for_each(|row| *row = row.next_multiple_of(case.out.width as usize));
+        slab.last_mut()
+            .into_iter()
+            .for_each(|row| *row = row.next_multiple_of(case.out.width as usize));
         let mut parts = Vec::new();
         for (level, step) in partitioning.levels().iter().zip(&program.steps) {
             parts.extend(step.splits.iter().map(|&axis| match level.count(axis) {
@@ -52,13 +54,33 @@ impl Workspace {
     }
 
     /// Reduces the slabs into the output, one cube for each cell. Gives the kernel's hash.
-    pub fn reduce(&self, client: &Client, case: &Case, first: &Program, buffers: [&Buffer; 2], out: &TileSpec) -> Result<u64, Failure> {
+    pub fn reduce(
+        &self,
+        client: &Client,
+        case: &Case,
+        first: &Program,
+        buffers: [&Buffer; 2],
+        out: &TileSpec,
+    ) -> Result<u64, Failure> {
         let (slabs, whole) = (self.parts.iter().product::<usize>(), convert::concrete(&case.space));
-        let space = Space::new(&self.kept.iter().map(|&axis| (axis, whole.extent(axis))).chain([(SLAB, slabs)]).collect::<Vec<_>>());
-        let dynamic = case.out.logical_axes().into_iter().filter(|&axis| case.space[axis].dynamic).map(convert::axis);
+        let space = Space::new(
+            &self
+                .kept
+                .iter()
+                .map(|&axis| (axis, whole.extent(axis)))
+                .chain([(SLAB, slabs)])
+                .collect::<Vec<_>>(),
+        );
+        let dynamic = case
+            .out
+            .logical_axes()
+            .into_iter()
+            .filter(|&axis| case.space[axis].dynamic)
+            .map(convert::axis);
         let (batches, grid) = self.kept.split_at(self.kept.len().saturating_sub(2));
         let levels = Levels::leaf(&[]).cubes(grid).batches(batches).build();
-        let partitioning = Partitioning::new(space.clone().with_dynamic(&dynamic.collect::<Vec<_>>()), levels);
+        let partitioning =
+            Partitioning::new(space.clone().with_dynamic(&dynamic.collect::<Vec<_>>()), levels);
         let mut binder = Binder::new(client, partitioning, space, Some(Lanes::Count(1)))?;
         let program = Program {
             steps: vec![Step::default()],
@@ -76,11 +98,30 @@ impl Workspace {
         };
         binder.compiled_for(&program);
         let [workspace, output] = buffers;
-        let (input, spec) = (workspace.viewed([&[slabs], &self.slab[..]].concat()), TileSpec::direct(&[&[SLAB], &self.kept[..]].concat()));
-        let (lhs, rhs, out) = (binder.arg(&input, 1, &spec), binder.arg(&input, 1, &spec), binder.arg(output, 1, out));
+        let (input, spec) = (
+            workspace.viewed([&[slabs], &self.slab[..]].concat()),
+            TileSpec::direct(&[&[SLAB], &self.kept[..]].concat()),
+        );
+        let (lhs, rhs, out) = (
+            binder.arg(&input, 1, &spec),
+            binder.arg(&input, 1, &spec),
+            binder.arg(output, 1, out),
+        );
         let launcher = &binder.launcher;
-        let (cubes, cube, space) = (launcher.cube_count(), launcher.cube_dim(), launcher.partitioning_arg());
-        entry::store::launch(client, cubes, cube, lhs, rhs, out, space, SequenceArg::new(), program, output.element());
+        let (cubes, cube, space) =
+            (launcher.cube_count(), launcher.cube_dim(), launcher.partitioning_arg());
+        entry::store::launch(
+            client,
+            cubes,
+            cube,
+            lhs,
+            rhs,
+            out,
+            space,
+            SequenceArg::new(),
+            program,
+            output.element(),
+        );
         Ok(binder.hash())
     }
 }

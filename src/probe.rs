@@ -270,16 +270,16 @@ fn float(device: &Device, info: &mut DeviceInfo, ty: Type) -> Option<()> {
 /// A block of registers that is lined along the sum rounds each product and then adds it. A
 /// compiler that simplifies `fma(a, b, 0)` fuses the two.
 fn literal(device: &Device, info: &mut DeviceInfo) -> Option<()> {
-    let text = matmul([16, 16, 4], "leaf(m=2, n=2, k=4).cubes(m, n)", Type::F32, Type::F32)
-        .replace("['k', 'n']", "['n', 'k']");
-    let samples = Samples::new(
-        device,
-        &(text + "kernel = { accumulator = 'registers' }"),
-        &[DataStyle::Ordinary],
-        2,
-    )?;
+    let fits = |width| {
+        let text = matmul([16, 16, 4], "leaf(m=2, n=2, k=4).cubes(m, n)", Type::F32, Type::F32)
+            .replace("['k', 'n']", "['n', 'k']")
+            .replace("'k'],", &format!("'k'], width = {width},"));
+        let text = text + "kernel = { accumulator = 'registers' }";
+        Some(Samples::new(device, &text, &[DataStyle::Ordinary], 2)?.fit(&info.arithmetic))
+    };
+    let literal = fits(1)? && fits(2)?;
     let profile = &mut info.arithmetic;
-    profile.literal = samples.fit(profile);
+    profile.literal = literal;
     profile.signed_zeros &= profile.literal;
     Some(())
 }

@@ -239,7 +239,7 @@ pub(super) fn export(
 
 pub(super) fn findings(console: &Console) -> Exit {
     let rows = crate::findings::all().map(|finding| {
-        let class = match finding.shows {
+        let class = match finding.shows() {
             Shows::Diagnosis(_) | Shows::WrongValue => "wrong value",
             Shows::Crash(_) | Shows::Hang => "crash",
             Shows::Panic(_) => "panic",

@@ -194,7 +194,13 @@ fn host(
         }
         Combine::LastArrival => Some((
             "&concrete.arrival_slots(spec.axes())".into(),
-            "TileSpec::direct(spec.axes())",
+            if plan.kept.iter().all(|&axis| plan.levels()[0].cut(axis).is_some())
+                || plan.out.checks.is_empty()
+            {
+                "TileSpec::direct(spec.axes())"
+            } else {
+                "TileSpec::direct(spec.axes()).boundary(launch::BoundaryPolicy::Every(kind::Boundary::Zero))"
+            },
             "arrival_counters",
         )),
         _ => None,

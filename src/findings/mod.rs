@@ -33,9 +33,17 @@ pub struct Finding {
     pub name: &'static str,
     /// What goes wrong, in a sentence.
     pub summary: &'static str,
-    /// How it shows.
-    pub shows: Shows,
-    condition: fn(&Plan, &DeviceInfo) -> bool,
+    /// Each way in which it shows, and the condition under which it does. The first is the usual one.
+    signs: &'static [(Shows, Condition)],
+}
+
+type Condition = fn(&Plan, &DeviceInfo) -> bool;
+
+impl Finding {
+    /// How it usually shows.
+    pub fn shows(&self) -> Shows {
+        self.signs[0].0
+    }
 }
 
 /// Every finding.
@@ -44,18 +52,19 @@ pub fn all() -> impl Iterator<Item = &'static Finding> + Clone {
 }
 
 /// The findings whose condition a case meets.
-pub fn matching<'a>(
-    plan: &'a Plan,
-    device: &'a DeviceInfo,
-) -> impl Iterator<Item = &'static Finding> + 'a {
-    all().filter(|finding| (finding.condition)(plan, device))
+pub fn matching(plan: &Plan, device: &DeviceInfo) -> impl Iterator<Item = &'static Finding> {
+    all().filter(|finding| finding.signs.iter().any(|(_, condition)| condition(plan, device)))
+}
+
+/// The first finding that shows, on a case, in a way that `test` accepts.
+fn first(plan: &Plan, device: &DeviceInfo, test: &dyn Fn(Shows) -> bool) -> Option<&'static str> {
+    let applies = |&(shows, condition): &(Shows, Condition)| test(shows) && condition(plan, device);
+    all().find(|finding| finding.signs.iter().any(applies)).map(|finding| finding.name)
 }
 
 /// The finding by which a case would hang a device.
 pub fn hang(plan: &Plan, device: &DeviceInfo) -> Option<&'static str> {
-    all()
-        .find(|finding| finding.shows == Shows::Hang && (finding.condition)(plan, device))
-        .map(|finding| finding.name)
+    first(plan, device, &|shows| shows == Shows::Hang)
 }
 
 /// The finding that accounts for a launch. Every symptom must have one: each diagnosis, and
@@ -64,10 +73,7 @@ pub fn recognise(plan: &Plan, device: &DeviceInfo, judgement: &Judgement) -> Opt
     if judgement.diagnoses.is_empty() && judgement.verdict == Verdict::Agree {
         return None;
     }
-    let matched: Vec<_> = matching(plan, device).collect();
-    let first = |test: &dyn Fn(Shows) -> bool| {
-        matched.iter().find(|finding| test(finding.shows)).map(|finding| finding.name)
-    };
+    let first = |test: &dyn Fn(Shows) -> bool| first(plan, device, test);
     let says = |text| judgement.reason.as_deref().unwrap_or_default().contains(text);
     let mut names: Vec<_> = judgement
         .diagnoses

@@ -73,6 +73,16 @@ fn drops_boundary(plan: &Plan, coordinate_table: bool) -> bool {
     })
 }
 
+fn is_staged_past_its_buffer(plan: &Plan, input: &Layout) -> bool {
+    let last = Cuboid::new(Point::default(), &plan.extents).last;
+    let mut plain = input.coordinates.iter().filter(|each| each.indexing.is_none());
+    let within = input.table.as_ref().is_some_and(|table| table.walk().is_some());
+    within
+        && input.stage.is_some()
+        && input.checks.is_empty()
+        && plain.any(|each| each.side(&last, Default::default()).is_gt())
+}
+
 fn reads_padding(plan: &Plan, input: &Layout) -> bool {
     let hull = Cuboid::new(Point::default(), &plan.hull());
     input.coordinates.iter().filter(|each| each.compiled == Boundary::Zero).any(|each| {
@@ -91,72 +101,77 @@ pub(super) const FINDINGS: &[Finding] = &[
     Finding {
         name: "split-k-into-plain-output",
         summary: "a promoted accumulator that holds part of a sum is stored, where a memory one is refused",
-        shows: Shows::Diagnosis(&[Race]),
-        condition: |plan, _| {
+        signs: &[(Shows::Diagnosis(&[Race]), |plan, _| {
             plan.case().kernel.combine == Combine::Store
                 && plan.promoted_at.is_some()
                 && plan.splits().next().is_some()
-        },
+        })],
     },
     Finding {
         name: "zero-boundary-dropped",
         summary: "the launcher drops a stated boundary from a dimension that its axes tile, without looking at the buffer",
-        shows: Shows::Diagnosis(&[OutOfBounds, MissingTerm, ExtraTerm]),
-        condition: |plan, _| drops_boundary(plan, false),
+        signs: &[
+            (Shows::Diagnosis(&[OutOfBounds, MissingTerm, ExtraTerm]), |plan, _| {
+                drops_boundary(plan, false)
+            }),
+            // A run's mask stands in for the dropped one, but a stage inside the run has none.
+            (Shows::WrongValue, |plan, _| {
+                plan.inputs.iter().any(|input| is_staged_past_its_buffer(plan, input))
+            }),
+        ],
     },
     Finding {
         name: "routed-zero-becomes-clamp",
         summary: "the launcher drops `zero` from the axis that a table places, so an entry out of range reads the last row",
-        shows: Shows::Diagnosis(&[ExtraTerm, MissingTerm]),
-        condition: |plan, _| drops_boundary(plan, true),
+        signs: &[(Shows::Diagnosis(&[ExtraTerm, MissingTerm]), |plan, _| {
+            drops_boundary(plan, true)
+        })],
     },
     Finding {
         name: "min-plus-ragged-k",
         summary: "a masked read gives 0, which is no identity of min-plus or max-plus, so a ragged sum gains a term",
-        shows: Shows::Diagnosis(&[ExtraTerm]),
-        condition: |plan, _| {
+        signs: &[(Shows::Diagnosis(&[ExtraTerm]), |plan, _| {
             let runs =
                 plan.tables().any(|(_, table)| matches!(table.stated.indexing, Indexing::Run(_)));
             matches!(plan.case().op, Op::MinSum | Op::MaxSum)
                 && (runs || ragged(plan, &plan.contracted).next().is_some())
-        },
+        })],
     },
     Finding {
         name: "pool-tap-overhang",
         summary: "a tap past the end of a ragged window is inside the buffer, so nothing masks it",
-        shows: Shows::Diagnosis(&[ExtraTerm]),
-        condition: |plan, _| unmasked(plan).any(|axis| !is_bare(plan, axis)),
+        signs: &[(Shows::Diagnosis(&[ExtraTerm]), |plan, _| {
+            unmasked(plan).any(|axis| !is_bare(plan, axis))
+        })],
     },
     Finding {
         name: "ragged-sum-in-longer-buffer",
         summary: "masks test the buffer and not the space, so a ragged sum takes in the cells that follow it",
-        shows: Shows::Diagnosis(&[ExtraTerm]),
-        condition: |plan, _| unmasked(plan).any(|axis| is_bare(plan, axis)),
+        signs: &[(Shows::Diagnosis(&[ExtraTerm]), |plan, _| {
+            unmasked(plan).any(|axis| is_bare(plan, axis))
+        })],
     },
     Finding {
         name: "ragged-store-in-longer-buffer",
         summary: "a ragged tile is written whole wherever the output's buffer goes on past the space",
-        shows: Shows::Diagnosis(&[ExtraTerm, StrayWrite, Race]),
-        condition: |plan, _| {
+        signs: &[(Shows::Diagnosis(&[ExtraTerm, StrayWrite, Race]), |plan, _| {
             plan.case().kernel.combine != Combine::Workspace
                 && ragged(plan, &plan.kept).any(|axis| !masks(plan, &plan.out, axis))
-        },
+        })],
     },
     Finding {
         name: "uneven-nest-counts-twice",
         summary: "an inner tile that passes the end of its outer tile is not masked there, so it does the next one's work too",
-        shows: Shows::Diagnosis(&[ExtraTerm, Race, StageOverflow]),
-        condition: |plan, _| {
+        signs: &[(Shows::Diagnosis(&[ExtraTerm, Race, StageOverflow]), |plan, _| {
             (1..plan.levels().len()).any(|depth| {
                 plan.levels()[depth].cuts.iter().any(|cut| nests_unevenly(plan, depth, cut))
             })
-        },
+        })],
     },
     Finding {
         name: "ragged-tile-reads-past-its-stage",
         summary: "a stage holds an uncut axis at its own extent and is read unmasked, so a ragged tile below it reads past the end",
-        shows: Shows::Diagnosis(&[StageOverflow]),
-        condition: |plan, _| {
+        signs: &[(Shows::Diagnosis(&[StageOverflow]), |plan, _| {
             plan.inputs.iter().any(|input| {
                 let below = |level: usize| {
                     ragged(plan, &input.axes).any(|axis| {
@@ -165,34 +180,31 @@ pub(super) const FINDINGS: &[Finding] = &[
                 };
                 input.stage.as_ref().is_some_and(|stage| stage.may_overflow && below(stage.level))
             })
-        },
+        })],
     },
     Finding {
         name: "staged-padding-is-zero",
         summary: "a stage is filled with 0 for padding and read unmasked, so a staged `min`, `max` or `prod` takes the 0 in",
-        shows: Shows::Diagnosis(&[ExtraTerm]),
-        condition: |plan, _| {
+        signs: &[(Shows::Diagnosis(&[ExtraTerm]), |plan, _| {
             matches!(plan.case().op, Op::Min | Op::Max | Op::Prod)
                 && plan.inputs[0].stage.is_some()
                 && reads_padding(plan, &plan.inputs[0])
-        },
+        })],
     },
     Finding {
         name: "drain-adds-any-monoid",
         summary: "a register block of minima, maxima or products drains into an output that adds, where a memory one is refused",
-        shows: Shows::Diagnosis(&[WrongCombine]),
-        condition: |plan, _| {
+        signs: &[(Shows::Diagnosis(&[WrongCombine]), |plan, _| {
             let adds = !matches!(plan.case().kernel.combine, Combine::Store | Combine::Workspace);
             adds && is_promoted(plan) && plan.case().op.monoid() != Monoid::Sum
-        },
+        })],
     },
     Finding {
         name: "plane-group-adds-twice",
         summary: "every plane of a group adds the group's tile to an atomic output",
-        shows: Shows::Diagnosis(&[ExtraTerm]),
-        condition: |plan, _| {
+        signs: &[(Shows::Diagnosis(&[ExtraTerm]), |plan, _| {
             let grouped = plan.levels().iter().any(|level| matches!(level.scope, Scope::Group(_)));
             grouped && plan.case().kernel.combine == Combine::Atomic && plan.case().op != Op::Copy
-        },
+        })],
     },
 ];

@@ -1,7 +1,7 @@
 //! Findings in which the DSL's code departs from its own rules, on every backend.
 
 use tilecheck_interp::model::{Accumulator, Axis, Combine, Indexing};
-use tilecheck_interp::plan::layout::Layout;
+use tilecheck_interp::plan::layout::{Coordinate, Layout};
 use tilecheck_interp::plan::level::{Count, Cut, Level, Scope};
 use tilecheck_interp::plan::table::Entry;
 use tilecheck_interp::plan::{Form, UnitShare};
@@ -63,31 +63,44 @@ fn drained_weight(plan: &Plan, level: &Level, cut: &Cut) -> u64 {
     later(&plan.kept).into_iter().chain(unspanned).filter_map(|axis| beside(&axis)).product()
 }
 
+/// Whether `cmma` is given an operand, or a stage, whose last axis does not lie side by side.
+fn strided_under_cmma(plan: &Plan) -> bool {
+    let strided = |layout: &Layout| {
+        let lined = |each: &Coordinate| each.map.axes().last() == layout.axes.last().copied();
+        match layout.stage {
+            Some(_) => !layout.coordinates.last().is_some_and(lined),
+            None => {
+                let last = layout.coordinates.iter().find(|each| lined(each));
+                layout.coordinates.len() < layout.shape.len()
+                    || last.is_none_or(|last| layout.strides[last.dims[0]] != 1)
+            }
+        }
+    };
+    plan.case().kernel.accumulator == Accumulator::Cmma && plan.layouts().any(strided)
+}
+
 pub(super) const FINDINGS: &[Finding] = &[
     Finding {
         name: "one-block-for-many-tiles",
         summary: "an instance that is dealt several tiles under one promoted accumulator adds them all into one block",
-        shows: Shows::WrongValue,
-        condition: |plan, _| {
+        signs: &[(Shows::WrongValue, |plan, _| {
             dealt_under_accumulator(plan).any(|level| kept(plan, level).any(|cut| cut.steps() > 1))
-        },
+        })],
     },
     Finding {
         name: "distributed-units-lose-adds",
         summary: "units that `units_distributed` gives cells of their own count as repeating, so only the first adds to the output",
-        shows: Shows::WrongValue,
-        condition: |plan, _| {
+        signs: &[(Shows::WrongValue, |plan, _| {
             let distributed =
                 |cut: &Cut| matches!(cut.count, Count::Distributed(2..)) && cut.instances > 1;
             let adds = matches!(plan.case().kernel.combine, Combine::Atomic | Combine::Relay);
             adds && plan.levels().iter().any(|level| kept(plan, level).any(distributed))
-        },
+        })],
     },
     Finding {
         name: "unit-bits-in-level-order",
         summary: "units take their tiles in the space's order, and are folded as if in the order that the level names",
-        shows: Shows::WrongValue,
-        condition: |plan, _| {
+        signs: &[(Shows::WrongValue, |plan, _| {
             let sums = |cut: &Cut| {
                 Some(plan.contracted.contains(&cut.axis))
                     .filter(|_| cut.instances > 1)
@@ -98,25 +111,23 @@ pub(super) const FINDINGS: &[Finding] = &[
             };
             plan.unit_share == UnitShare::Group
                 && plan.partitioning.level_of(Scope::Unit).is_some_and(reordered)
-        },
+        })],
     },
     Finding {
         name: "drain-deals-in-its-own-order",
         summary: "a drain finds an instance's tile in the output's order of axes, and the walk found it in the space's",
-        shows: Shows::WrongValue,
-        condition: |plan, _| {
+        signs: &[(Shows::WrongValue, |plan, _| {
             let dealt = dealt_under_accumulator(plan).filter(|level| level.launch_wide.is_none());
             dealt.into_iter().any(|level| {
                 kept(plan, level)
                     .any(|cut| cut.instances > 1 && drained_weight(plan, level, cut) != cut.weight)
             })
-        },
+        })],
     },
     Finding {
         name: "drain-counts-tiles-in-the-buffer",
         summary: "a drain takes a dynamic extent from the output's buffer, so with a longer one it deals the tiles otherwise",
-        shows: Shows::WrongValue,
-        condition: |plan, _| {
+        signs: &[(Shows::WrongValue, |plan, _| {
             let differs = |axis: Axis, size: u64, opened| {
                 plan.is_dynamic_at(opened, axis) && size != plan.extents[axis]
             };
@@ -126,45 +137,50 @@ pub(super) const FINDINGS: &[Finding] = &[
                     each.map.identity().is_some_and(|axis| differs(axis, each.size, opened))
                 })
             })
-        },
+        })],
     },
     Finding {
         name: "matrix-leaf-ignores-shared-edge",
         summary: "the matrix leaf takes a batch axis for its rows or columns, and reads the other input at one position of it",
-        shows: Shows::WrongValue,
-        condition: |plan, _| shares_an_edge(plan),
+        signs: &[(Shows::WrongValue, |plan, _| shares_an_edge(plan))],
     },
     Finding {
         name: "matrix-leaf-groups-by-extent",
         summary: "the matrix leaf groups an operand's axes by their extents alone, so axes of equal extent change places",
-        shows: Shows::WrongValue,
-        condition: |plan, _| misgroups(plan) && !shares_an_edge(plan),
+        signs: &[(Shows::WrongValue, |plan, _| misgroups(plan) && !shares_an_edge(plan))],
     },
     Finding {
         name: "register-block-is-one-matrix",
         summary: "a promoted accumulator computes only the first matrix of a leaf that holds a batch",
-        shows: Shows::WrongValue,
-        condition: |plan, _| {
+        signs: &[(Shows::WrongValue, |plan, _| {
             plan.promoted_at.is_some()
                 && matrices(plan).is_some_and(|[.., out]| !moving(plan, out[0]).is_empty())
-        },
+        })],
     },
     Finding {
         name: "batch-unravelled-by-dimension",
         summary: "the matrix leaf counts an operand's batch over its dimensions' extents, and not over its axes'",
-        shows: Shows::WrongValue,
-        condition: |plan, _| {
+        signs: &[(Shows::WrongValue, |plan, _| {
             let permuted =
                 |(_, operand)| !algebra::is_gathered(operand) && !algebra::is_direct(operand);
-            matrices(plan).is_some_and(|[.., out]| !moving(plan, out[0]).is_empty())
-                && plan.case().operands().any(permuted)
-        },
+            match matrices(plan) {
+                Some([.., out]) => {
+                    !moving(plan, out[0]).is_empty() && plan.case().operands().any(permuted)
+                }
+                // The gathering leaf still writes its output as matrices.
+                None => {
+                    let batch = &plan.kept[..plan.kept.len().saturating_sub(2)];
+                    let out =
+                        plan.case().operands().last().filter(|_| plan.case().op.is_contraction());
+                    !moving(plan, batch).is_empty() && out.is_some_and(permuted)
+                }
+            }
+        })],
     },
     Finding {
         name: "gather-leaf-misplaces-columns",
         summary: "the gathering leaf takes the output's last axis for all its columns, so an rhs that spans only the one before is read once",
-        shows: Shows::WrongValue,
-        condition: |plan, _| match (&plan.inputs[..], &plan.kept[..]) {
+        signs: &[(Shows::WrongValue, |plan, _| match (&plan.inputs[..], &plan.kept[..]) {
             ([lhs, rhs], &[_, .., before, last]) => {
                 let misplaced = !lhs.axes.contains(&before)
                     && !rhs.axes.contains(&last)
@@ -172,51 +188,69 @@ pub(super) const FINDINGS: &[Finding] = &[
                 plan.promoted_at.is_none() && matrices(plan).is_none() && misplaced
             }
             _ => false,
-        },
+        })],
     },
     Finding {
         name: "lined-lhs-under-a-scalar-rhs",
         summary: "a block of registers whose scalar rhs lies along the sum steps a wider lhs by whole lines",
-        shows: Shows::WrongValue,
-        condition: |plan, _| plan.form == Form::Runs(1) && plan.inputs[0].width > 1,
+        signs: &[(Shows::WrongValue, |plan, _| {
+            plan.form == Form::Runs(1) && plan.inputs[0].width > 1
+        })],
     },
     Finding {
         name: "arrival-slots-alias",
         summary: "slots are stacked along the output's first axis, so they are all one slot unless the shared level cuts that axis",
-        shows: Shows::WrongValue,
-        condition: |plan, _| {
+        signs: &[(Shows::WrongValue, |plan, _| {
             plan.case().kernel.combine == Combine::LastArrival
                 && plan.kept.first().is_some_and(|&axis| plan.levels()[0].cut(axis).is_none())
-        },
-    },
-    Finding {
-        name: "fillers-fill-only-their-share",
-        summary: "a stage's cooperative fill is dealt over the whole cube, and only the filling planes do their part of it",
-        shows: Shows::WrongValue,
-        condition: |plan, _| plan.levels().iter().any(|level| level.fillers > 0),
+        })],
     },
     Finding {
         name: "cmma-ignores-layout",
         summary: "`cmma` loads and stores a window by its row stride alone, whatever its column stride or its storage tiles",
-        shows: Shows::WrongValue,
-        condition: |plan, _| {
-            let strided = |layout: &Layout| {
-                let last = layout
-                    .coordinates
-                    .iter()
-                    .find(|each| each.map.axes().last() == layout.axes.last().copied());
-                layout.coordinates.len() < layout.shape.len()
-                    || last.is_none_or(|last| layout.strides[last.dims[0]] != 1)
-            };
-            plan.case().kernel.accumulator == Accumulator::Cmma
-                && plan.layouts().any(|layout| layout.stage.is_none() && strided(layout))
-        },
+        signs: &[
+            (Shows::WrongValue, |plan, _| strided_under_cmma(plan)),
+            (Shows::Crash("status 700"), |plan, _| strided_under_cmma(plan)),
+        ],
+    },
+    Finding {
+        name: "split-edge-folds-apart",
+        summary: "`split_edge` sends edge units and interior units down two branches, and each branch folds without the other's parts",
+        signs: &[(Shows::WrongValue, |plan, _| {
+            let masked =
+                plan.layouts().any(|layout| !layout.checks.is_empty() || layout.table.is_some());
+            let case = plan.case();
+            case.kernel.block.split_edge
+                && case.op.is_contraction()
+                && plan.promoted_at.is_none()
+                && plan.unit_share.reduces()
+                && masked
+        })],
+    },
+    Finding {
+        name: "idle-units-miss-the-fold",
+        summary: "units that `units_distributed` deals no tile skip the leaf, and the others fold with whatever they hold",
+        signs: &[(Shows::WrongValue, |plan, _| {
+            plan.partitioning.level_of(Scope::Unit).is_some_and(|(depth, level)| {
+                let folds_inside = plan.promoted_at.is_none_or(|opened| opened > depth);
+                folds_inside
+                    && plan.summed(level).any(|cut| !cut.tiles.is_multiple_of(cut.instances))
+            })
+        })],
+    },
+    Finding {
+        name: "lhs-lined-across-the-sum",
+        summary: "the matrix leaf takes the lhs's lines to lie along the sum, and does not check that they do",
+        signs: &[(Shows::WrongValue, |plan, _| {
+            let lhs = &plan.inputs[0];
+            let across = lhs.axes.last().is_some_and(|axis| plan.kept.contains(axis));
+            lhs.width > 1 && across && matrices(plan).is_some()
+        })],
     },
     Finding {
         name: "lines-along-another-dimension",
         summary: "a projection of bare axes is not checked for lines, so they are read along a last dimension that is not the last axis",
-        shows: Shows::WrongValue,
-        condition: |plan, _| {
+        signs: &[(Shows::WrongValue, |plan, _| {
             plan.case().operands().any(|(_, operand)| {
                 let bare = operand.dims.iter().all(|map| map.identity().is_some());
                 operand.width > 1
@@ -224,13 +258,12 @@ pub(super) const FINDINGS: &[Finding] = &[
                     && operand.dims.last().and_then(|map| map.identity())
                         != operand.logical_axes().last().copied()
             })
-        },
+        })],
     },
     Finding {
         name: "plane-stage-by-hardware-plane",
         summary: "each plane's stage is chosen by the hardware's plane, so rows of units that share one also share a stage",
-        shows: Shows::WrongValue,
-        condition: |plan, _| {
+        signs: &[(Shows::WrongValue, |plan, _| {
             let by_plane = |depth: usize| {
                 plan.levels()[..depth].iter().any(|level| level.scope == Scope::Plane)
             };
@@ -239,13 +272,12 @@ pub(super) const FINDINGS: &[Finding] = &[
                     .inputs
                     .iter()
                     .any(|input| input.stage.as_ref().is_some_and(|stage| by_plane(stage.level)))
-        },
+        })],
     },
     Finding {
         name: "run-past-the-buffer-hangs",
         summary: "a run that starts past the end of its buffer has a length that wraps, so `walk_within` takes 2^32 positions",
-        shows: Shows::Hang,
-        condition: |plan, _| {
+        signs: &[(Shows::Hang, |plan, _| {
             plan.tables().any(|(_, table)| {
                 let (ends, walks) = (
                     &table.stated.entries,
@@ -257,13 +289,12 @@ pub(super) const FINDINGS: &[Finding] = &[
                 };
                 matches!(table.stated.indexing, Indexing::Run(_)) && walks && ends.iter().any(past)
             })
-        },
+        })],
     },
     Finding {
         name: "pipelined-unrolled-walk-panics",
         summary: "a pipeline unrolls steps past the end of its walk, and an accumulator's grid is indexed with them",
-        shows: Shows::Panic("index out of bounds: the len is"),
-        condition: |plan, _| {
+        signs: &[(Shows::Panic("index out of bounds: the len is"), |plan, _| {
             plan.case().inputs().any(|(_, input)| {
                 let unrolled = |depth: usize| {
                     plan.promoted_at.is_some_and(|opened| opened <= depth)
@@ -271,15 +302,14 @@ pub(super) const FINDINGS: &[Finding] = &[
                 };
                 input.stage > 1 && input.stage_at.is_some_and(unrolled)
             })
-        },
+        })],
     },
     Finding {
         name: "swizzled-split-drain-panics",
         summary: "a drain cannot undo a swizzle over an axis that the output lacks, and fails an assertion",
-        shows: Shows::Panic("a swizzle can put back only"),
-        condition: |plan, _| {
+        signs: &[(Shows::Panic("a swizzle can put back only"), |plan, _| {
             dealt_under_accumulator(plan)
                 .any(|level| level.swizzles() && plan.summed(level).any(|cut| cut.rides < 2))
-        },
+        })],
     },
 ];

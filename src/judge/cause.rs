@@ -83,8 +83,13 @@ pub(super) fn find(trial: &Trial, before: &Tensor, found: &Tensor, wrong: &[u64]
         .is_ok_and(|flat| flat.words().iter().zip(found.words()).all(|(&a, &b)| same(plan, a, b)));
     let flat =
         flat.then(|| Cause::Rounding { how: "as one chain in the definition's order".into() });
-    flat.or_else(|| variants(plan).into_iter().find(reproduces).map(|(cause, _)| cause))
+    // A read that is off by one loses a term at the edge, so the lost term alone is tried first.
+    let (shifts, others): (Vec<_>, Vec<_>) =
+        variants(plan).into_iter().partition(|(cause, _)| matches!(cause, Cause::OffByOne { .. }));
+    let first = |variants: Vec<_>| variants.into_iter().find(reproduces).map(|(cause, _)| cause);
+    flat.or_else(|| first(others))
         .or_else(|| tampered(plan, wrong, &value))
+        .or_else(|| first(shifts))
 }
 
 /// Cases that differ from the plan's by one likely fault.

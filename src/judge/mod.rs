@@ -211,7 +211,27 @@ pub(crate) fn conclude(plan: &Plan, info: &DeviceInfo, own: bool, judgement: &mu
             (judgement.verdict, judgement.misprediction) = (Verdict::Crash, None);
         }
     }
+    if !own {
+        excuse_loop_limit(plan, judgement);
+    }
     if !judgement.diagnoses.is_empty() {
         judgement.verdict = Verdict::WrongSchedule;
+    }
+}
+
+/// A user's kernel is not blamed for a sum that the driver may have cut short. How else it loops
+/// is not known, so another long axis only earns a warning.
+fn excuse_loop_limit(plan: &Plan, judgement: &mut Judgement) {
+    let (Some(limit), Some(mismatch)) = (plan.profile.loop_limit, &mut judgement.mismatch) else {
+        return;
+    };
+    // Nested loops share the limit, and each entry into one counts.
+    let steps = plan.extents.volume(&plan.contracted) * 2 * plan.contracted.len() as u64;
+    if steps > limit && judgement.reason.is_none() {
+        let reason = refusal::Unsupported::LoopLimit(limit).to_string();
+        *judgement = Judgement::new(Verdict::Unsupported, Some(reason));
+    } else if plan.kept.iter().any(|&axis| 2 * plan.extents[axis] > limit) {
+        let warning = format!("if a unit loops over {limit} times, the driver is what ends it");
+        mismatch.patterns.push(warning);
     }
 }

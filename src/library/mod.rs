@@ -22,6 +22,7 @@ use tilecheck_kernels::{Backend, Kernel, OpenError};
 
 use crate::judge::{Judgement, Options};
 use crate::output::WriteError;
+use crate::probe::Probe;
 use crate::sweep::save;
 use crate::worker::{self, Bench, Spawn, Subject};
 use regression::{Regressions, ReplayError};
@@ -225,14 +226,13 @@ fn subject(problem: &impl Problem) -> Result<Subject, CheckError> {
 }
 
 impl Search<'_> {
-    /// Only a stated schedule is held to a device's roundings, so only that needs probes.
+    /// Only a stated schedule is held to a device's roundings, so only that needs most probes.
     fn check(&mut self, subjects: &[Subject], explains: bool) -> Vec<Judgement> {
-        let plans: Vec<_> = subjects
-            .iter()
-            .filter(|each| !each.case.levels.is_empty())
-            .filter_map(|each| Plan::new(&each.case).ok())
-            .collect();
-        self.bench.probe(|probe| plans.iter().any(|plan| probe.bears_on(plan)));
+        let plans: Vec<_> = subjects.iter().filter_map(|each| Plan::new(&each.case).ok()).collect();
+        self.bench.probe(|probe| {
+            let applies = |plan: &&Plan| !plan.is_plain() || probe == Probe::LoopLimit;
+            plans.iter().filter(applies).any(|plan| probe.bears_on(plan))
+        });
         self.bench.check(subjects, Options { explains, ..Options::default() })
     }
 

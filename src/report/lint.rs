@@ -191,7 +191,7 @@ impl Words<'_> {
                 note.label(
                     Place::KernelKey(KernelKey::Lanes),
                     format!(
-                        "{} rows of {} units",
+                        "the cube is {} x {} units",
                         plan.partitioning.planes, plan.partitioning.lanes
                     ),
                 );
@@ -425,7 +425,12 @@ impl Words<'_> {
                     "surplus instances repeat the others' work",
                 );
             }
-            note.note(format!("{} adds it, and so does {}", self.who(0), self.who(1)));
+            note.note(match (self.who(0), self.who(1)) {
+                (first, second) if first == second => {
+                    format!("{first} adds it in two of its steps")
+                }
+                (first, second) => format!("{first} adds it, and so does {second}"),
+            });
             return format!("{cell} adds its term at {} {times} times", self.at());
         } else {
             self.misread(note);

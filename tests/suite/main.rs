@@ -1,1 +1,24 @@
 //! The tests that link the backends, in one binary so that they link once.
+//!
+//! Those marked `#[ignore]` are the long checks, which `scripts/long` runs.
+
+mod bad_input;
+mod commands;
+mod compatibility;
+mod corpus;
+mod docs;
+mod findings;
+mod generators;
+mod import;
+mod laws;
+mod library;
+mod ordinary_input;
+mod page;
+mod planted;
+mod readme;
+mod reports;
+mod support;
+mod sweeps;
+#[path = "../../fuzz/src/targets/mod.rs"]
+mod targets;
+mod workers;

@@ -7,7 +7,7 @@ use cubecl::prelude::*;
 use cubecl::tile::launch::Refusal as Real;
 use cubecl::tile::{Partitioning, TileArg, TileArgLaunch, TileSpec};
 use tilecheck_interp::algebra;
-use tilecheck_interp::model::Case;
+use tilecheck_interp::model::{Axis, Case, Map};
 use tilecheck_interp::refusal::Refusal;
 use tilecheck_kernels::{convert, quietly};
 
@@ -72,20 +72,27 @@ fn gives(message: &str, ours: Refusal, case: &Case) -> bool {
 }
 
 pub fn check(bytes: &[u8]) -> Result<bool, String> {
+    against(algebra::validate, bytes)
+}
+
+/// Holds the real validator against `validate`.
+pub fn against(
+    validate: impl Fn(&[Map], &[Axis], u32) -> Result<(), Refusal>,
+    bytes: &[u8],
+) -> Result<bool, String> {
     let mut input = Input::new(bytes);
     let space = input.space(6);
     let operand = input.operand(&space);
     let case = case_of(space, operand);
     let (operand, extent) = (&case.lhs, |axis| case.space[axis].size);
-    let ours =
-        algebra::validate(&operand.dims, &operand.logical_axes(), operand.width).and_then(|()| {
-            let misplaced = operand.dims.iter().any(|map| {
-                algebra::is_disjoint(map) && algebra::misplaced_radix(map, extent).is_some()
-            });
-            if misplaced { Err(Refusal::Composition) } else { Ok(()) }
+    let ours = validate(&operand.dims, &operand.logical_axes(), operand.width).and_then(|()| {
+        let misplaced = operand.dims.iter().any(|map| {
+            algebra::is_disjoint(map) && algebra::misplaced_radix(map, extent).is_some()
         });
+        if misplaced { Err(Refusal::Composition) } else { Ok(()) }
+    });
     let real = open(&case);
-    let twice = algebra::validate(&operand.dims, &operand.logical_axes(), 1)
+    let twice = validate(&operand.dims, &operand.logical_axes(), 1)
         == Err(Refusal::GatherAxisAddressedTwice);
     let agree = match (&real, ours) {
         (Ok(()), Ok(())) => true,

@@ -183,6 +183,10 @@ impl Domain for Boxes<'_> {
         self.atoms.count()
     }
 
+    fn point(&self, slot: usize) -> Option<Point> {
+        Some(self.atoms.region(slot).first)
+    }
+
     fn enter(&mut self, origin: &Point) -> usize {
         let same = |last: &Point| self.plan.kept.iter().all(|&axis| last[axis] == origin[axis]);
         if !self.entered.as_ref().is_some_and(same) {

@@ -119,6 +119,14 @@ pub fn no_form(plan: &Plan) -> Verdict {
             paired && alone && case.op.is_contraction(),
             "fillers are given one slot that holds both inputs",
         )?;
+        let once = (0..depth).all(|above| {
+            let level = &plan.levels()[above];
+            let one_each = |cut: &_| !plan.counted_at_launch(above, cut) || cut.count == Count::All;
+            level.distributes() && level.steps() == 1 && level.cuts.iter().all(one_each)
+        });
+        let whole = !plan.is_windowed(depth) || plan.walked_within(depth).is_some();
+        none(once && whole, "the fillers' barriers are armed once, for a whole walk")?;
+        none(!plan.has_fragments(), "fragments drain at a barrier that fillers do not reach")?;
     }
     match case.kernel.combine {
         Combine::LastArrival => none(

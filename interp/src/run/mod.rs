@@ -81,6 +81,8 @@ pub trait Domain: Sums {
     /// The number of slots.
     fn slots(&self) -> usize;
 
+    /// The first point of a slot's cells.
+    fn point(&self, slot: usize) -> Option<Point>;
     /// Turns to the leaf at `origin`, and gives the number of its cells that are followed.
     fn enter(&mut self, origin: &Point) -> usize;
 
@@ -103,10 +105,21 @@ pub(crate) fn execute<D: Domain>(
     let mut machine = Machine { plan, domain, cells, blocks: Vec::new(), slots: Vec::new() };
     schedule::run(plan, focus, steps, &mut machine)?;
     let Machine { cells, domain, .. } = machine;
-    cells
-        .into_iter()
-        .enumerate()
-        .try_for_each(|(slot, cell)| visit(domain, slot, cell.finish(plan, domain, slot)))
+    // A relay's carry, and the sum of several shares, are copied to the output a cube's box at a
+    // time. Along an axis that the cubes do not cut, that box ends with the space.
+    let combine = plan.case().kernel.combine;
+    let mut uncut = plan.kept.clone();
+    uncut.retain(|&axis| {
+        matches!(combine, Combine::Relay | Combine::LastArrival)
+            && plan.levels()[0].cut(axis).is_none()
+            && plan.hull()[axis] > plan.extents[axis]
+    });
+    cells.into_iter().enumerate().try_for_each(|(slot, cell)| {
+        let outcome = cell.finish(plan, domain, slot);
+        let copied = !uncut.is_empty() && (combine == Combine::Relay || outcome.summed);
+        let left = copied && domain.point(slot).is_some_and(|point| !plan.holds(&uncut, &point));
+        visit(domain, slot, if left { Outcome::default() } else { outcome })
+    })
 }
 
 /// One tile of a promoted accumulator: each member's sums.

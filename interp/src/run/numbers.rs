@@ -277,6 +277,10 @@ impl Domain for Numbers<'_> {
         self.plan.out.cells() as usize
     }
 
+    fn point(&self, slot: usize) -> Option<Point> {
+        crate::explain::point_of(self.plan, slot as u64)
+    }
+
     fn enter(&mut self, _: &Point) -> usize {
         self.tiles[0].of_cell.len()
     }

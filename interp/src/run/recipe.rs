@@ -117,6 +117,10 @@ impl Domain for Cook<'_> {
         self.atoms.count()
     }
 
+    fn point(&self, slot: usize) -> Option<Point> {
+        Some(self.atoms.region(slot).first)
+    }
+
     fn enter(&mut self, origin: &Point) -> usize {
         self.atoms.under(origin, &mut self.covered);
         self.covered.len()

@@ -13,6 +13,8 @@ use std::ops::Range;
 
 pub use focus::Focus;
 pub use portion::Portion;
+#[cfg(feature = "planted-faults")]
+pub use portion::plant_short_shares;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 pub use units::is_staged;

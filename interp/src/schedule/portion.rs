@@ -17,7 +17,10 @@ impl Portion {
     /// `regions` regions of `stride` steps each, in `shares` shares.
     pub fn new(regions: u64, stride: u64, shares: u64) -> Self {
         let total = regions * stride;
-        Self { total, stride, length: total.div_ceil(shares) }
+        let length = total.div_ceil(shares);
+        #[cfg(feature = "planted-faults")]
+        let length = length - u64::from(SHORT_SHARES.get() && length > 1);
+        Self { total, stride, length }
     }
 
     /// The flat steps of a share.
@@ -42,6 +45,17 @@ impl Portion {
             (region, start.saturating_sub(base)..(end - base).min(self.stride))
         })
     }
+}
+
+#[cfg(feature = "planted-faults")]
+thread_local! {
+    static SHORT_SHARES: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
+/// Makes every share on this thread one step short, to show that a sweep catches that.
+#[cfg(feature = "planted-faults")]
+pub fn plant_short_shares() {
+    SHORT_SHARES.set(true);
 }
 
 #[cfg(test)]

@@ -238,10 +238,14 @@ fn take<Sum: Numeric>(
             let mut stages =
                 Stages::smem(&walk, &tiles.lhs, &tiles.rhs, StageStorage::Strided, slots, None);
             if comptime!(step.fillers) {
-                for region in walk {
-                    match stages.role() {
-                        Role::Fill => stages.fill(0usize, &region),
-                        Role::Compute => {
+                match stages.role() {
+                    Role::Fill => {
+                        for region in place.walk(space, tiles, comptime!(step.within)) {
+                            stages.fill(0usize, &region);
+                        }
+                    }
+                    Role::Compute => {
+                        for region in place.walk(space, tiles, comptime!(step.within)) {
                             let inner = tiles.at(&region, comptime!(program.clone()), depth);
                             stages.consume(0usize, |lhs, rhs| {
                                 let staged = Tiles::new(lhs, rhs, &inner.destination);

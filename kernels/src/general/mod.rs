@@ -7,8 +7,8 @@ mod program;
 mod workspace;
 
 use cubecl::prelude::*;
-use cubecl::tile::launch::AccumulateArgLaunch;
-use cubecl::tile::{Partitioning, TileSpec};
+use cubecl::tile::launch::{AccumulateArgLaunch, BoundaryPolicy};
+use cubecl::tile::{Axis, Partitioning, TileSpec, kind};
 use tilecheck_interp::model::{Accumulator, Case, Combine, Monoid, Type, Verb, Word};
 
 use crate::{Buffer, Buffers, Failure, Job, Kernel, Scratch, convert};
@@ -26,6 +26,11 @@ fn sum_type(case: &Case) -> Type {
 
 fn sizes(numbers: impl IntoIterator<Item = u64>) -> Vec<usize> {
     numbers.into_iter().map(|number| number as usize).collect()
+}
+
+/// A direct spec whose every dimension is masked, for scratch memory that a ragged tile can pass.
+fn masked(axes: &[Axis]) -> TileSpec {
+    TileSpec::direct(axes).boundary(BoundaryPolicy::Every(kind::Boundary::Zero))
 }
 
 fn sequence(numbers: impl IntoIterator<Item = usize>) -> SequenceArg<usize> {
@@ -158,7 +163,7 @@ fn launch(
         Combine::Workspace => {
             let workspace = Workspace::new(case, binder.launcher.partitioning(), &program);
             let (slabs, parts) = (
-                binder.arg(&buffers.scratch[0], width, &workspace.spec()),
+                binder.arg(&buffers.scratch[0], width, &masked(&workspace.kept)),
                 sequence(workspace.parts.clone()),
             );
             let (rows, stacked) = (workspace.slab[0], workspace.kept[0]);
@@ -205,10 +210,12 @@ fn launch(
             );
         }
         Combine::LastArrival => {
-            let (slots, out) = (
-                binder.arg(&buffers.scratch[0], width, &TileSpec::direct(spec.axes())),
-                binder.arg(output, width, &spec),
-            );
+            // A slot is as large as a cube's box, so only a tile inside the box can pass its end.
+            let boxed = |&axis: &Axis| binder.launcher.partitioning().level(0).tile(axis).is_some();
+            let whole = spec.boundaries.is_empty() || spec.axes().iter().all(boxed);
+            let slots = if whole { TileSpec::direct(spec.axes()) } else { masked(spec.axes()) };
+            let slots = binder.arg(&buffers.scratch[0], width, &slots);
+            let out = binder.arg(output, width, &spec);
             entry::last_arrival::launch(
                 client,
                 cubes,

@@ -1,9 +1,8 @@
 //! The workspace of a split sum: a slab for each part, and a second launch that reduces them.
 
 use cubecl::prelude::*;
-use cubecl::tile::launch::BoundaryPolicy;
 use cubecl::tile::space::Count;
-use cubecl::tile::{Axis, Levels, Monoid, Partitioning, Space, TileSpec, kind};
+use cubecl::tile::{Axis, Levels, Monoid, Partitioning, Space, TileSpec};
 use tilecheck_interp::model::{Case, Lanes};
 
 use super::bind::Binder;
@@ -47,10 +46,6 @@ impl Workspace {
         let mut shape = self.slab.clone();
         shape[0] *= self.parts.iter().product::<usize>();
         shape
-    }
-
-    pub fn spec(&self) -> TileSpec {
-        TileSpec::direct(&self.kept).boundary(BoundaryPolicy::Every(kind::Boundary::Zero))
     }
 
     /// Reduces the slabs into the output, one cube for each cell. Gives the kernel's hash.

@@ -174,6 +174,9 @@ pub struct Check {
     /// Make this comparison, and not the strongest that applies
     #[arg(long, value_parser = keyword(Comparison::ALL, Comparison::name))]
     pub comparison: Option<Comparison>,
+    /// Write each case as it was launched, and the device's output as a `.npy` beside it
+    #[arg(long, value_name = "DIR")]
+    pub record: Option<PathBuf>,
 }
 
 #[derive(Debug, Args)]

@@ -11,8 +11,8 @@ use tilecheck_kernels::{Backend, OpenError};
 
 use super::{BadInput, Console, Exit, args};
 use crate::judge::{Judgement, Options, Verdict};
-use crate::sweep::Sweep;
 use crate::sweep::summary::{FORMAT, Summary};
+use crate::sweep::{Sweep, save};
 use crate::worker::{Bench, Spawn};
 use crate::{output, report};
 
@@ -108,7 +108,12 @@ pub(super) fn check(console: &Console, args: args::Check) -> Exit {
             }
         }
     }
-    let options = Options { comparison: args.comparison, explains: true, avoids_hangs: false };
+    let options = Options {
+        comparison: args.comparison,
+        explains: true,
+        avoids_hangs: false,
+        records: args.record.is_some(),
+    };
     let mut check = |mut bench: Result<Bench, (Backend, OpenError)>| {
         if let Ok(bench) = &mut bench {
             bench.probe(|probe| files.iter().any(|(_, plan)| probe.bears_on(plan)));
@@ -121,7 +126,14 @@ pub(super) fn check(console: &Console, args: args::Check) -> Exit {
         for (file, plan) in &files {
             let (backend, device, judgement, plan) = match &mut bench {
                 Ok(bench) => {
-                    let judgement = bench.check_one(&file.case().clone().into(), options);
+                    let mut judgement = bench.check_one(&file.case().clone().into(), options);
+                    if let Some(folder) = &args.record
+                        && let Err(error) =
+                            save::record(folder, file, &mut judgement, bench, options)
+                    {
+                        console.complain(&error.into());
+                        exit = Exit::BadInput;
+                    }
                     (
                         bench.info.backend,
                         Some(bench.info.to_string()),

@@ -1,25 +1,32 @@
 //! Findings that belong to one backend or one driver.
 
-use tilecheck_interp::model::{Accumulator, Monoid, Type};
+use tilecheck_interp::model::{Accumulator, Combine, Monoid, Role, Type};
 use tilecheck_interp::{Plan, algebra};
 use tilecheck_kernels::Backend;
 
 use super::{Finding, Shows};
 
-/// Whether some operand's rows, as a fragment loads them, may not start at a multiple of 16 bytes.
+/// Whether the rows of a stage, or of an output that `cmma` stores, may not start at a multiple of
+/// 16 bytes.
 fn has_unaligned_rows(plan: &Plan) -> bool {
-    plan.layouts().zip(plan.case().operands()).any(|(layout, (_, operand))| {
-        let rows = layout.strides.iter().rev().skip(1);
-        let aligned = |stride: &u64| (stride * layout.ty.size() as u64).is_multiple_of(16);
-        let lined = layout.strides.last() == Some(&1) && rows.into_iter().all(aligned);
-        !algebra::is_direct(operand) || layout.table.is_some() || !lined
+    plan.layouts().zip(plan.case().operands()).any(|(layout, (role, operand))| {
+        let aligned = |cells: u64| (cells * layout.ty.size() as u64).is_multiple_of(16);
+        let lined = match &layout.stage {
+            Some(stage) => stage.dims.last().is_some_and(|dim| aligned(dim.extent)),
+            None if role == Role::Out && plan.case().kernel.accumulator == Accumulator::Cmma => {
+                let mut strides = layout.strides.iter().copied().rev();
+                strides.next() == Some(1) && strides.all(aligned)
+            }
+            None => return false,
+        };
+        !lined || !algebra::is_direct(operand)
     })
 }
 
 pub(super) const FINDINGS: &[Finding] = &[
     Finding {
         name: "fragment-load-misaligned",
-        summary: "a fragment is loaded from rows that are not aligned to 16 bytes, which nothing checks, and the launch faults",
+        summary: "a fragment is loaded or stored along rows that are not aligned to 16 bytes, which nothing checks, and the launch faults",
         signs: &[(Shows::Crash("status 716"), |plan, device| {
             device.backend == Backend::Cuda && plan.has_fragments() && has_unaligned_rows(plan)
         })],
@@ -33,6 +40,40 @@ pub(super) const FINDINGS: &[Finding] = &[
                 && cmma
                 && plan.out.ty == Type::F16
                 && plan.inputs[0].ty != Type::F16
+        })],
+    },
+    Finding {
+name: "swizzled-surplus-wraps",
+summary: "a swizzle gives a surplus instance the tile before the first, whose address wraps past its mask",
+signs: &[(Shows::Crash("status 700"), |plan, device| {
+    let wide = plan.levels().first().filter(|level| level.launch_wide.is_some() && level.swizzles());
+    device.backend == Backend::Cuda && wide.is_some_and(|level| level.cuts.iter().any(|cut| plan.partitioning.tiles_reached(level, cut) > cut.blocks() * cut.block))
+})],
+},
+Finding {
+name: "wgsl-claims-device-sync",
+summary: "with SPIR-V linked, a WGSL client reports a sync across cubes that WGSL lacks, so a relay races",
+signs: &[(Shows::WrongValue, |plan, device| {
+    let turns = plan.relay_cut().is_some_and(|cut| cut.busy() > 1);
+    device.backend == Backend::Wgsl && plan.case().kernel.combine == Combine::Relay && turns
+})],
+},
+Finding {
+name: "spirv-shared-types-swapped",
+summary: "without explicit layouts of shared memory, a shared variable and its pointer get each other's type, and lavapipe crashes on the invalid SPIR-V",
+signs: &[(Shows::Crash("SIGSEGV"), |plan, device| {
+    let flags = matches!(plan.case().kernel.combine, Combine::Relay | Combine::LastArrival);
+    let shares = flags || plan.inputs.iter().any(|input| input.stage.is_some());
+    device.backend == Backend::Spirv && device.adapter.starts_with("llvmpipe") && shares
+})],
+},
+Finding {
+        name: "gl-floor-of-a-negative",
+        summary: "a floor division takes `%` of a negative number, which naga hands to GLSL, where it is undefined",
+        signs: &[(Shows::WrongValue, |plan, device| {
+            let mut maps =
+                plan.inputs.iter().flat_map(|input| &input.coordinates).map(|each| &each.map);
+            device.api == "gl" && maps.any(|map| map.divides_by() > 1 && map.offset.value < 0)
         })],
     },
     Finding {

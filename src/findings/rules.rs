@@ -93,6 +93,13 @@ fn reads_padding(plan: &Plan, input: &Layout) -> bool {
     })
 }
 
+/// The axes along which an inner tile passes the end of an outer one.
+fn nested_unevenly(plan: &Plan) -> impl Iterator<Item = Axis> {
+    plan.levels().iter().enumerate().flat_map(move |(depth, level)| {
+        level.cuts.iter().filter(move |cut| nests_unevenly(plan, depth, cut)).map(|cut| cut.axis)
+    })
+}
+
 fn is_promoted(plan: &Plan) -> bool {
     plan.promoted_at.is_some() || plan.case().op == Op::Copy
 }
@@ -162,13 +169,15 @@ pub(super) const FINDINGS: &[Finding] = &[
     Finding {
         name: "uneven-nest-counts-twice",
         summary: "an inner tile that passes the end of its outer tile is not masked there, so it does the next one's work too",
-        signs: &[(Shows::Diagnosis(&[ExtraTerm, Race, StageOverflow]), |plan, _| {
-            (1..plan.levels().len()).any(|depth| {
-                plan.levels()[depth].cuts.iter().any(|cut| nests_unevenly(plan, depth, cut))
-            })
-        })],
-    },
-    Finding {
+        signs: &[
+(Shows::Diagnosis(&[ExtraTerm, Race, StageOverflow]), |plan, _| nested_unevenly(plan).next().is_some()),
+// What passes the end of a cube's box lands in the next one's slot, or its part of the carry.
+(Shows::WrongValue, |plan, _| {
+  matches!(plan.case().kernel.combine, Combine::LastArrival | Combine::Relay) && nested_unevenly(plan).any(|axis| plan.kept.contains(&axis))
+}),
+],
+},
+Finding {
         name: "ragged-tile-reads-past-its-stage",
         summary: "a stage holds an uncut axis at its own extent and is read unmasked, so a ragged tile below it reads past the end",
         signs: &[(Shows::Diagnosis(&[StageOverflow]), |plan, _| {

@@ -1,10 +1,10 @@
 //! Findings in which the DSL's code departs from its own rules, on every backend.
 
-use tilecheck_interp::model::{Accumulator, Axis, Combine, Indexing};
+use tilecheck_interp::model::{Accumulator, Axis, Combine, Indexing, Role};
+use tilecheck_interp::plan::{Form, UnitShare};
 use tilecheck_interp::plan::layout::{Coordinate, Layout};
 use tilecheck_interp::plan::level::{Count, Cut, Level, Scope};
 use tilecheck_interp::plan::table::Entry;
-use tilecheck_interp::plan::{Form, UnitShare};
 use tilecheck_interp::refusal::matrices;
 use tilecheck_interp::{Plan, algebra};
 
@@ -63,12 +63,13 @@ fn drained_weight(plan: &Plan, level: &Level, cut: &Cut) -> u64 {
     later(&plan.kept).into_iter().chain(unspanned).filter_map(|axis| beside(&axis)).product()
 }
 
-/// Whether `cmma` is given an operand, or a stage, whose last axis does not lie side by side.
+/// Whether `cmma` is given an output, or a stage, whose last axis does not lie side by side.
 fn strided_under_cmma(plan: &Plan) -> bool {
     let strided = |layout: &Layout| {
         let lined = |each: &Coordinate| each.map.axes().last() == layout.axes.last().copied();
         match layout.stage {
             Some(_) => !layout.coordinates.last().is_some_and(lined),
+None if layout.role != Role::Out => false,
             None => {
                 let last = layout.coordinates.iter().find(|each| lined(each));
                 layout.coordinates.len() < layout.shape.len()
@@ -191,13 +192,6 @@ pub(super) const FINDINGS: &[Finding] = &[
         })],
     },
     Finding {
-        name: "lined-lhs-under-a-scalar-rhs",
-        summary: "a block of registers whose scalar rhs lies along the sum steps a wider lhs by whole lines",
-        signs: &[(Shows::WrongValue, |plan, _| {
-            plan.form == Form::Runs(1) && plan.inputs[0].width > 1
-        })],
-    },
-    Finding {
         name: "arrival-slots-alias",
         summary: "slots are stacked along the output's first axis, so they are all one slot unless the shared level cuts that axis",
         signs: &[(Shows::WrongValue, |plan, _| {
@@ -261,20 +255,31 @@ pub(super) const FINDINGS: &[Finding] = &[
         })],
     },
     Finding {
-        name: "plane-stage-by-hardware-plane",
-        summary: "each plane's stage is chosen by the hardware's plane, so rows of units that share one also share a stage",
-        signs: &[(Shows::WrongValue, |plan, _| {
-            let by_plane = |depth: usize| {
-                plan.levels()[..depth].iter().any(|level| level.scope == Scope::Plane)
-            };
-            plan.partitioning.lanes != u64::from(plan.profile.plane)
-                && plan
-                    .inputs
-                    .iter()
-                    .any(|input| input.stage.as_ref().is_some_and(|stage| by_plane(stage.level)))
-        })],
-    },
-    Finding {
+name: "lined-lhs-under-a-scalar-rhs",
+summary: "a block of registers whose scalar rhs lies along the sum steps a padded lhs by whole lines",
+signs: &[(Shows::WrongValue, |plan, _| plan.form == Form::Runs(1) && plan.inputs[0].width > 1)],
+},
+Finding {
+name: "padded-stage-flattened",
+summary: "the matrix leaf takes several contracted axes as one run, and so reads a stage's padding as terms",
+signs: &[(Shows::WrongValue, |plan, _| {
+    let leaf = &plan.partitioning.leaf;
+    let padded = |input: &Layout| input.axes.last().is_some_and(|axis| {
+        let several = plan.contracted.contains(axis) && leaf.volume(&plan.contracted) > leaf[*axis];
+        several && !leaf[*axis].is_multiple_of(input.width.into())
+    });
+    matrices(plan).is_some() && plan.inputs.iter().any(padded)
+})],
+},
+Finding {
+name: "fillers-keep-the-phase",
+summary: "a fill notes a rational window's remainder in its own registers, so the planes that consume the stage take it as 0",
+signs: &[(Shows::WrongValue, |plan, _| {
+    let mut stages = plan.inputs.iter().filter_map(|input| input.stage.as_ref());
+    stages.any(|stage| plan.levels()[stage.level].fillers > 0 && stage.dims.iter().any(|dim| dim.map.divides_by() > 1))
+})],
+},
+Finding {
         name: "run-past-the-buffer-hangs",
         summary: "a run that starts past the end of its buffer has a length that wraps, so `walk_within` takes 2^32 positions",
         signs: &[(Shows::Hang, |plan, _| {
@@ -305,6 +310,11 @@ pub(super) const FINDINGS: &[Finding] = &[
         })],
     },
     Finding {
+name: "no-dimensions-underflows",
+summary: "a `TileSpec` with no dimensions is indexed at -1, where the launcher refuses it",
+signs: &[(Shows::Panic("index out of bounds: the len is 0"), |plan, _| plan.case().operands().any(|(_, operand)| operand.dims.is_empty()))],
+},
+Finding {
         name: "swizzled-split-drain-panics",
         summary: "a drain cannot undo a swizzle over an axis that the output lacks, and fails an assertion",
         signs: &[(Shows::Panic("a swizzle can put back only"), |plan, _| {

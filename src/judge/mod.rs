@@ -11,7 +11,7 @@ pub use mismatch::{Mismatch, WrongCell};
 use serde::{Deserialize, Serialize};
 use tilecheck_interp::model::{Case, Combine, Tensor};
 use tilecheck_interp::refusal::{self, Refusal};
-use tilecheck_interp::{Plan, lint};
+use tilecheck_interp::{Kind, Plan, lint};
 use tilecheck_kernels::{Device, Failure, Job, Kernel, Readback};
 pub(crate) use trial::{Poison, Trial, Untriable};
 pub use verdict::{Comparison, Judgement, Verdict};
@@ -30,6 +30,8 @@ pub(crate) struct Options {
     pub explains: bool,
     /// Whether to leave unlaunched, as unsupported, a case that is known to hang the device.
     pub avoids_hangs: bool,
+    /// Whether to send back the device's output.
+    pub records: bool,
 }
 
 /// One case to check.
@@ -46,7 +48,8 @@ pub(crate) struct Judged {
     pub trial: Option<Trial>,
     /// The hash of its compiled kernel, if it was launched.
     pub kernel: Option<u64>,
-}
+/// Whether a compiler or the driver failed on it.
+pub broken: bool, }
 
 /// A device, and the kernel that is checked on it.
 pub(crate) struct Court<'a> {
@@ -90,17 +93,20 @@ impl Court<'_> {
             .iter()
             .map(|&(_, trial, poison, _)| move |ty| poison.word(trial.plan.case().op, ty))
             .collect();
-        let jobs = launches.iter().zip(&poisons).map(|((index, trial, _, before), poison)| Job {
-            index: *index,
-            case: trial.plan.case(),
-            inputs: trial.inputs.tensors(),
-            before,
-            poison,
-        });
-        (self.busy)(true);
-        let pending =
-            tilecheck_kernels::submit(self.device.client(), self.kernel, &jobs.collect::<Vec<_>>());
-        // The schedules are linted while the device works.
+        let job = |launch: usize| {
+    let (index, trial, _, before) = &launches[launch];
+    let (case, inputs) = (trial.plan.case(), trial.inputs.tensors());
+    Job { index: *index, case, inputs, before, poison: &poisons[launch] }
+};
+let submit = |launches: &[usize]| {
+    let jobs: Vec<_> = launches.iter().copied().map(job).collect();
+    tilecheck_kernels::submit(self.device.client(), self.kernel, &jobs)
+};
+// A write out of bounds could land in another case's buffers, so those cases wait their turn.
+let (wild, tame): (Vec<_>, Vec<_>) = (0..launches.len()).partition(|&launch| launches[launch].1.expected.wild_write);
+(self.busy)(true);
+let pending = submit(&tame);
+// The schedules are linted while the device works.
         let kinds = |trial: &Result<Trial, _>| {
             trial
                 .as_ref()
@@ -109,12 +115,20 @@ impl Court<'_> {
                 .map(|trial| lint(&trial.plan).kinds())
         };
         let diagnoses: Vec<_> = trials.iter().map(kinds).collect();
-        let results = match pending.read() {
-            Ok(results) => results,
-            Err(failure) if entries.len() == 1 => vec![Err(failure); launches.len()],
-            Err(failure) => return Err(failure),
-        };
-        (self.busy)(false);
+        let read = || {
+    let mut results: Vec<_> = tame.iter().copied().zip(pending.read()?).collect();
+    for &launch in &wild {
+        results.extend(submit(&[launch]).read()?.into_iter().map(|result| (launch, result)));
+    }
+    results.sort_by_key(|&(launch, _)| launch);
+    Ok(results.into_iter().map(|(_, result)| result).collect())
+};
+let results = match read() {
+    Ok(results) => results,
+    Err(failure) if entries.len() == 1 => vec![Err(failure); launches.len()],
+    Err(failure) => return Err(failure),
+};
+(self.busy)(false);
 
         let mut outcomes: Vec<(Option<Judgement>, Option<u64>)> =
             obstacles.into_iter().map(|obstacle| (obstacle, None)).collect();
@@ -124,8 +138,11 @@ impl Court<'_> {
             *kernel = kernel.or(result.as_ref().ok().map(|readback| readback.kernel));
             if judgement.as_ref().is_none_or(|earlier| earlier.verdict == Verdict::Agree) {
                 let unsteady = unsteady(trial, *index, &result, &mut first);
-                *judgement =
-                    Some(unsteady.unwrap_or_else(|| trial.judge(before, result, options.explains)));
+                let recorded = result.as_ref().ok().filter(|_| options.records);
+                let output = recorded.map(|readback| readback.out.clone());
+                let judged =
+                    unsteady.unwrap_or_else(|| trial.judge(before, result, options.explains));
+                *judgement = Some(Judgement { output, ..judged });
             }
         }
         drop(launches);
@@ -137,11 +154,12 @@ impl Court<'_> {
                 Judgement::new(Verdict::Unsupported, trial.as_ref().err().map(ToString::to_string))
             };
             let mut judgement = judgement.unwrap_or_else(untried);
-            judgement.diagnoses = kinds.unwrap_or_default();
+            let broken = judgement.verdict == Verdict::Crash;
+judgement.diagnoses = kinds.unwrap_or_default();
             if let Ok(trial) = &trial {
                 conclude(&trial.plan, self.info, self.own, &mut judgement);
             }
-            Judged { judgement, trial: trial.ok(), kernel }
+            Judged { judgement, trial: trial.ok(), kernel, broken }
         };
         Ok(trials.into_iter().zip(diagnoses).zip(outcomes).map(conclude).collect())
     }
@@ -203,16 +221,18 @@ pub(crate) fn conclude(plan: &Plan, info: &DeviceInfo, own: bool, judgement: &mu
             _ => None,
         };
         judgement.known = findings::recognise(plan, info, judgement).map(String::from);
-        if judgement.known.is_some()
-            && judgement.verdict == Verdict::Refused
-            && judgement.diagnoses.is_empty()
-        {
-            // A recorded panic is an accident, and no refusal.
+        let reason = judgement.reason.as_deref().unwrap_or_default();
+if judgement.verdict == Verdict::Refused && findings::panic(plan, info, reason).is_some() {
+// A recorded panic is an accident, and no refusal.
             (judgement.verdict, judgement.misprediction) = (Verdict::Crash, None);
         }
     }
     if !own {
         excuse_loop_limit(plan, judgement);
+    }
+    if judgement.verdict == Verdict::Unsupported {
+        // The planes of a device that cannot run the case say nothing of its schedule.
+        judgement.diagnoses.retain(|&kind| kind != Kind::PlaneMismatch);
     }
     if !judgement.diagnoses.is_empty() {
         judgement.verdict = Verdict::WrongSchedule;

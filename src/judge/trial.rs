@@ -2,8 +2,9 @@
 
 use tilecheck_interp::limits::TooLarge;
 use tilecheck_interp::model::{
-    Case, Combine, DataStyle, HalfRounding, Monoid, Op, Tensor, Type, Word,
+    Boundary, Case, Combine, DataStyle, HalfRounding, Monoid, Op, Tensor, Type, Word,
 };
+use tilecheck_interp::plan::layout::Coordinate;
 use tilecheck_interp::plan::level::Scope;
 use tilecheck_interp::plan::{Form, Start, UnitShare};
 use tilecheck_interp::{Inputs, Invalid, Output, Plan, arith, data, definition, lint};
@@ -74,7 +75,7 @@ fn is_ordered(plan: &Plan, device: &DeviceInfo) -> bool {
             && leaf
             && folds
             && !many_atomics
-            && (profile.literal || !may_fuse_anew(plan))
+            && (profile.literal || !may_fuse_anew(plan) && !repeats_a_read(plan))
             && (plan.has_fragments() || known(plan.out.ty))
 }
 
@@ -98,6 +99,16 @@ fn may_fuse_anew(plan: &Plan) -> bool {
             Form::Lanes(width) | Form::KeptLanes(width) => terms == width,
             Form::Chain | Form::Lines(_) => terms == 1 && plan.unit_share.reduces(),
         }
+}
+
+/// Whether a compiler can tell that two terms of a reduction read one cell, and so regroup them.
+fn repeats_a_read(plan: &Plan) -> bool {
+    let repeats = |each: &Coordinate| {
+        let clamps = each.compiled == Boundary::Clamp && each.map.offset.value < 0;
+        let summed = each.map.axes().any(|axis| plan.contracted.contains(&axis));
+        summed && !each.map.is_dynamic() && (clamps || each.map.divides_by() > 1)
+    };
+    matches!(plan.case().op, Op::Sum | Op::Prod) && plan.inputs[0].coordinates.iter().any(repeats)
 }
 
 impl Trial {

@@ -1,6 +1,7 @@
 //! The result of checking one case.
 
 use serde::{Deserialize, Serialize};
+use tilecheck_interp::model::Tensor;
 use tilecheck_interp::{Kind, keywords};
 
 use super::Mismatch;
@@ -66,6 +67,9 @@ pub struct Judgement {
     pub mismatch: Option<Mismatch>,
     /// How the interpreter was wrong about whether the DSL would refuse the case.
     pub misprediction: Option<String>,
+    /// The device's output, where it is to be recorded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) output: Option<Tensor>,
 }
 
 impl Judgement {
@@ -78,6 +82,7 @@ impl Judgement {
             diagnoses: Vec::new(),
             mismatch: None,
             misprediction: None,
+            output: None,
         }
     }
 

@@ -16,7 +16,7 @@ pub use outcome::{Counterexample, Outcome};
 use problem::Problem;
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
-use tilecheck_interp::model::UnknownName;
+use tilecheck_interp::model::{Type, UnknownName};
 use tilecheck_interp::{CaseFile, Invalid, Plan};
 use tilecheck_kernels::{Backend, Kernel, OpenError};
 
@@ -112,7 +112,7 @@ impl<S: Strategy<Value: Problem>> Check<S> {
     }
 
     /// Uses this backend. The default is the one that `TILECHECK_BACKEND` names, or else every one
-    /// that is linked and has a device.
+    /// that is linked, has a device and survives a probe.
     pub fn backend(self, backend: Backend) -> Self {
         Self { backend: Some(backend), ..self }
     }
@@ -199,7 +199,14 @@ impl<S: Strategy<Value: Problem>> Check<S> {
         let mut missing = OpenError::NotLinked(Backend::Wgsl);
         for backend in named.map_or_else(|| Backend::linked().collect(), |backend| vec![backend]) {
             match Bench::open(spawn.clone(), backend, self.timeout, own) {
-                Ok(bench) if outcome.failure.is_none() => {
+                Ok(mut bench) if outcome.failure.is_none() => {
+                    // A driver that cannot run a probe would get any kernel blamed.
+                    if named.is_none() && !bench.probe(|probe| probe == Probe::Float(Type::F32)) {
+                        let why = format!("{} crashes on tilecheck's own probe", bench.info);
+                        outcome.reasons.insert(why.clone(), self.cases);
+                        missing = OpenError::Driver(why);
+                        continue;
+                    }
                     outcome.devices.push(bench.info.to_string());
                     Search { bench, own, files, outcome }.run(self)?;
                 }

@@ -13,7 +13,7 @@ use tilecheck_interp::model::Case;
 
 use super::Tally;
 use crate::generate::{Draw, Family, Kernel, Target, Tier};
-use crate::judge::{Comparison, Court, Entry, Judgement, Options, Verdict};
+use crate::judge::{Comparison, Court, Entry, Judgement, Options};
 use crate::probe::DeviceInfo;
 use crate::worker::Reply;
 
@@ -88,7 +88,8 @@ impl Batch {
         let Some(kernel) = self.kernel(court.info) else {
             return reply(&Reply::Finished { abandoned: true });
         };
-        let options = Options { comparison: self.comparison, explains: false, avoids_hangs: true };
+        let options =
+            Options { comparison: self.comparison, avoids_hangs: true, ..Options::default() };
         let (mut next, mut alone, mut failed_before) =
             (cases.start, cases.start + 1, HashSet::new());
         let mut geometries = HashSet::new();
@@ -107,7 +108,8 @@ impl Batch {
             };
             let (mut tally, mut failed, mut broken) = (Tally::default(), Vec::new(), None);
             for ((number, mut case), judged) in drawn.into_iter().zip(judged) {
-                if judged.judgement.verdict == Verdict::Crash && judged.judgement.known.is_none() {
+                // A failure of the device, known or not, may have left it unusable.
+if judged.broken {
                     broken = judged.judgement.reason;
                     break;
                 }

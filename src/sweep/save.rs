@@ -3,7 +3,9 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use tilecheck_interp::CaseFile;
 use tilecheck_interp::model::Case;
+use tilecheck_interp::text::npy;
 
 use crate::judge::{Judgement, Options, Trial};
 use crate::output::{self, WriteError};
@@ -37,6 +39,22 @@ pub fn save(
     options: Options,
 ) -> Result<(), WriteError> {
     output::write_text(path, &text(case, judgement, bench, options, true))
+}
+
+/// Saves a case as it was launched, and moves the device's output from `judgement` to a file.
+pub fn record(
+    folder: &Path,
+    file: &CaseFile,
+    judgement: &mut Judgement,
+    bench: &Bench,
+    options: Options,
+) -> Result<(), WriteError> {
+    let Some(found) = judgement.output.take() else { return Ok(()) };
+    let stem = file.path().and_then(Path::file_stem).unwrap_or_default().display();
+    let name = format!("{stem}-{}-{:08x}.npy", bench.info.backend, super::hash(file.case()) as u32);
+    let path = folder.join(name);
+    output::write(&path, |file| npy::write(&found, file))?;
+    save(&path.with_extension("toml"), file.case(), judgement, bench, options)
 }
 
 /// The simplest case found within `budget` that fails as `case` does.

@@ -12,7 +12,7 @@ pub(crate) use protocol::{Reply, Request, Subject, WORKER};
 use tilecheck_interp::{Plan, lint};
 use tilecheck_kernels::{Backend, OpenError};
 
-use crate::judge::{self, Judgement, Options, Verdict};
+use crate::judge::{self, Judgement, Options};
 use crate::probe::{DeviceInfo, Probe};
 use process::Process;
 
@@ -97,7 +97,9 @@ impl Bench {
     }
 
     /// Makes the probes that are `wanted` and not yet made. One that crashes leaves a note.
-    pub fn probe(&mut self, wanted: impl Fn(Probe) -> bool) {
+    /// Gives whether the worker survived them all.
+    pub fn probe(&mut self, wanted: impl Fn(Probe) -> bool) -> bool {
+        let mut survived = true;
         for probe in Probe::all(&self.info) {
             if !wanted(probe) || self.probed.contains(&probe) {
                 continue;
@@ -110,13 +112,17 @@ impl Bench {
             {
                 Ok(Reply::Device(Ok(info))) => self.info = info,
                 Ok(other) => probe.failed(&mut self.info, &format!("answered {other:?}")),
-                Err(death) => probe.failed(&mut self.info, &format!("crashed ({death})")),
+                Err(death) => {
+                    survived = false;
+                    probe.failed(&mut self.info, &format!("crashed ({death})"));
+                }
             }
             // A failed launch can leave a device unusable.
             if self.info.notes.len() > notes {
                 self.retire();
             }
         }
+        survived
     }
 
     /// Checks cases, thoroughly. A death is laid to the case that causes it when tried alone.
@@ -124,7 +130,7 @@ impl Bench {
         let request = Request::Check(subjects.to_vec(), options);
         match (self.send(&request).and_then(|()| self.wait(self.timeout, false)), subjects) {
             (Ok(Reply::Judged(judgements)), _) => {
-                if judgements.iter().any(|judgement| judgement.verdict == Verdict::Crash) {
+                if judgements.iter().any(|each| each.verdict.is_failure() && each.comparison.is_none()) {
                     self.retire();
                 }
                 judgements

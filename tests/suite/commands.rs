@@ -100,3 +100,10 @@ fn completions_know_the_commands_and_help_has_examples() {
         desk.run(&format!("{command} --help")).exits(0).says("Example");
     }
 }
+
+#[test]
+fn check_records_what_the_device_gave() {
+    let desk = Desk::with_case(BY_HAND);
+    desk.run("check case.toml --backend $BACKEND --record kept").exits(0);
+    desk.run("run kept/case-*.toml --expect kept/case-*.npy").exits(0).says("210, 432, 54");
+}

@@ -99,7 +99,7 @@ pub fn against(
         // Opening groups the dimensions before it validates them, and that asserts the same rule.
         (Err(message), Err(_)) if message.contains("cannot also be storage-tiled") => twice,
         (Err(message), Err(refusal)) => gives(message, refusal, &case),
-        // The finding `no-dimensions-underflows`.
+        // The finding `no-dimensions-underflows`: it should refuse, and panics by accident.
         (Err(message), Ok(())) => operand.dims.is_empty() && message.contains("global.rs"),
         (Ok(()), Err(_)) => false,
     };

@@ -165,12 +165,14 @@ fn contract(plan: &Plan) -> Verdict {
     if lined == fastest {
         let lhs_lines =
             lw > 1 && lhs.axes.last() == Some(fastest) && tile[*fastest].is_multiple_of(lw);
-        let paired = if lines { lhs_lines && lw == rw } else { !lhs_lines };
+        let paired = if lines { lhs_lines && lw == rw } else { !lhs_lines || plan.has_fragments() };
         leaf(paired && aw == 1, "factors lined along the sum have one width, and a scalar output")?;
     } else {
         leaf(rw == aw || aw == 1, "the rhs and the output have one width")?;
     }
-    let flat = matrices(plan).is_some();
+    let spread = rw > aw && !lines && !columns.is_multiple_of(rw);
+leaf(!spread || !plan.unit_share.reduces(), "units do not fold a block that ends inside a line")?;
+let flat = matrices(plan).is_some();
     match case.kernel.accumulator {
         Accumulator::Memory if flat => Ok(()),
         Accumulator::Memory => {
@@ -199,7 +201,10 @@ fn contract(plan: &Plan) -> Verdict {
                 lines || rw == aw && (rw == 1 || !along_k),
                 "a block of registers has the width of its rhs and its output",
             )?;
-            leaf(lines || columns.is_multiple_of(rw), "a block of registers holds whole lines")
+            let unpadded = plan.promoted_at.zip(rhs.stage.as_ref()).is_some_and(|(opened, stage)| opened <= stage.level);
+let padded_later = unpadded && case.rhs.as_ref().is_some_and(|rhs| rhs.stage_width.is_some());
+leaf(!lines || !padded_later, "a block of registers is opened against the lines that it sums")?;
+leaf(lines || columns.is_multiple_of(rw), "a block of registers holds whole lines")
         }
         _ => {
             leaf(case.op == Op::SumProd, "fragments sum products")?;
@@ -214,7 +219,9 @@ fn contract(plan: &Plan) -> Verdict {
                 order(&lhs.axes) == order(&rhs.axes),
                 "both factors list their contracted axes alike",
             )?;
-            leaf(flat, "fragments take two matrices, and `cmma` plain ones")
+            let single = matrices(plan).iter().flatten().take(2).all(|[batch, ..]| tile.volume(batch) == 1);
+leaf(single || case.kernel.accumulator == Accumulator::Cmma, "`mma` takes no batch")?;
+leaf(flat, "fragments take two matrices, and `cmma` plain ones")
         }
     }
 }

@@ -7,7 +7,7 @@ use cubecl::prelude::*;
 use cubecl::tile::stage::Role;
 use cubecl::tile::{Partitioning, Region, StageStorage, Stages, Tile, Walk};
 
-use super::program::{Program, Stage, Staging, Work};
+use super::program::{Program, Stage, Staging, Step, Work};
 
 /// The operands, narrowed to one box. With one input, `rhs` is unused.
 #[derive(CubeType)]
@@ -103,7 +103,13 @@ impl Place {
         self.share(region, 0usize, 0usize)
     }
 
-    /// The walk of the next level over this box.
+    /// The walk of the next level with all of its steps, unrolled if it must be.
+fn whole_walk(&self, space: &Partitioning, tiles: &Tiles, #[comptime] step: Step) -> Walk {
+    let walk = self.walk(space, tiles, comptime!(step.within));
+    if comptime!(step.unrolled) { walk.unrolled() } else { walk }
+}
+
+/// The walk of the next level over this box.
     fn walk(&self, space: &Partitioning, tiles: &Tiles, #[comptime] within: Option<usize>) -> Walk {
         #[comptime]
         match &self.region {
@@ -240,12 +246,12 @@ fn take<Sum: Numeric>(
             if comptime!(step.fillers) {
                 match stages.role() {
                     Role::Fill => {
-                        for region in place.walk(space, tiles, comptime!(step.within)) {
+                        for region in place.whole_walk(space, tiles, comptime!(step.clone())) {
                             stages.fill(0usize, &region);
                         }
                     }
                     Role::Compute => {
-                        for region in place.walk(space, tiles, comptime!(step.within)) {
+                        for region in place.whole_walk(space, tiles, comptime!(step.clone())) {
                             let inner = tiles.at(&region, comptime!(program.clone()), depth);
                             stages.consume(0usize, |lhs, rhs| {
                                 let staged = Tiles::new(lhs, rhs, &inner.destination);

@@ -1,46 +1,51 @@
 //! Findings that belong to one backend or one driver.
 
-use tilecheck_interp::model::{Accumulator, Combine, Monoid, Role, Type};
+use tilecheck_interp::model::{Accumulator, Combine, Monoid, Type};
+use tilecheck_interp::plan::layout::Layout;
 use tilecheck_interp::{Plan, algebra};
 use tilecheck_kernels::Backend;
 
 use super::{Finding, Shows};
+use crate::probe::DeviceInfo;
 
-/// Whether the rows of a stage, or of an output that `cmma` stores, may not start at a multiple of
-/// 16 bytes.
-fn has_unaligned_rows(plan: &Plan) -> bool {
-    plan.layouts().zip(plan.case().operands()).any(|(layout, (role, operand))| {
-        let aligned = |cells: u64| (cells * layout.ty.size() as u64).is_multiple_of(16);
-        let lined = match &layout.stage {
-            Some(stage) => stage.dims.last().is_some_and(|dim| aligned(dim.extent)),
-            None if role == Role::Out && plan.case().kernel.accumulator == Accumulator::Cmma => {
-                let mut strides = layout.strides.iter().copied().rev();
-                strides.next() == Some(1) && strides.all(aligned)
-            }
-            None => return false,
-        };
-        !lined || !algebra::is_direct(operand)
+fn is_aligned(layout: &Layout, cells: u64) -> bool {
+    (cells * layout.ty.size() as u64).is_multiple_of(16)
+}
+
+/// Whether the rows of an output that `cmma` stores may not start at a multiple of 16 bytes.
+fn stores_unaligned_rows(plan: &Plan) -> bool {
+    let mut strides = plan.out.strides.iter().copied().rev();
+    let lined = strides.next() == Some(1) && strides.all(|stride| is_aligned(&plan.out, stride));
+    plan.case().kernel.accumulator == Accumulator::Cmma && !(lined && algebra::is_direct(&plan.case().out))
+}
+
+/// The same, of a stage that fragments are loaded from.
+fn loads_unaligned_rows(plan: &Plan) -> bool {
+    plan.has_fragments() && plan.inputs.iter().zip(plan.case().inputs()).any(|(layout, (_, operand))| {
+        let last = layout.stage.as_ref().and_then(|stage| stage.dims.last());
+        last.is_some_and(|dim| !is_aligned(layout, dim.extent) || !algebra::is_direct(operand))
     })
+}
+
+/// Whether CUDA is asked to turn the sums of a tf32 or bf16 `cmma` into a fragment of f16.
+fn casts_a_fragment(plan: &Plan, device: &DeviceInfo) -> bool {
+    let cmma = plan.case().kernel.accumulator == Accumulator::Cmma;
+    device.backend == Backend::Cuda && cmma && plan.out.ty == Type::F16 && plan.inputs[0].ty != Type::F16
 }
 
 pub(super) const FINDINGS: &[Finding] = &[
     Finding {
         name: "fragment-load-misaligned",
-        summary: "a fragment is loaded or stored along rows that are not aligned to 16 bytes, which nothing checks, and the launch faults",
-        signs: &[(Shows::Crash("status 716"), |plan, device| {
-            device.backend == Backend::Cuda && plan.has_fragments() && has_unaligned_rows(plan)
-        })],
+        summary: "a fragment is loaded or stored along rows that are not aligned to 16 bytes, which nothing checks",
+        signs: &[
+            (Shows::WrongValue, |plan, _| stores_unaligned_rows(plan)),
+            (Shows::Crash("status 716"), |plan, _| stores_unaligned_rows(plan) || loads_unaligned_rows(plan)),
+        ],
     },
     Finding {
         name: "cmma-cast-has-no-intrinsic",
         summary: "a tf32 or bf16 `cmma` is drained into f16 by an intrinsic that does not exist, and the module fails to compile",
-        signs: &[(Shows::Crash("known LLVM intrinsic"), |plan, device| {
-            let cmma = plan.case().kernel.accumulator == Accumulator::Cmma;
-            device.backend == Backend::Cuda
-                && cmma
-                && plan.out.ty == Type::F16
-                && plan.inputs[0].ty != Type::F16
-        })],
+        signs: &[(Shows::Crash("known LLVM intrinsic"), casts_a_fragment), (Shows::Crash("validation error"), casts_a_fragment)],
     },
     Finding {
 name: "swizzled-surplus-wraps",

@@ -67,6 +67,11 @@ pub fn hang(plan: &Plan, device: &DeviceInfo) -> Option<&'static str> {
     first(plan, device, &|shows| shows == Shows::Hang)
 }
 
+/// The finding by which the DSL panics with this message, where it should refuse or accept.
+pub fn panic(plan: &Plan, device: &DeviceInfo, message: &str) -> Option<&'static str> {
+    first(plan, device, &|shows| matches!(shows, Shows::Panic(text) if message.contains(text)))
+}
+
 /// The finding that accounts for a launch. Every symptom must have one: each diagnosis, and
 /// whatever the device did besides.
 pub fn recognise(plan: &Plan, device: &DeviceInfo, judgement: &Judgement) -> Option<&'static str> {
@@ -74,7 +79,7 @@ pub fn recognise(plan: &Plan, device: &DeviceInfo, judgement: &Judgement) -> Opt
         return None;
     }
     let first = |test: &dyn Fn(Shows) -> bool| first(plan, device, test);
-    let says = |text| judgement.reason.as_deref().unwrap_or_default().contains(text);
+    let reason = judgement.reason.as_deref().unwrap_or_default();
     let mut names: Vec<_> = judgement
         .diagnoses
         .iter()
@@ -89,11 +94,9 @@ pub fn recognise(plan: &Plan, device: &DeviceInfo, judgement: &Judgement) -> Opt
         // Past the end of a stage, a read may take the device down.
         Verdict::Crash if judgement.diagnoses.contains(&Kind::StageOverflow) => {}
         Verdict::Crash => {
-            names.push(first(&|shows| matches!(shows, Shows::Crash(text) if says(text))))
-        }
+            names.push(first(&|shows| matches!(shows, Shows::Crash(text) if reason.contains(text)))) }
         Verdict::Timeout => names.push(first(&|shows| shows == Shows::Hang)),
-        Verdict::Refused => names
-            .extend(first(&|shows| matches!(shows, Shows::Panic(text) if says(text))).map(Some)),
+        Verdict::Refused => names.extend(panic(plan, device, reason).map(Some)),
         _ => {}
     }
     names.into_iter().collect::<Option<Vec<_>>>()?.pop()

@@ -80,6 +80,18 @@ None if layout.role != Role::Out => false,
     plan.case().kernel.accumulator == Accumulator::Cmma && plan.layouts().any(strided)
 }
 
+/// Whether `cmma` is given an input whose last axes do not tell how its matrix lies: an axis of
+/// one position ends it, or parts the axes of its lines.
+fn misread_under_cmma(plan: &Plan) -> bool {
+    let line = |axes: &[Axis]| {
+        let kept = axes.last().map(|axis| plan.kept.contains(axis));
+        let run = axes.iter().rev().take_while(|axis| Some(plan.kept.contains(axis)) == kept);
+        (kept, run.map(|&axis| plan.partitioning.leaf[axis]).product::<u64>())
+    };
+    let misread = |input: &Layout| line(&input.axes) != line(&moving(plan, &input.axes));
+    plan.case().kernel.accumulator == Accumulator::Cmma && plan.inputs.iter().any(misread)
+}
+
 pub(super) const FINDINGS: &[Finding] = &[
     Finding {
         name: "one-block-for-many-tiles",
@@ -208,7 +220,14 @@ pub(super) const FINDINGS: &[Finding] = &[
         ],
     },
     Finding {
-        name: "split-edge-folds-apart",
+        name: "cmma-orients-by-last-axis",
+        summary: "`cmma` takes an input's orientation from its last axis, even if that is a batch axis of one position",
+        signs: &[
+            (Shows::WrongValue, |plan, _| misread_under_cmma(plan)),
+            (Shows::Crash("status 716"), |plan, _| misread_under_cmma(plan)),
+        ],
+    },
+    Finding { name: "split-edge-folds-apart",
         summary: "`split_edge` sends edge units and interior units down two branches, and each branch folds without the other's parts",
         signs: &[(Shows::WrongValue, |plan, _| {
             let masked =

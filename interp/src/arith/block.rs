@@ -7,6 +7,9 @@
 use super::round::{Format, exponent, power_of_two};
 use crate::model::{BlockModel, Type, Word};
 
+/// The least exponent that terms are aligned to, however small they all are.
+const LEAST_ALIGNMENT: i32 = -133;
+
 /// A value, with the exponent that its format stores for it.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Factor {
@@ -35,9 +38,9 @@ pub fn block_step<const N: usize>(
     terms: usize,
     term: impl Fn(usize) -> ([Factor; N], [Factor; N]),
 ) -> [Word; N] {
-    let mut top = [0; N];
+    let mut top = [LEAST_ALIGNMENT; N];
     for (top, &sum) in top.iter_mut().zip(&sums) {
-        *top = Factor::new(sum, model.accumulator).exponent;
+        *top = (*top).max(Factor::new(sum, model.accumulator).exponent);
     }
     for k in 0..terms {
         let (a, b) = term(k);

@@ -3,7 +3,7 @@
 use super::Plan;
 use super::invalid::{Flaw, Invalid, ensure};
 use super::level::{Count, Cut, Level, Scope};
-use crate::model::{Accumulator, BlockModel, Combine, KernelKey, Lanes, Op, Place, Type, Verb};
+use crate::model::{Axis, Accumulator, BlockModel, Combine, KernelKey, Lanes, Op, Place, Type, Verb};
 
 /// The order in which one call of a leaf adds a cell's terms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -116,15 +116,15 @@ impl Plan {
 
     fn choose_form(&self) -> Form {
         let (kernel, lined) = (&self.case.kernel, &self.inputs[self.inputs.len() - 1]);
-        let placed = |axis| !self.kept.contains(axis) && !self.contracted.contains(axis);
-        let along = lined.axes.last().filter(|axis| !placed(axis));
-        let Some(&axis) = along.filter(|&axis| Some(axis) == self.contracted.last()) else {
-            return Form::Chain;
+        let registers = kernel.accumulator == Accumulator::Registers && self.case.op.is_contraction();
+        // A block of registers takes any axis of the lhs for one that is summed.
+        let along = |axis: &&Axis| match registers {
+            true => self.inputs[0].axes.contains(axis),
+            false => Some(*axis) == self.contracted.last(),
         };
+        let Some(&axis) = lined.axes.last().filter(along) else { return Form::Chain };
         let width = u64::from(lined.width);
         let width = if self.partitioning.leaf[axis].is_multiple_of(width) { width } else { 1 };
-        let registers =
-            kernel.accumulator == Accumulator::Registers && self.case.op.is_contraction();
         match (self.case.op, width) {
             _ if self.has_fragments() => Form::Chain,
             (_, 2..) if registers && kernel.block.partials => Form::KeptLanes(width),

@@ -135,8 +135,7 @@ pub fn matrices(plan: &Plan) -> Option<[Groups<'_>; 3]> {
         Accumulator::Memory if !gathered && (lines || rhs.width == plan.out.width && !along_k) => {
             lines
         }
-        Accumulator::Registers if !gathered => along_k,
-        Accumulator::Cmma if !gathered => false,
+        Accumulator::Registers | Accumulator::Cmma if !gathered => along_k,
         Accumulator::Mma => along_k,
         _ => return None,
     };

@@ -128,8 +128,25 @@ impl<'a> Writer<'a> {
         }
         self.level(depth);
         if opens {
-            self.line("sums.drained_into(&sink);");
+            self.drain();
         }
+    }
+
+    /// The planes that fill stages come last in a cube, and hold no sums.
+    fn drain(&mut self) {
+        let depths = 0..self.plan.levels().len();
+        let fillers: u64 = depths.map(|depth| self.fillers(depth)).sum();
+        if fillers == 0 {
+            return self.line("sums.drained_into(&sink);");
+        }
+        self.line(format!("if UNIT_POS_Y + {fillers} < CUBE_DIM_Y {{"));
+        self.line("sums.drained_into(&sink);");
+        self.line("}");
+    }
+
+    fn fillers(&self, depth: usize) -> u64 {
+        let staged = self.plan.case().inputs().any(|(_, input)| input.stage_at == Some(depth));
+        if staged { self.plan.levels()[depth].fillers } else { 0 }
     }
 
     fn share(&mut self, depth: usize) {
@@ -203,8 +220,36 @@ impl<'a> Writer<'a> {
             };
         for window in windows {
             self.line(format!("let walk = {walk}{window};"));
-            self.steps(depth);
+            match self.fillers(depth) {
+                0 => self.steps(depth),
+                _ => self.roles(depth, &format!("{walk}{window}")),
+            }
         }
+    }
+
+    /// A walk whose stages some planes fill and the others consume.
+    fn roles(&mut self, depth: usize, walk: &str) {
+        let each = format!("for region in {walk} {{");
+        [
+            "let mut stages = Stages::smem(&walk, &lhs, &rhs, StageStorage::Strided, 1usize, None);",
+            "match stages.role() {",
+            "stage::Role::Fill => {",
+            &each,
+            "stages.fill(0usize, &region);",
+            "}",
+            "}",
+            "stage::Role::Compute => {",
+            &each,
+            "let region = &region;",
+            "let sums = sums.at(region);",
+            "stages.consume(0usize, |lhs, rhs| {",
+            "let lhs = lhs.clone();",
+            "let rhs = rhs.clone();",
+        ]
+        .into_iter()
+        .for_each(|line| self.line(line));
+        self.enter(depth + 1);
+        ["});", "}", "}", "}"].into_iter().for_each(|line| self.line(line));
     }
 
     fn steps(&mut self, depth: usize) {

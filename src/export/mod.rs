@@ -119,7 +119,6 @@ fn writable(plan: &Plan) -> Result<(), ExportError> {
             plan.case().kernel.combine == Combine::Workspace,
             "`combine = \"workspace\"`, which is two launches; export each as a case of its own",
         ),
-        (plan.levels().iter().any(|level| level.fillers > 0), "`filled_by`"),
         (
             matches!(stages[..], [a, b] if a.stage_at == b.stage_at && a.stage_width.or(b.stage_width).is_some()),
             "two stages of one walk, one of them padded",

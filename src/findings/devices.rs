@@ -16,21 +16,26 @@ fn is_aligned(layout: &Layout, cells: u64) -> bool {
 fn stores_unaligned_rows(plan: &Plan) -> bool {
     let mut strides = plan.out.strides.iter().copied().rev();
     let lined = strides.next() == Some(1) && strides.all(|stride| is_aligned(&plan.out, stride));
-    plan.case().kernel.accumulator == Accumulator::Cmma && !(lined && algebra::is_direct(&plan.case().out))
+    plan.case().kernel.accumulator == Accumulator::Cmma
+        && !(lined && algebra::is_direct(&plan.case().out))
 }
 
 /// The same, of a stage that fragments are loaded from.
 fn loads_unaligned_rows(plan: &Plan) -> bool {
-    plan.has_fragments() && plan.inputs.iter().zip(plan.case().inputs()).any(|(layout, (_, operand))| {
-        let last = layout.stage.as_ref().and_then(|stage| stage.dims.last());
-        last.is_some_and(|dim| !is_aligned(layout, dim.extent) || !algebra::is_direct(operand))
-    })
+    plan.has_fragments()
+        && plan.inputs.iter().zip(plan.case().inputs()).any(|(layout, (_, operand))| {
+            let last = layout.stage.as_ref().and_then(|stage| stage.dims.last());
+            last.is_some_and(|dim| !is_aligned(layout, dim.extent) || !algebra::is_direct(operand))
+        })
 }
 
 /// Whether CUDA is asked to turn the sums of a tf32 or bf16 `cmma` into a fragment of f16.
 fn casts_a_fragment(plan: &Plan, device: &DeviceInfo) -> bool {
     let cmma = plan.case().kernel.accumulator == Accumulator::Cmma;
-    device.backend == Backend::Cuda && cmma && plan.out.ty == Type::F16 && plan.inputs[0].ty != Type::F16
+    device.backend == Backend::Cuda
+        && cmma
+        && plan.out.ty == Type::F16
+        && plan.inputs[0].ty != Type::F16
 }
 
 pub(super) const FINDINGS: &[Finding] = &[
@@ -39,40 +44,53 @@ pub(super) const FINDINGS: &[Finding] = &[
         summary: "a fragment is loaded or stored along rows that are not aligned to 16 bytes, which nothing checks",
         signs: &[
             (Shows::WrongValue, |plan, _| stores_unaligned_rows(plan)),
-            (Shows::Crash("status 716"), |plan, _| stores_unaligned_rows(plan) || loads_unaligned_rows(plan)),
+            (Shows::Crash("status 716"), |plan, _| {
+                stores_unaligned_rows(plan) || loads_unaligned_rows(plan)
+            }),
         ],
     },
     Finding {
         name: "cmma-cast-has-no-intrinsic",
         summary: "a tf32 or bf16 `cmma` is drained into f16 by an intrinsic that does not exist, and the module fails to compile",
-        signs: &[(Shows::Crash("known LLVM intrinsic"), casts_a_fragment), (Shows::Crash("validation error"), casts_a_fragment)],
+        signs: &[
+            (Shows::Crash("known LLVM intrinsic"), casts_a_fragment),
+            (Shows::Crash("validation error"), casts_a_fragment),
+        ],
     },
     Finding {
-name: "swizzled-surplus-wraps",
-summary: "a swizzle gives a surplus instance the tile before the first, whose address wraps past its mask",
-signs: &[(Shows::Crash("status 700"), |plan, device| {
-    let wide = plan.levels().first().filter(|level| level.launch_wide.is_some() && level.swizzles());
-    device.backend == Backend::Cuda && wide.is_some_and(|level| level.cuts.iter().any(|cut| plan.partitioning.tiles_reached(level, cut) > cut.blocks() * cut.block))
-})],
-},
-Finding {
-name: "wgsl-claims-device-sync",
-summary: "with SPIR-V linked, a WGSL client reports a sync across cubes that WGSL lacks, so a relay races",
-signs: &[(Shows::WrongValue, |plan, device| {
-    let turns = plan.relay_cut().is_some_and(|cut| cut.busy() > 1);
-    device.backend == Backend::Wgsl && plan.case().kernel.combine == Combine::Relay && turns
-})],
-},
-Finding {
-name: "spirv-shared-types-swapped",
-summary: "without explicit layouts of shared memory, a shared variable and its pointer get each other's type, and lavapipe crashes on the invalid SPIR-V",
-signs: &[(Shows::Crash("SIGSEGV"), |plan, device| {
-    let flags = matches!(plan.case().kernel.combine, Combine::Relay | Combine::LastArrival);
-    let shares = flags || plan.inputs.iter().any(|input| input.stage.is_some());
-    device.backend == Backend::Spirv && device.adapter.starts_with("llvmpipe") && shares
-})],
-},
-Finding {
+        name: "swizzled-surplus-wraps",
+        summary: "a swizzle gives a surplus instance the tile before the first, whose address wraps past its mask",
+        signs: &[(Shows::Crash("status 700"), |plan, device| {
+            let wide = plan
+                .levels()
+                .first()
+                .filter(|level| level.launch_wide.is_some() && level.swizzles());
+            device.backend == Backend::Cuda
+                && wide.is_some_and(|level| {
+                    level.cuts.iter().any(|cut| {
+                        plan.partitioning.tiles_reached(level, cut) > cut.blocks() * cut.block
+                    })
+                })
+        })],
+    },
+    Finding {
+        name: "wgsl-claims-device-sync",
+        summary: "with SPIR-V linked, a WGSL client reports a sync across cubes that WGSL lacks, so a relay races",
+        signs: &[(Shows::WrongValue, |plan, device| {
+            let turns = plan.relay_cut().is_some_and(|cut| cut.busy() > 1);
+            device.backend == Backend::Wgsl && plan.case().kernel.combine == Combine::Relay && turns
+        })],
+    },
+    Finding {
+        name: "spirv-shared-types-swapped",
+        summary: "without explicit layouts of shared memory, a shared variable and its pointer get each other's type, and lavapipe crashes on the invalid SPIR-V",
+        signs: &[(Shows::Crash("SIGSEGV"), |plan, device| {
+            let flags = matches!(plan.case().kernel.combine, Combine::Relay | Combine::LastArrival);
+            let shares = flags || plan.inputs.iter().any(|input| input.stage.is_some());
+            device.backend == Backend::Spirv && device.adapter.starts_with("llvmpipe") && shares
+        })],
+    },
+    Finding {
         name: "gl-floor-of-a-negative",
         summary: "a floor division takes `%` of a negative number, which naga hands to GLSL, where it is undefined",
         signs: &[(Shows::WrongValue, |plan, device| {

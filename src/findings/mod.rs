@@ -94,7 +94,8 @@ pub fn recognise(plan: &Plan, device: &DeviceInfo, judgement: &Judgement) -> Opt
         // Past the end of a stage, a read may take the device down.
         Verdict::Crash if judgement.diagnoses.contains(&Kind::StageOverflow) => {}
         Verdict::Crash => {
-            names.push(first(&|shows| matches!(shows, Shows::Crash(text) if reason.contains(text)))) }
+            names.push(first(&|shows| matches!(shows, Shows::Crash(text) if reason.contains(text))))
+        }
         Verdict::Timeout => names.push(first(&|shows| shows == Shows::Hang)),
         Verdict::Refused => names.extend(panic(plan, device, reason).map(Some)),
         _ => {}

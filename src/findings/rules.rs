@@ -170,19 +170,22 @@ pub(super) const FINDINGS: &[Finding] = &[
         name: "uneven-nest-counts-twice",
         summary: "an inner tile that passes the end of its outer tile is not masked there, so it does the next one's work too",
         signs: &[
-(Shows::Diagnosis(&[ExtraTerm, Race, StageOverflow]), |plan, _| nested_unevenly(plan).next().is_some()),
-// The next tile's cells are then made from this tile's entry of a table.
+            (Shows::Diagnosis(&[ExtraTerm, Race, StageOverflow]), |plan, _| {
+                nested_unevenly(plan).next().is_some()
+            }),
+            // The next tile's cells are then made from this tile's entry of a table.
             (Shows::Diagnosis(&[MissingTerm]), |plan, _| {
                 let mut keys = plan.tables().flat_map(|(_, table)| &table.stated.keys);
                 keys.any(|&(key, _)| nested_unevenly(plan).any(|axis| axis == key))
             }),
             // What passes the end of a cube's box lands in the next one's slot, or its part of the carry.
-(Shows::WrongValue, |plan, _| {
-  matches!(plan.case().kernel.combine, Combine::LastArrival | Combine::Relay) && nested_unevenly(plan).any(|axis| plan.kept.contains(&axis))
-}),
-],
-},
-Finding {
+            (Shows::WrongValue, |plan, _| {
+                matches!(plan.case().kernel.combine, Combine::LastArrival | Combine::Relay)
+                    && nested_unevenly(plan).any(|axis| plan.kept.contains(&axis))
+            }),
+        ],
+    },
+    Finding {
         name: "ragged-tile-reads-past-its-stage",
         summary: "a stage holds an uncut axis at its own extent and is read unmasked, so a ragged tile below it reads past the end",
         signs: &[(Shows::Diagnosis(&[StageOverflow]), |plan, _| {

@@ -1,10 +1,10 @@
 //! Findings in which the DSL's code departs from its own rules, on every backend.
 
 use tilecheck_interp::model::{Accumulator, Axis, Combine, Indexing, Role};
-use tilecheck_interp::plan::{Form, UnitShare};
 use tilecheck_interp::plan::layout::{Coordinate, Layout};
 use tilecheck_interp::plan::level::{Count, Cut, Level, Scope};
 use tilecheck_interp::plan::table::Entry;
+use tilecheck_interp::plan::{Form, UnitShare};
 use tilecheck_interp::refusal::matrices;
 use tilecheck_interp::{Plan, algebra};
 
@@ -69,7 +69,7 @@ fn strided_under_cmma(plan: &Plan) -> bool {
         let lined = |each: &Coordinate| each.map.axes().last() == layout.axes.last().copied();
         match layout.stage {
             Some(_) => !layout.coordinates.last().is_some_and(lined),
-None if layout.role != Role::Out => false,
+            None if layout.role != Role::Out => false,
             None => {
                 let last = layout.coordinates.iter().find(|each| lined(each));
                 layout.coordinates.len() < layout.shape.len()
@@ -227,7 +227,8 @@ pub(super) const FINDINGS: &[Finding] = &[
             (Shows::Crash("status 716"), |plan, _| misread_under_cmma(plan)),
         ],
     },
-    Finding { name: "split-edge-folds-apart",
+    Finding {
+        name: "split-edge-folds-apart",
         summary: "`split_edge` sends edge units and interior units down two branches, and each branch folds without the other's parts",
         signs: &[(Shows::WrongValue, |plan, _| {
             let masked =
@@ -274,31 +275,39 @@ pub(super) const FINDINGS: &[Finding] = &[
         })],
     },
     Finding {
-name: "lined-lhs-under-a-scalar-rhs",
-summary: "a block of registers whose scalar rhs lies along the sum steps a padded lhs by whole lines",
-signs: &[(Shows::WrongValue, |plan, _| plan.form == Form::Runs(1) && plan.inputs[0].width > 1)],
-},
-Finding {
-name: "padded-stage-flattened",
-summary: "the matrix leaf takes several contracted axes as one run, and so reads a stage's padding as terms",
-signs: &[(Shows::WrongValue, |plan, _| {
-    let leaf = &plan.partitioning.leaf;
-    let padded = |input: &Layout| input.axes.last().is_some_and(|axis| {
-        let several = plan.contracted.contains(axis) && leaf.volume(&plan.contracted) > leaf[*axis];
-        several && !leaf[*axis].is_multiple_of(input.width.into())
-    });
-    matrices(plan).is_some() && plan.inputs.iter().any(padded)
-})],
-},
-Finding {
-name: "fillers-keep-the-phase",
-summary: "a fill notes a rational window's remainder in its own registers, so the planes that consume the stage take it as 0",
-signs: &[(Shows::WrongValue, |plan, _| {
-    let mut stages = plan.inputs.iter().filter_map(|input| input.stage.as_ref());
-    stages.any(|stage| plan.levels()[stage.level].fillers > 0 && stage.dims.iter().any(|dim| dim.map.divides_by() > 1))
-})],
-},
-Finding {
+        name: "lined-lhs-under-a-scalar-rhs",
+        summary: "a block of registers whose scalar rhs lies along the sum steps a padded lhs by whole lines",
+        signs: &[(Shows::WrongValue, |plan, _| {
+            plan.form == Form::Runs(1) && plan.inputs[0].width > 1
+        })],
+    },
+    Finding {
+        name: "padded-stage-flattened",
+        summary: "the matrix leaf takes several contracted axes as one run, and so reads a stage's padding as terms",
+        signs: &[(Shows::WrongValue, |plan, _| {
+            let leaf = &plan.partitioning.leaf;
+            let padded = |input: &Layout| {
+                input.axes.last().is_some_and(|axis| {
+                    let several = plan.contracted.contains(axis)
+                        && leaf.volume(&plan.contracted) > leaf[*axis];
+                    several && !leaf[*axis].is_multiple_of(input.width.into())
+                })
+            };
+            matrices(plan).is_some() && plan.inputs.iter().any(padded)
+        })],
+    },
+    Finding {
+        name: "fillers-keep-the-phase",
+        summary: "a fill notes a rational window's remainder in its own registers, so the planes that consume the stage take it as 0",
+        signs: &[(Shows::WrongValue, |plan, _| {
+            let mut stages = plan.inputs.iter().filter_map(|input| input.stage.as_ref());
+            stages.any(|stage| {
+                plan.levels()[stage.level].fillers > 0
+                    && stage.dims.iter().any(|dim| dim.map.divides_by() > 1)
+            })
+        })],
+    },
+    Finding {
         name: "run-past-the-buffer-hangs",
         summary: "a run that starts past the end of its buffer has a length that wraps, so `walk_within` takes 2^32 positions",
         signs: &[(Shows::Hang, |plan, _| {
@@ -329,11 +338,13 @@ Finding {
         })],
     },
     Finding {
-name: "no-dimensions-underflows",
-summary: "a `TileSpec` with no dimensions is indexed at -1, where the launcher refuses it",
-signs: &[(Shows::Panic("index out of bounds: the len is 0"), |plan, _| plan.case().operands().any(|(_, operand)| operand.dims.is_empty()))],
-},
-Finding {
+        name: "no-dimensions-underflows",
+        summary: "a `TileSpec` with no dimensions is indexed at -1, where the launcher refuses it",
+        signs: &[(Shows::Panic("index out of bounds: the len is 0"), |plan, _| {
+            plan.case().operands().any(|(_, operand)| operand.dims.is_empty())
+        })],
+    },
+    Finding {
         name: "swizzled-split-drain-panics",
         summary: "a drain cannot undo a swizzle over an axis that the output lacks, and fails an assertion",
         signs: &[(Shows::Panic("a swizzle can put back only"), |plan, _| {

@@ -48,8 +48,9 @@ pub(crate) struct Judged {
     pub trial: Option<Trial>,
     /// The hash of its compiled kernel, if it was launched.
     pub kernel: Option<u64>,
-/// Whether a compiler or the driver failed on it.
-pub broken: bool, }
+    /// Whether a compiler or the driver failed on it.
+    pub broken: bool,
+}
 
 /// A device, and the kernel that is checked on it.
 pub(crate) struct Court<'a> {
@@ -94,19 +95,20 @@ impl Court<'_> {
             .map(|&(_, trial, poison, _)| move |ty| poison.word(trial.plan.case().op, ty))
             .collect();
         let job = |launch: usize| {
-    let (index, trial, _, before) = &launches[launch];
-    let (case, inputs) = (trial.plan.case(), trial.inputs.tensors());
-    Job { index: *index, case, inputs, before, poison: &poisons[launch] }
-};
-let submit = |launches: &[usize]| {
-    let jobs: Vec<_> = launches.iter().copied().map(job).collect();
-    tilecheck_kernels::submit(self.device.client(), self.kernel, &jobs)
-};
-// A write out of bounds could land in another case's buffers, so those cases wait their turn.
-let (wild, tame): (Vec<_>, Vec<_>) = (0..launches.len()).partition(|&launch| launches[launch].1.expected.wild_write);
-(self.busy)(true);
-let pending = submit(&tame);
-// The schedules are linted while the device works.
+            let (index, trial, _, before) = &launches[launch];
+            let (case, inputs) = (trial.plan.case(), trial.inputs.tensors());
+            Job { index: *index, case, inputs, before, poison: &poisons[launch] }
+        };
+        let submit = |launches: &[usize]| {
+            let jobs: Vec<_> = launches.iter().copied().map(job).collect();
+            tilecheck_kernels::submit(self.device.client(), self.kernel, &jobs)
+        };
+        // A write out of bounds could land in another case's buffers, so those cases wait their turn.
+        let (wild, tame): (Vec<_>, Vec<_>) =
+            (0..launches.len()).partition(|&launch| launches[launch].1.expected.wild_write);
+        (self.busy)(true);
+        let pending = submit(&tame);
+        // The schedules are linted while the device works.
         let kinds = |trial: &Result<Trial, _>| {
             trial
                 .as_ref()
@@ -116,19 +118,20 @@ let pending = submit(&tame);
         };
         let diagnoses: Vec<_> = trials.iter().map(kinds).collect();
         let read = || {
-    let mut results: Vec<_> = tame.iter().copied().zip(pending.read()?).collect();
-    for &launch in &wild {
-        results.extend(submit(&[launch]).read()?.into_iter().map(|result| (launch, result)));
-    }
-    results.sort_by_key(|&(launch, _)| launch);
-    Ok(results.into_iter().map(|(_, result)| result).collect())
-};
-let results = match read() {
-    Ok(results) => results,
-    Err(failure) if entries.len() == 1 => vec![Err(failure); launches.len()],
-    Err(failure) => return Err(failure),
-};
-(self.busy)(false);
+            let mut results: Vec<_> = tame.iter().copied().zip(pending.read()?).collect();
+            for &launch in &wild {
+                results
+                    .extend(submit(&[launch]).read()?.into_iter().map(|result| (launch, result)));
+            }
+            results.sort_by_key(|&(launch, _)| launch);
+            Ok(results.into_iter().map(|(_, result)| result).collect())
+        };
+        let results = match read() {
+            Ok(results) => results,
+            Err(failure) if entries.len() == 1 => vec![Err(failure); launches.len()],
+            Err(failure) => return Err(failure),
+        };
+        (self.busy)(false);
 
         let mut outcomes: Vec<(Option<Judgement>, Option<u64>)> =
             obstacles.into_iter().map(|obstacle| (obstacle, None)).collect();
@@ -155,7 +158,7 @@ let results = match read() {
             };
             let mut judgement = judgement.unwrap_or_else(untried);
             let broken = judgement.verdict == Verdict::Crash;
-judgement.diagnoses = kinds.unwrap_or_default();
+            judgement.diagnoses = kinds.unwrap_or_default();
             if let Ok(trial) = &trial {
                 conclude(&trial.plan, self.info, self.own, &mut judgement);
             }
@@ -222,8 +225,8 @@ pub(crate) fn conclude(plan: &Plan, info: &DeviceInfo, own: bool, judgement: &mu
         };
         judgement.known = findings::recognise(plan, info, judgement).map(String::from);
         let reason = judgement.reason.as_deref().unwrap_or_default();
-if judgement.verdict == Verdict::Refused && findings::panic(plan, info, reason).is_some() {
-// A recorded panic is an accident, and no refusal.
+        if judgement.verdict == Verdict::Refused && findings::panic(plan, info, reason).is_some() {
+            // A recorded panic is an accident, and no refusal.
             (judgement.verdict, judgement.misprediction) = (Verdict::Crash, None);
         }
     }

@@ -109,7 +109,7 @@ impl Batch {
             let (mut tally, mut failed, mut broken) = (Tally::default(), Vec::new(), None);
             for ((number, mut case), judged) in drawn.into_iter().zip(judged) {
                 // A failure of the device, known or not, may have left it unusable.
-if judged.broken {
+                if judged.broken {
                     broken = judged.judgement.reason;
                     break;
                 }

@@ -130,7 +130,10 @@ impl Bench {
         let request = Request::Check(subjects.to_vec(), options);
         match (self.send(&request).and_then(|()| self.wait(self.timeout, false)), subjects) {
             (Ok(Reply::Judged(judgements)), _) => {
-                if judgements.iter().any(|each| each.verdict.is_failure() && each.comparison.is_none()) {
+                if judgements
+                    .iter()
+                    .any(|each| each.verdict.is_failure() && each.comparison.is_none())
+                {
                     self.retire();
                 }
                 judgements

@@ -3,7 +3,9 @@
 use super::Plan;
 use super::invalid::{Flaw, Invalid, ensure};
 use super::level::{Count, Cut, Level, Scope};
-use crate::model::{Axis, Accumulator, BlockModel, Combine, KernelKey, Lanes, Op, Place, Type, Verb};
+use crate::model::{
+    Accumulator, Axis, BlockModel, Combine, KernelKey, Lanes, Op, Place, Type, Verb,
+};
 
 /// The order in which one call of a leaf adds a cell's terms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -116,7 +118,8 @@ impl Plan {
 
     fn choose_form(&self) -> Form {
         let (kernel, lined) = (&self.case.kernel, &self.inputs[self.inputs.len() - 1]);
-        let registers = kernel.accumulator == Accumulator::Registers && self.case.op.is_contraction();
+        let registers =
+            kernel.accumulator == Accumulator::Registers && self.case.op.is_contraction();
         // A block of registers takes any axis of the lhs for one that is summed.
         let along = |axis: &&Axis| match registers {
             true => self.inputs[0].axes.contains(axis),

@@ -170,8 +170,11 @@ fn contract(plan: &Plan) -> Verdict {
         leaf(rw == aw || aw == 1, "the rhs and the output have one width")?;
     }
     let spread = rw > aw && !lines && !columns.is_multiple_of(rw);
-leaf(!spread || !plan.unit_share.reduces(), "units do not fold a block that ends inside a line")?;
-let flat = matrices(plan).is_some();
+    leaf(
+        !spread || !plan.unit_share.reduces(),
+        "units do not fold a block that ends inside a line",
+    )?;
+    let flat = matrices(plan).is_some();
     match case.kernel.accumulator {
         Accumulator::Memory if flat => Ok(()),
         Accumulator::Memory => {
@@ -200,10 +203,17 @@ let flat = matrices(plan).is_some();
                 lines || rw == aw && (rw == 1 || !along_k),
                 "a block of registers has the width of its rhs and its output",
             )?;
-            let unpadded = plan.promoted_at.zip(rhs.stage.as_ref()).is_some_and(|(opened, stage)| opened <= stage.level);
-let padded_later = unpadded && case.rhs.as_ref().is_some_and(|rhs| rhs.stage_width.is_some());
-leaf(!lines || !padded_later, "a block of registers is opened against the lines that it sums")?;
-leaf(lines || columns.is_multiple_of(rw), "a block of registers holds whole lines")
+            let unpadded = plan
+                .promoted_at
+                .zip(rhs.stage.as_ref())
+                .is_some_and(|(opened, stage)| opened <= stage.level);
+            let padded_later =
+                unpadded && case.rhs.as_ref().is_some_and(|rhs| rhs.stage_width.is_some());
+            leaf(
+                !lines || !padded_later,
+                "a block of registers is opened against the lines that it sums",
+            )?;
+            leaf(lines || columns.is_multiple_of(rw), "a block of registers holds whole lines")
         }
         _ => {
             leaf(case.op == Op::SumProd, "fragments sum products")?;
@@ -218,9 +228,10 @@ leaf(lines || columns.is_multiple_of(rw), "a block of registers holds whole line
                 order(&lhs.axes) == order(&rhs.axes),
                 "both factors list their contracted axes alike",
             )?;
-            let single = matrices(plan).iter().flatten().take(2).all(|[batch, ..]| tile.volume(batch) == 1);
-leaf(single || case.kernel.accumulator == Accumulator::Cmma, "`mma` takes no batch")?;
-leaf(flat, "fragments take two matrices, and `cmma` plain ones")
+            let single =
+                matrices(plan).iter().flatten().take(2).all(|[batch, ..]| tile.volume(batch) == 1);
+            leaf(single || case.kernel.accumulator == Accumulator::Cmma, "`mma` takes no batch")?;
+            leaf(flat, "fragments take two matrices, and `cmma` plain ones")
         }
     }
 }

@@ -180,8 +180,13 @@ fn combine(plan: &Plan) -> Verdict {
         Refusal::DynamicExtent,
     )?;
     let cut = |&axis: &_| plan.levels().iter().any(|level| level.cut(axis).is_some());
-require(combine != Combine::LastArrival || !case.op.is_contraction() || plan.kept.first().is_none_or(cut), Refusal::Leaf("a slot is as tall as all the slots unless a level cuts its first axis"))?;
-if plan.promoted_at.is_some() || case.op == Op::Copy {
+    require(
+        combine != Combine::LastArrival
+            || !case.op.is_contraction()
+            || plan.kept.first().is_none_or(cut),
+        Refusal::Leaf("a slot is as tall as all the slots unless a level cuts its first axis"),
+    )?;
+    if plan.promoted_at.is_some() || case.op == Op::Copy {
         return Ok(());
     }
     let adds = matches!(combine, Combine::Atomic | Combine::Relay);

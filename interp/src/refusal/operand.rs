@@ -107,7 +107,8 @@ fn descend(plan: &Plan, layout: &Layout, operand: &Operand) -> Verdict {
                 uncut || edge.saturating_mul(term.scale.value).is_multiple_of(width),
                 Refusal::MidLine,
             )?;
-            require( term.axis == lined || term.scale.value.is_multiple_of(layout.width.into()),
+            require(
+                term.axis == lined || term.scale.value.is_multiple_of(layout.width.into()),
                 Refusal::MidLine,
             )?;
         }

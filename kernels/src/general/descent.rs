@@ -104,12 +104,12 @@ impl Place {
     }
 
     /// The walk of the next level with all of its steps, unrolled if it must be.
-fn whole_walk(&self, space: &Partitioning, tiles: &Tiles, #[comptime] step: Step) -> Walk {
-    let walk = self.walk(space, tiles, comptime!(step.within));
-    if comptime!(step.unrolled) { walk.unrolled() } else { walk }
-}
+    fn whole_walk(&self, space: &Partitioning, tiles: &Tiles, #[comptime] step: Step) -> Walk {
+        let walk = self.walk(space, tiles, comptime!(step.within));
+        if comptime!(step.unrolled) { walk.unrolled() } else { walk }
+    }
 
-/// The walk of the next level over this box.
+    /// The walk of the next level over this box.
     fn walk(&self, space: &Partitioning, tiles: &Tiles, #[comptime] within: Option<usize>) -> Walk {
         #[comptime]
         match &self.region {

@@ -1,0 +1,29 @@
+// `launch_direct` steps from one input channel to the next by one element, whatever the stride.
+// Upstream: cubek-convolution src/kernels/forward/direct.rs:334
+// It needs cubecl 0.12.0-pre.1 with the feature `wgpu`, and cubek 0.4.0-pre.1.
+
+use cubecl::prelude::*;
+use cubecl::wgpu::{WgpuRuntime, WgslCompiler};
+use cubek::convolution::{ConvolutionArgs, DirectTensors, launch_direct};
+
+#[test]
+fn gives_the_definition() {
+    let client = <WgpuRuntime<WgslCompiler> as cubecl::__private::Runtime>::client(&Default::default());
+    let tensor = |cells: &[f32], shape: &[usize], strides: &[usize]| unsafe {
+        let handle = client.create_from_slice(f32::as_bytes(cells));
+        TensorBinding::from_raw_parts(handle, strides.into(), shape.into())
+    };
+    let input = tensor(&[1.0, 10.0], &[1, 1, 2], &[2, 2, 1]);
+    // A transposed view: the filters are [1, 3] and [2, 4].
+    let weight = tensor(&[1.0, 2.0, 3.0, 4.0], &[2, 1, 2], &[1, 4, 2]);
+    let handle = client.create_from_slice(f32::as_bytes(&[f32::NAN; 2]));
+    let out = unsafe { TensorBinding::from_raw_parts(handle.clone(), [2, 2, 1][..].into(), [1, 1, 2][..].into()) };
+    let args = ConvolutionArgs { stride: [1], padding: [0], dilation: [1] };
+    let tensors = DirectTensors { input, weight, bias: None, out };
+    launch_direct(&client, tensors, args, 1, f32::elem_type_native()).unwrap();
+
+    let bytes = client.read_one(handle).unwrap();
+    for (at, (found, wanted)) in f32::from_bytes(&bytes).iter().zip([31.0, 42.0]).enumerate() {
+        assert!(*found == wanted, "element {at} is {found}, and should be {wanted}");
+    }
+}

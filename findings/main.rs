@@ -1,0 +1,88 @@
+//! The standalone tests of CubeCL's findings. Each fails until its fault is fixed.
+
+#[path = "arrival-slots-alias/test.rs"]
+mod arrival_slots_alias;
+#[path = "batch-unravelled-by-dimension/test.rs"]
+mod batch_unravelled_by_dimension;
+#[path = "cmma-cast-has-no-intrinsic/test.rs"]
+mod cmma_cast_has_no_intrinsic;
+#[path = "cmma-ignores-layout/test.rs"]
+mod cmma_ignores_layout;
+#[path = "cmma-orients-by-last-axis/test.rs"]
+mod cmma_orients_by_last_axis;
+#[path = "cpu-masked-max-drops-terms/test.rs"]
+mod cpu_masked_max_drops_terms;
+#[path = "distributed-units-lose-adds/test.rs"]
+mod distributed_units_lose_adds;
+#[path = "drain-adds-any-monoid/test.rs"]
+mod drain_adds_any_monoid;
+#[path = "drain-counts-tiles-in-the-buffer/test.rs"]
+mod drain_counts_tiles_in_the_buffer;
+#[path = "drain-deals-in-its-own-order/test.rs"]
+mod drain_deals_in_its_own_order;
+#[path = "fillers-keep-the-phase/test.rs"]
+mod fillers_keep_the_phase;
+#[path = "fragment-load-misaligned/test.rs"]
+mod fragment_load_misaligned;
+#[path = "gather-leaf-misplaces-columns/test.rs"]
+mod gather_leaf_misplaces_columns;
+#[path = "gl-floor-of-a-negative/test.rs"]
+mod gl_floor_of_a_negative;
+#[path = "idle-units-miss-the-fold/test.rs"]
+mod idle_units_miss_the_fold;
+#[path = "lhs-lined-across-the-sum/test.rs"]
+mod lhs_lined_across_the_sum;
+#[path = "lined-lhs-under-a-scalar-rhs/test.rs"]
+mod lined_lhs_under_a_scalar_rhs;
+#[path = "lines-along-another-dimension/test.rs"]
+mod lines_along_another_dimension;
+#[path = "matrix-leaf-groups-by-extent/test.rs"]
+mod matrix_leaf_groups_by_extent;
+#[path = "matrix-leaf-ignores-shared-edge/test.rs"]
+mod matrix_leaf_ignores_shared_edge;
+#[path = "min-plus-ragged-k/test.rs"]
+mod min_plus_ragged_k;
+#[path = "no-dimensions-underflows/test.rs"]
+mod no_dimensions_underflows;
+#[path = "one-block-for-many-tiles/test.rs"]
+mod one_block_for_many_tiles;
+#[path = "padded-stage-flattened/test.rs"]
+mod padded_stage_flattened;
+#[path = "pipelined-unrolled-walk-panics/test.rs"]
+mod pipelined_unrolled_walk_panics;
+#[path = "plane-group-adds-twice/test.rs"]
+mod plane_group_adds_twice;
+#[path = "pool-tap-overhang/test.rs"]
+mod pool_tap_overhang;
+#[path = "ragged-store-in-longer-buffer/test.rs"]
+mod ragged_store_in_longer_buffer;
+#[path = "ragged-sum-in-longer-buffer/test.rs"]
+mod ragged_sum_in_longer_buffer;
+#[path = "ragged-tile-reads-past-its-stage/test.rs"]
+mod ragged_tile_reads_past_its_stage;
+#[path = "register-block-is-one-matrix/test.rs"]
+mod register_block_is_one_matrix;
+#[path = "routed-zero-becomes-clamp/test.rs"]
+mod routed_zero_becomes_clamp;
+#[path = "run-past-the-buffer-hangs/test.rs"]
+mod run_past_the_buffer_hangs;
+#[path = "spirv-shared-types-swapped/test.rs"]
+mod spirv_shared_types_swapped;
+#[path = "split-edge-folds-apart/test.rs"]
+mod split_edge_folds_apart;
+#[path = "split-k-into-plain-output/test.rs"]
+mod split_k_into_plain_output;
+#[path = "staged-padding-is-zero/test.rs"]
+mod staged_padding_is_zero;
+#[path = "swizzled-split-drain-panics/test.rs"]
+mod swizzled_split_drain_panics;
+#[path = "swizzled-surplus-wraps/test.rs"]
+mod swizzled_surplus_wraps;
+#[path = "uneven-nest-counts-twice/test.rs"]
+mod uneven_nest_counts_twice;
+#[path = "unit-bits-in-level-order/test.rs"]
+mod unit_bits_in_level_order;
+#[path = "wgsl-claims-device-sync/test.rs"]
+mod wgsl_claims_device_sync;
+#[path = "zero-boundary-dropped/test.rs"]
+mod zero_boundary_dropped;

@@ -28,8 +28,7 @@ mod fragment_load_misaligned;
 mod gather_leaf_misplaces_columns;
 #[path = "gl-floor-of-a-negative/test.rs"]
 mod gl_floor_of_a_negative;
-#[path = "idle-units-miss-the-fold/test.rs"]
-mod idle_units_miss_the_fold;
+
 #[path = "lhs-lined-across-the-sum/test.rs"]
 mod lhs_lined_across_the_sum;
 #[path = "lined-lhs-under-a-scalar-rhs/test.rs"]

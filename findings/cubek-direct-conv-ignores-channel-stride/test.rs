@@ -8,7 +8,8 @@ use cubek::convolution::{ConvolutionArgs, DirectTensors, launch_direct};
 
 #[test]
 fn gives_the_definition() {
-    let client = <WgpuRuntime<WgslCompiler> as cubecl::__private::Runtime>::client(&Default::default());
+    let client =
+        <WgpuRuntime<WgslCompiler> as cubecl::__private::Runtime>::client(&Default::default());
     let tensor = |cells: &[f32], shape: &[usize], strides: &[usize]| unsafe {
         let handle = client.create_from_slice(f32::as_bytes(cells));
         TensorBinding::from_raw_parts(handle, strides.into(), shape.into())
@@ -17,7 +18,9 @@ fn gives_the_definition() {
     // A transposed view: the filters are [1, 3] and [2, 4].
     let weight = tensor(&[1.0, 2.0, 3.0, 4.0], &[2, 1, 2], &[1, 4, 2]);
     let handle = client.create_from_slice(f32::as_bytes(&[f32::NAN; 2]));
-    let out = unsafe { TensorBinding::from_raw_parts(handle.clone(), [2, 2, 1][..].into(), [1, 1, 2][..].into()) };
+    let out = unsafe {
+        TensorBinding::from_raw_parts(handle.clone(), [2, 2, 1][..].into(), [1, 1, 2][..].into())
+    };
     let args = ConvolutionArgs { stride: [1], padding: [0], dilation: [1] };
     let tensors = DirectTensors { input, weight, bias: None, out };
     launch_direct(&client, tensors, args, 1, f32::elem_type_native()).unwrap();

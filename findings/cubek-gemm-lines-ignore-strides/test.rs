@@ -10,7 +10,8 @@ use cubek::std::InputBinding;
 
 #[test]
 fn gives_the_definition() {
-    let client = <WgpuRuntime<WgslCompiler> as cubecl::__private::Runtime>::client(&Default::default());
+    let client =
+        <WgpuRuntime<WgslCompiler> as cubecl::__private::Runtime>::client(&Default::default());
     let tensor = |cells: &[f32], shape: &[usize], strides: &[usize]| unsafe {
         let handle = client.create_from_slice(f32::as_bytes(cells));
         TensorBinding::from_raw_parts(handle, strides.into(), shape.into())
@@ -22,9 +23,12 @@ fn gives_the_definition() {
     let lhs = InputBinding::new(tensor(&rows, &[2, 128], &[129, 1]), ty);
     let rhs = InputBinding::new(tensor(&[1.0; 128], &[128, 1], &[1, 1]), ty);
     let handle = client.create_from_slice(f32::as_bytes(&[f32::NAN; 2]));
-    let out = unsafe { TensorBinding::from_raw_parts(handle.clone(), [1, 1][..].into(), [2, 1][..].into()) };
+    let out = unsafe {
+        TensorBinding::from_raw_parts(handle.clone(), [1, 1][..].into(), [2, 1][..].into())
+    };
     let mut types = MatmulElems::from_globals(&MatmulGlobalElems { lhs: ty, rhs: ty, out: ty });
-    launch_ref(&Strategy::Gemm(Default::default()).into(), &client, lhs, rhs, out, &mut types).unwrap();
+    launch_ref(&Strategy::Gemm(Default::default()).into(), &client, lhs, rhs, out, &mut types)
+        .unwrap();
 
     let bytes = client.read_one(handle).unwrap();
     for (at, (found, wanted)) in f32::from_bytes(&bytes).iter().zip([128.0, 128.0]).enumerate() {

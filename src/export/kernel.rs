@@ -157,7 +157,8 @@ impl<'a> Writer<'a> {
         ));
         [
             "for index in 0..portion.touched() {",
-            "let region = &portion.region(index);",
+            "let region = portion.region(index);",
+            "let region = &region;",
             "let (first, steps) = portion.steps(index);",
         ]
         .into_iter()
@@ -166,8 +167,7 @@ impl<'a> Writer<'a> {
 
     /// Narrows the sums, and each input that is not `staged`, to `region`.
     fn narrow(&mut self, depth: usize, staged: &[usize]) {
-        let handed_on = depth == 0
-            && matches!(self.plan.case().kernel.combine, Combine::Relay | Combine::LastArrival);
+        let handed_on = depth == 0 && super::hands_on(self.plan);
         let inputs = self
             .plan
             .inputs

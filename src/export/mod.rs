@@ -71,15 +71,15 @@ pub fn export(file: &CaseFile, backend: Backend) -> Result<String, ExportError> 
             commented("//", plan.name(axis))
         )?;
     }
-    let (atomic, hands_on) = (
-        case.kernel.combine == Combine::Atomic,
-        matches!(case.kernel.combine, Combine::Relay | Combine::LastArrival),
-    );
+    let atomic = case.kernel.combine == Combine::Atomic;
     let inputs_in: String =
         plan.inputs.iter().map(|input| format!("    {}: &TileArg<'_>,\n", input.role)).collect();
     let out = if atomic { "launch::AccumulateArg<'_, Out>" } else { "TileArg<'_>" };
-    let extra =
-        if hands_on { "    extra: &mut TileArg<'_>,\n    counters: &[Atomic<u32>],\n" } else { "" };
+    let extra = if hands_on(&plan) {
+        "    extra: &mut TileArg<'_>,\n    counters: &[Atomic<u32>],\n"
+    } else {
+        ""
+    };
     writeln!(
         text,
         "\n#[cube(launch)]\nfn kernel<Sum: Numeric, Out: Numeric>(\n{inputs_in}    out: &mut {out},\n{extra}    space: Partitioning,"
@@ -101,6 +101,11 @@ pub fn export(file: &CaseFile, backend: Backend) -> Result<String, ExportError> 
         }
     }
     Ok(text)
+}
+
+/// Whether cubes pass partial sums on, through a buffer and counters of their own.
+fn hands_on(plan: &Plan) -> bool {
+    matches!(plan.case().kernel.combine, Combine::Relay | Combine::LastArrival)
 }
 
 fn writable(plan: &Plan) -> Result<(), ExportError> {
@@ -154,12 +159,13 @@ fn host(
         "    let space = Space::new({});",
         values::counts(&space.axes().map(|axis| (axis, space[axis].size)).collect::<Vec<_>>())
     )?;
-    writeln!(
-        text,
-        "    let levels = [{}].concat();",
-        case.levels.iter().map(values::chain).collect::<Vec<_>>().join(", ")
-    )?;
-    writeln!(text, "    let concrete = Partitioning::new(space.clone(), levels.clone());")?;
+    match &case.levels.iter().map(values::chain).collect::<Vec<_>>()[..] {
+        [chain] => writeln!(text, "    let levels = {chain};"),
+        chains => writeln!(text, "    let levels = [{}].concat();", chains.join(", ")),
+    }?;
+    if hands_on(plan) || matches!(case.kernel.lanes, Some(Lanes::Count(_))) {
+        writeln!(text, "    let concrete = Partitioning::new(space.clone(), levels.clone());")?;
+    }
     writeln!(
         text,
         "    let grid = launch::Grid::{};",
@@ -267,9 +273,8 @@ fn operand(
     let poison = Poison::Loud.word(plan.case().op, layout.ty).stored(layout.ty);
     writeln!(
         text,
-        "\n    let {role}_buffer = Buffer::new(&client, &{:?}, &{:?}, {}, {poison:#x}, {});",
-        layout.shape,
-        layout.strides,
+        "\n    let {role}_buffer = Buffer::new(&client, &{:?}, {}, {poison:#x}, {});",
+        layout.shape.iter().zip(&layout.strides).collect::<Vec<_>>(),
         layout.ty.size(),
         values::bits(tensor)
     )?;
@@ -284,10 +289,10 @@ fn operand(
         Bind::Spec => writeln!(text, "    let spec = TileSpec::new(projection){boundary};"),
         _ => writeln!(
             text,
-            "    let spec = launcher.arg({role}_buffer.binding(), {element}).gathered(projection).vectorize({width}){boundary}.build().unwrap().spec;"
+            "    let spec = launcher.arg({role}_buffer.binding.clone(), {element}).gathered(projection).vectorize({width}){boundary}.build().unwrap().spec;"
         ),
     }?;
-    let tensor = format!("{role}_buffer.binding().into_tensor_arg()");
+    let tensor = format!("{role}_buffer.binding.clone().into_tensor_arg()");
     if role == Role::Out && plan.case().kernel.combine == Combine::Atomic {
         return writeln!(
             text,

@@ -107,11 +107,10 @@ pub fn projection(operand: &Operand) -> String {
 
 /// The type, as a type and as an element.
 pub fn element(ty: Type) -> String {
-    let name = match ty {
-        Type::I32 => return "ElemType::Int(cubecl::ir::IntKind::I32)".into(),
-        other => other.name().to_uppercase(),
-    };
-    format!("ElemType::Float(cubecl::ir::FloatKind::{name})")
+    match ty {
+        Type::F32 | Type::I32 => format!("{ty}::elem_type_native()"),
+        _ => format!("ElemType::Float(cubecl::ir::FloatKind::{})", ty.name().to_uppercase()),
+    }
 }
 
 /// A tensor's stored bits, row-major, and its values in a comment.

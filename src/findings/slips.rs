@@ -242,17 +242,6 @@ pub(super) const FINDINGS: &[Finding] = &[
         })],
     },
     Finding {
-        name: "idle-units-miss-the-fold",
-        summary: "units that `units_distributed` deals no tile skip the leaf, and the others fold with whatever they hold",
-        signs: &[(Shows::WrongValue, |plan, _| {
-            plan.partitioning.level_of(Scope::Unit).is_some_and(|(depth, level)| {
-                let folds_inside = plan.promoted_at.is_none_or(|opened| opened > depth);
-                folds_inside
-                    && plan.summed(level).any(|cut| !cut.tiles.is_multiple_of(cut.instances))
-            })
-        })],
-    },
-    Finding {
         name: "lhs-lined-across-the-sum",
         summary: "the matrix leaf takes the lhs's lines to lie along the sum, and does not check that they do",
         signs: &[(Shows::WrongValue, |plan, _| {

@@ -173,11 +173,10 @@ impl Slot {
     /// The offset, in elements, of the first change outside its cells. It spends `before`.
     pub fn stray_write(&self, before: &mut [u8], after: &[u8]) -> Option<i64> {
         self.each_cell(|cell| before[cell.clone()].copy_from_slice(&after[cell]));
-        let changed = self
-            .guarded
-            .clone()
-            .filter(|_| self.changed(before, after))
-            .find(|&byte| before[byte] != after[byte])?;
+        if !self.changed(before, after) {
+            return None;
+        }
+        let changed = self.guarded.clone().find(|&byte| before[byte] != after[byte])?;
         Some((changed as i64 - self.bound.start as i64).div_euclid(self.ty.size() as i64))
     }
 

@@ -39,6 +39,8 @@ impl Poison {
         match (self, op.monoid()) {
             (Self::Loud, Monoid::Min) => arith::identity(Monoid::Max, ty),
             (Self::Loud, Monoid::Max) => arith::identity(Monoid::Min, ty),
+            // A NaN's bits pass through a sum, so they must not be those of an unwritten output.
+            (Self::Loud, _) if ty.is_float() => Word::from_f32(-data::poison(ty).f32()),
             (Self::Loud, _) => data::poison(ty),
             (Self::Finite, _) => arith::cast(Word::from_f32(-54_016.0), Type::F32, ty),
         }

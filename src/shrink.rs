@@ -84,6 +84,18 @@ pub(crate) fn below(number: u64) -> impl Iterator<Item = u64> {
     smaller.into_iter()
 }
 
+/// Each drops one feature of an operand.
+const PLAIN: [fn(&mut Operand); 8] = [
+            |operand| (operand.stage, operand.stage_at, operand.stage_width) = (0, None, None),
+            |operand| operand.width = 1,
+            |operand| operand.strides = None,
+            |operand| operand.bind = Default::default(),
+            |operand| operand.boundary = None,
+            |operand| operand.stage_width = None,
+            |operand| operand.stage = operand.stage.min(1),
+            |operand| operand.axes = None,
+        ];
+
 struct Edits<'a> {
     case: &'a Case,
     found: Vec<Case>,
@@ -127,6 +139,26 @@ impl Edits<'_> {
         self.add(|case| case.operand_mut(role).into_iter().for_each(edit));
     }
 
+    /// Drops many features at once. A plain kernel compiles fast, which speeds every later try.
+    fn bare(&mut self) {
+        for keeps_kernel in [false, true] {
+            self.add(|case| {
+                let (accumulator, combine) = (case.kernel.accumulator, case.kernel.combine);
+                case.kernel = Kernel::default();
+                if keeps_kernel {
+                    (case.kernel.accumulator, case.kernel.combine) = (accumulator, combine);
+                } else {
+                    case.levels.clear();
+                }
+                for role in Role::ALL {
+                    let Some(operand) = case.operand_mut(*role) else { continue };
+                    (operand.ty, operand.values) = (None, None);
+                    PLAIN[..3].iter().for_each(|edit| edit(operand));
+                }
+            });
+        }
+    }
+
     fn features(&mut self) {
         let case = self.case;
         self.add(|case| case.kernel = Kernel::default());
@@ -140,7 +172,7 @@ impl Edits<'_> {
         self.add(|case| {
             (case.kernel.accumulator, case.kernel.accumulate_in) = (Accumulator::Memory, None)
         });
-        self.add(|case| case.space.extents.iter_mut().for_each(|extent| extent.dynamic = false));
+        
         let every = |edit: fn(&mut Operand)| {
             move |case: &mut Case| {
                 Role::ALL.iter().for_each(|&role| case.operand_mut(role).into_iter().for_each(edit))
@@ -150,17 +182,7 @@ impl Edits<'_> {
             case.kernel.accumulate_in = None;
             every(|operand| (operand.ty, operand.values) = (None, None))(case);
         });
-        let plain: [fn(&mut Operand); 8] = [
-            |operand| (operand.stage, operand.stage_at, operand.stage_width) = (0, None, None),
-            |operand| operand.width = 1,
-            |operand| operand.strides = None,
-            |operand| operand.bind = Default::default(),
-            |operand| operand.boundary = None,
-            |operand| operand.stage_width = None,
-            |operand| operand.stage = operand.stage.min(1),
-            |operand| operand.axes = None,
-        ];
-        for edit in plain {
+        for edit in PLAIN {
             self.add(every(edit));
             case.operands().for_each(|(role, _)| self.operand(role, edit));
         }
@@ -298,10 +320,13 @@ fn numbers(method: &mut Method) -> Vec<&mut u64> {
 pub(crate) fn candidates(case: &Case) -> Vec<Case> {
     let mut edits = Edits { case, found: Vec::new() };
     edits.add(|case| case.generate = DataStyle::Exact);
+    edits.bare();
     edits.features();
     edits.extents();
     edits.levels();
     edits.maps();
+    // This comes last, since a kernel with dynamic extents is not compiled again for smaller ones.
+    edits.add(|case| case.space.extents.iter_mut().for_each(|extent| extent.dynamic = false));
     let standing = |case: &Case| {
         Plan::new(case).ok().map(|plan| (obligation::met(&plan), refusal::predict(&plan).is_none()))
     };

@@ -1,8 +1,8 @@
 //! proptest strategies for problems, and for whole cases of the DSL.
 //!
 //! Most problems are small, with sizes that lean toward the edges of tiles. Among each 32 there are
-//! also thin ones with one long axis, a large one, and some that scan every size of one axis in
-//! turn.
+//! also thin ones with one long axis, a large one, some that scan every size of one axis in turn,
+//! and some whose sizes share a factor.
 
 use tilecheck_interp::model::{Capabilities, Case, Op};
 
@@ -20,6 +20,11 @@ trait Sizes: Clone {
 
     fn windows(&self) -> &[Window] {
         &[]
+    }
+
+    /// The size of each of its `axes` long axes that gives it about `terms` terms.
+    fn side(terms: f64, axes: u64) -> u64 {
+        terms.powf(1.0 / axes as f64).min(300.0) as u64
     }
 }
 
@@ -82,6 +87,11 @@ impl Sizes for Resize {
         (vec![&mut self.input, &mut self.output], vec![(&mut self.channels, 1)])
     }
 
+    /// Its sizes add, where the others' multiply.
+    fn side(terms: f64, axes: u64) -> u64 {
+        (terms as u64 / axes).min(4096)
+    }
+
     fn data(&mut self) -> &mut Data {
         &mut self.data
     }
@@ -110,8 +120,8 @@ fn draw<P: Sizes>(mut problem: P, draw: &mut Draw, number: u64) -> P {
     loop {
         let (mut long, short) = problem.sizes();
         let (axes, class) = (long.len() as u64, number % 32);
-        // The sizes are kept to about `terms` in all, whatever their number.
-        let side = |terms: f64| terms.powf(1.0 / axes as f64).min(300.0) as u64;
+        let side = |terms| P::side(terms, axes);
+        let factor = draw.within(2..=side(1e5).isqrt().max(2));
         let chosen = (number / 32 + class) % axes;
         for (axis, size) in (0..).zip(&mut long) {
             **size = match class {
@@ -119,7 +129,8 @@ fn draw<P: Sizes>(mut problem: P, draw: &mut Draw, number: u64) -> P {
                 15 if axis == chosen => draw.pick(&[1025, 2048, 2049, 4097, 5000]),
                 7 | 15 | 23 => draw.within(1..=2),
                 31 => side(4e6) - draw.within(0..=side(4e6) / 3),
-                _ if class % 4 == 2 && axis == (number / 4) % axes => number / (4 * axes) % 512 + 1,
+                _ if class % 4 == 1 => factor * draw.within(1..=side(1e5).isqrt()),
+_ if class % 4 == 2 && axis == (number / 4) % axes => number / (4 * axes) % 512 + 1,
                 _ if class % 4 == 2 => edge(draw, side(1e5).min(256)),
                 _ => edge(draw, side(1e5).min(96)),
             } as usize;

@@ -86,15 +86,15 @@ pub(crate) fn below(number: u64) -> impl Iterator<Item = u64> {
 
 /// Each drops one feature of an operand.
 const PLAIN: [fn(&mut Operand); 8] = [
-            |operand| (operand.stage, operand.stage_at, operand.stage_width) = (0, None, None),
-            |operand| operand.width = 1,
-            |operand| operand.strides = None,
-            |operand| operand.bind = Default::default(),
-            |operand| operand.boundary = None,
-            |operand| operand.stage_width = None,
-            |operand| operand.stage = operand.stage.min(1),
-            |operand| operand.axes = None,
-        ];
+    |operand| (operand.stage, operand.stage_at, operand.stage_width) = (0, None, None),
+    |operand| operand.width = 1,
+    |operand| operand.strides = None,
+    |operand| operand.bind = Default::default(),
+    |operand| operand.boundary = None,
+    |operand| operand.stage_width = None,
+    |operand| operand.stage = operand.stage.min(1),
+    |operand| operand.axes = None,
+];
 
 struct Edits<'a> {
     case: &'a Case,
@@ -172,7 +172,7 @@ impl Edits<'_> {
         self.add(|case| {
             (case.kernel.accumulator, case.kernel.accumulate_in) = (Accumulator::Memory, None)
         });
-        
+
         let every = |edit: fn(&mut Operand)| {
             move |case: &mut Case| {
                 Role::ALL.iter().for_each(|&role| case.operand_mut(role).into_iter().for_each(edit))
@@ -188,9 +188,8 @@ impl Edits<'_> {
         }
         for (role, _) in case.operands() {
             self.operand(role, |operand| {
-                operand.axes = Some(operand.logical_axes());
-                (operand.dims, operand.shape, operand.strides) =
-                    (operand.logical_axes().into_iter().map(Map::of).collect(), None, None);
+                operand.dims = operand.logical_axes().into_iter().map(Map::of).collect();
+                (operand.axes, operand.shape, operand.strides) = (None, None, None);
             });
             self.operand(role, |operand| {
                 operand.index.iter_mut().for_each(|table| table.walk_within = false)

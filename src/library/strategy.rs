@@ -130,7 +130,7 @@ fn draw<P: Sizes>(mut problem: P, draw: &mut Draw, number: u64) -> P {
                 7 | 15 | 23 => draw.within(1..=2),
                 31 => side(4e6) - draw.within(0..=side(4e6) / 3),
                 _ if class % 4 == 1 => factor * draw.within(1..=side(1e5).isqrt()),
-_ if class % 4 == 2 && axis == (number / 4) % axes => number / (4 * axes) % 512 + 1,
+                _ if class % 4 == 2 && axis == (number / 4) % axes => number / (4 * axes) % 512 + 1,
                 _ if class % 4 == 2 => edge(draw, side(1e5).min(256)),
                 _ => edge(draw, side(1e5).min(96)),
             } as usize;

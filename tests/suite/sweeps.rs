@@ -2,8 +2,11 @@
 
 use cubecl::prelude::Client;
 use serde_json::Value;
+use tilecheck::generate::{Draw, Target};
 use tilecheck::model::{Capabilities, Type};
-use tilecheck::{Case, Check, Family, Verdict, strategy};
+use tilecheck::proptest::strategy::{Strategy, ValueTree};
+use tilecheck::proptest::test_runner::TestRunner;
+use tilecheck::{Case, Check, Family, Judgement, Verdict, strategy};
 use tilecheck_kernels::{Buffers, Failure, General, Job, Kernel};
 
 use crate::support::{BACKEND, Desk, read};
@@ -61,17 +64,17 @@ impl Kernel for Altered {
     }
 }
 
-/// Sweeps a family on a kernel, and gives the verdict on the shrunk failure, which must be tiny.
-fn catch(family: Family, kernel: &dyn Kernel) -> Verdict {
+/// Sweeps a family on a kernel, and gives the judgement of the shrunk failure, which must be tiny.
+fn catch(family: Family, kernel: &dyn Kernel) -> Judgement {
     let mut device = Capabilities::default();
     (device.plane, device.max_units, device.atomic_add) = (1, 1, vec![Type::F32]);
     let folder = Desk::new();
     let check = Check::new(strategy::cases(family, device)).backend(BACKEND);
-    let check = check.shrink_time(std::time::Duration::from_secs(900));
+    let check = check.shrink_time(std::time::Duration::from_secs(300));
     let outcome = check.regressions(folder.path("")).outcome_of(kernel);
     let failure = outcome.failure.as_ref().unwrap_or_else(|| panic!("it is missed: {outcome}"));
     assert!(failure.case.space.sizes().iter().all(|&size| size <= 4), "{}", failure.case);
-    failure.judgement.verdict
+    failure.judgement.clone()
 }
 
 #[test]
@@ -80,11 +83,26 @@ fn an_off_by_one_in_a_kernels_padding_is_caught_and_shrunk() {
         let padded = case.lhs.dims.iter_mut().filter(|map| map.offset.value < 0);
         padded.for_each(|map| map.offset.value -= 1);
     };
-    assert_eq!(catch(Family::Conv1d, &Altered(padded_more)), Verdict::Mismatch);
+    assert!(catch(Family::Conv1d, &Altered(padded_more)).mismatch.is_some());
 }
 
 #[test]
 fn an_off_by_one_in_the_interpreters_shares_is_caught_and_shrunk() {
     tilecheck_interp::schedule::plant_short_shares();
-    assert_eq!(catch(Family::StreamK, &General), Verdict::WrongSchedule);
+    assert_eq!(catch(Family::StreamK, &General).verdict, Verdict::WrongSchedule);
+}
+
+#[test]
+fn shrinking_ends_whichever_cases_fail() {
+    let mut runner = TestRunner::deterministic();
+    let families = [Family::Conv1d, Family::Matmul, Family::StreamK, Family::Routed];
+    for (family, passes_in_ten) in families.into_iter().flat_map(|each| [(each, 0), (each, 5)]) {
+        let cases = strategy::cases(family, Target::everything().capabilities);
+        let (mut tree, mut draw) = (cases.new_tree(&mut runner).unwrap(), Draw::new(&[0]));
+        let step = |_: &u32| match draw.chance(10 * passes_in_ten) {
+            true => tree.complicate() || tree.simplify(),
+            false => tree.simplify(),
+        };
+        assert!((0..5000).take_while(step).count() < 5000, "{family}");
+    }
 }

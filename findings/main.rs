@@ -83,5 +83,7 @@ mod uneven_nest_counts_twice;
 mod unit_bits_in_level_order;
 #[path = "wgsl-claims-device-sync/test.rs"]
 mod wgsl_claims_device_sync;
+#[path = "wgsl-plane-sync-stops-the-cube/test.rs"]
+mod wgsl_plane_sync_stops_the_cube;
 #[path = "zero-boundary-dropped/test.rs"]
 mod zero_boundary_dropped;

@@ -72,7 +72,7 @@ fn gives_the_definition() {
         &client,
         &[(1, 3), (3, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* 923.0, 374.0, 4.0 */ &[0x4466c000, 0x43bb0000, 0x40800000],
     );
     let projection = Projection::direct(&[A0, A2]);
@@ -94,7 +94,7 @@ fn gives_the_definition() {
         &client,
         &[(3, 2), (2, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* 464.0, 15.0, 98.0, 112.0, 675.0, 883.0 */
         &[0x43e80000, 0x41700000, 0x42c40000, 0x42e00000, 0x4428c000, 0x445cc000],
     );
@@ -117,7 +117,7 @@ fn gives_the_definition() {
         &client,
         &[(1, 2), (2, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* nan, nan */ &[0x7fed0000, 0x7fed0000],
     );
     let projection = Projection::direct(&[A0, A1]);

@@ -49,7 +49,7 @@ fn gives_the_definition() {
         &client,
         &[(2, 2), (1, 2), (2, 1), (1, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* 923.0, 374.0, 4.0, 91.0 */ &[0x4466c000, 0x43bb0000, 0x40800000, 0x42b60000],
     );
     let projection = Projection::new(
@@ -79,7 +79,7 @@ fn gives_the_definition() {
         &client,
         &[(2, 2), (2, 1), (1, 1), (1, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* 464.0, 15.0, 98.0, 112.0 */ &[0x43e80000, 0x41700000, 0x42c40000, 0x42e00000],
     );
     let projection = Projection::direct(&[A0, A1, A4, A3]);
@@ -101,7 +101,7 @@ fn gives_the_definition() {
         &client,
         &[(2, 2), (2, 1), (1, 1), (1, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* nan, nan, nan, nan */ &[0x7fed0000, 0x7fed0000, 0x7fed0000, 0x7fed0000],
     );
     let projection = Projection::direct(&[A0, A1, A2, A3]);

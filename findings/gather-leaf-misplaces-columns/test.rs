@@ -46,7 +46,7 @@ fn gives_the_definition() {
     let launcher = Launcher::new(&client, partitioning, &space, grid).unwrap();
 
     let lhs_buffer =
-        Buffer::new(&client, &[(1, 1), (1, 1)], 4, 0x7fed0000, /* 923.0 */ &[0x4466c000]);
+        Buffer::new(&client, &[(1, 1), (1, 1)], 4, 0xffed0000, /* 923.0 */ &[0x4466c000]);
     let projection = Projection::new(
         &[A0, A2, A3],
         &[
@@ -72,7 +72,7 @@ fn gives_the_definition() {
         &client,
         &[(1, 2), (2, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* 464.0, 15.0 */ &[0x43e80000, 0x41700000],
     );
     let projection = Projection::direct(&[A3, A1]);
@@ -94,7 +94,7 @@ fn gives_the_definition() {
         &client,
         &[(1, 2), (2, 1), (1, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* nan, nan */ &[0x7fed0000, 0x7fed0000],
     );
     let projection = Projection::direct(&[A0, A1, A2]);

@@ -64,7 +64,7 @@ fn gives_the_definition() {
         &client,
         &[(2, 3), (3, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* 923.0, 374.0, 4.0, 91.0, 656.0, 29.0 */
         &[0x4466c000, 0x43bb0000, 0x40800000, 0x42b60000, 0x44240000, 0x41e80000],
     );
@@ -87,7 +87,7 @@ fn gives_the_definition() {
         &client,
         &[(1, 3), (3, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* 464.0, 15.0, 98.0 */ &[0x43e80000, 0x41700000, 0x42c40000],
     );
     let projection = Projection::direct(&[A1, A2]);
@@ -109,7 +109,7 @@ fn gives_the_definition() {
         &client,
         &[(2, 1), (1, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* nan, nan */ &[0x7fed0000, 0x7fed0000],
     );
     let projection = Projection::direct(&[A0, A1]);

@@ -44,7 +44,7 @@ fn gives_the_definition() {
         &client,
         &[(1, 4), (2, 2), (2, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* 923.0, 374.0, 4.0, 91.0 */ &[0x4466c000, 0x43bb0000, 0x40800000, 0x42b60000],
     );
     let projection = Projection::new(
@@ -73,7 +73,7 @@ fn gives_the_definition() {
         &client,
         &[(2, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* nan, nan */ &[0x7fed0000, 0x7fed0000],
     );
     let projection = Projection::direct(&[A0]);

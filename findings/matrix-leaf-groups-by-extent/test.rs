@@ -48,7 +48,7 @@ fn gives_the_definition() {
         &client,
         &[(2, 2), (2, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* 923.0, 374.0, 4.0, 91.0 */ &[0x4466c000, 0x43bb0000, 0x40800000, 0x42b60000],
     );
     let projection = Projection::direct(&[A2, A0]);
@@ -70,7 +70,7 @@ fn gives_the_definition() {
         &client,
         &[(2, 1), (1, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* 464.0, 15.0 */ &[0x43e80000, 0x41700000],
     );
     let projection = Projection::direct(&[A2, A1]);
@@ -92,7 +92,7 @@ fn gives_the_definition() {
         &client,
         &[(2, 1), (1, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* nan, nan */ &[0x7fed0000, 0x7fed0000],
     );
     let projection = Projection::direct(&[A0, A1]);

@@ -56,7 +56,7 @@ fn gives_the_definition() {
         &client,
         &[(2, 1), (1, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* 1.0, 2.0 */ &[0x3f800000, 0x40000000],
     );
     let projection = Projection::direct(&[A0, A2]);
@@ -75,7 +75,7 @@ fn gives_the_definition() {
     );
 
     let rhs_buffer =
-        Buffer::new(&client, &[(1, 1), (1, 1)], 4, 0x7fed0000, /* 10.0 */ &[0x41200000]);
+        Buffer::new(&client, &[(1, 1), (1, 1)], 4, 0xffed0000, /* 10.0 */ &[0x41200000]);
     let projection = Projection::direct(&[A2, A1]);
     let spec = launcher
         .arg(rhs_buffer.binding.clone(), f32::elem_type_native())
@@ -95,7 +95,7 @@ fn gives_the_definition() {
         &client,
         &[(2, 1), (1, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* nan, nan */ &[0x7fed0000, 0x7fed0000],
     );
     let projection = Projection::direct(&[A0, A1]);

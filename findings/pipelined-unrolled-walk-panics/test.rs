@@ -58,7 +58,7 @@ fn gives_the_definition() {
         &client,
         &[(3, 1), (1, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* 923.0, 374.0, 4.0 */ &[0x4466c000, 0x43bb0000, 0x40800000],
     );
     let projection = Projection::direct(&[A0, A2]);
@@ -77,7 +77,7 @@ fn gives_the_definition() {
     );
 
     let rhs_buffer =
-        Buffer::new(&client, &[(1, 1), (1, 1)], 4, 0x7fed0000, /* 464.0 */ &[0x43e80000]);
+        Buffer::new(&client, &[(1, 1), (1, 1)], 4, 0xffed0000, /* 464.0 */ &[0x43e80000]);
     let projection = Projection::direct(&[A2, A1]);
     let spec = launcher
         .arg(rhs_buffer.binding.clone(), f32::elem_type_native())
@@ -97,7 +97,7 @@ fn gives_the_definition() {
         &client,
         &[(3, 1), (1, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* nan, nan, nan */ &[0x7fed0000, 0x7fed0000, 0x7fed0000],
     );
     let projection = Projection::direct(&[A0, A1]);

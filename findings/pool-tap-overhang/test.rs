@@ -43,7 +43,7 @@ fn gives_the_definition() {
         &client,
         &[(4, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* 1.0, 2.0, 4.0, 8.0 */ &[0x3f800000, 0x40000000, 0x40800000, 0x41000000],
     );
     let projection =
@@ -63,7 +63,7 @@ fn gives_the_definition() {
     );
 
     let out_buffer =
-        Buffer::new(&client, &[(2, 1)], 4, 0x7fed0000, /* 0.0, 0.0 */ &[0x0, 0x0]);
+        Buffer::new(&client, &[(2, 1)], 4, 0xffed0000, /* 0.0, 0.0 */ &[0x0, 0x0]);
     let projection = Projection::direct(&[A0]);
     let spec = launcher
         .arg(out_buffer.binding.clone(), f32::elem_type_native())

@@ -43,7 +43,7 @@ fn gives_the_definition() {
         &client,
         &[(1, 2), (2, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* 923.0, 374.0 */ &[0x4466c000, 0x43bb0000],
     );
     let projection = Projection::direct(&[A0, A1]);
@@ -65,7 +65,7 @@ fn gives_the_definition() {
         &client,
         &[(2, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* nan, nan */ &[0x7fed0000, 0x7fed0000],
     );
     let projection = Projection::direct(&[A0]);

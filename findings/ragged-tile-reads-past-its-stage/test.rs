@@ -52,7 +52,7 @@ fn gives_the_definition() {
         &client,
         &[(2, 3), (3, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* 923.0, 374.0, 4.0, 91.0, 656.0, 29.0 */
         &[0x4466c000, 0x43bb0000, 0x40800000, 0x42b60000, 0x44240000, 0x41e80000],
     );
@@ -72,7 +72,7 @@ fn gives_the_definition() {
     );
 
     let out_buffer =
-        Buffer::new(&client, &[(2, 1)], 4, 0x7fed0000, /* 0.0, 0.0 */ &[0x0, 0x0]);
+        Buffer::new(&client, &[(2, 1)], 4, 0xffed0000, /* 0.0, 0.0 */ &[0x0, 0x0]);
     let projection = Projection::direct(&[A0]);
     let spec = launcher
         .arg(out_buffer.binding.clone(), f32::elem_type_native())

@@ -56,7 +56,7 @@ fn gives_the_definition() {
         &client,
         &[(2, 1), (1, 1), (1, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* 923.0, 374.0 */ &[0x4466c000, 0x43bb0000],
     );
     let projection = Projection::direct(&[A0, A1, A3]);
@@ -78,7 +78,7 @@ fn gives_the_definition() {
         &client,
         &[(2, 1), (1, 1), (1, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* 464.0, 15.0 */ &[0x43e80000, 0x41700000],
     );
     let projection = Projection::direct(&[A0, A3, A2]);
@@ -100,7 +100,7 @@ fn gives_the_definition() {
         &client,
         &[(2, 1), (1, 1), (1, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* nan, nan */ &[0x7fed0000, 0x7fed0000],
     );
     let projection = Projection::direct(&[A0, A1, A2]);

@@ -45,7 +45,7 @@ fn gives_the_definition() {
         &client,
         &[(2, 2), (2, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* 923.0, 374.0, 4.0, 91.0 */ &[0x4466c000, 0x43bb0000, 0x40800000, 0x42b60000],
     );
     let projection = Projection::direct(&[A2, A1]);
@@ -67,7 +67,7 @@ fn gives_the_definition() {
     let table = TileArgLaunch::new(table, u32::elem_type_native(), 1, TileSpec::direct(&[A0]));
     let lhs = lhs.indexed(table, Indexing::Coordinate(A2)).unwrap();
 
-    let out_buffer = Buffer::new(&client, &[(1, 1)], 4, 0x7fed0000, /* nan */ &[0x7fed0000]);
+    let out_buffer = Buffer::new(&client, &[(1, 1)], 4, 0xffed0000, /* nan */ &[0x7fed0000]);
     let projection = Projection::direct(&[A0]);
     let spec = launcher
         .arg(out_buffer.binding.clone(), f32::elem_type_native())

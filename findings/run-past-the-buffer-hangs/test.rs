@@ -50,7 +50,7 @@ fn gives_the_definition() {
         &client,
         &[(2, 1), (1, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* 923.0, 374.0 */ &[0x4466c000, 0x43bb0000],
     );
     let projection = Projection::direct(&[A0, A1]);
@@ -72,7 +72,7 @@ fn gives_the_definition() {
     let lhs = lhs.indexed(table, Indexing::Run(A1)).unwrap();
 
     let out_buffer =
-        Buffer::new(&client, &[(2, 1)], 4, 0x7fed0000, /* 0.0, 0.0 */ &[0x0, 0x0]);
+        Buffer::new(&client, &[(2, 1)], 4, 0xffed0000, /* 0.0, 0.0 */ &[0x0, 0x0]);
     let projection = Projection::direct(&[A0]);
     let spec = launcher
         .arg(out_buffer.binding.clone(), f32::elem_type_native())

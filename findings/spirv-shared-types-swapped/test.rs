@@ -46,7 +46,7 @@ fn gives_the_definition() {
         &client,
         &[(1, 2), (2, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* 923.0, 374.0 */ &[0x4466c000, 0x43bb0000],
     );
     let projection = Projection::direct(&[A0, A1]);
@@ -64,7 +64,7 @@ fn gives_the_definition() {
         spec.clone(),
     );
 
-    let out_buffer = Buffer::new(&client, &[(1, 1)], 4, 0x7fed0000, /* nan */ &[0x7fed0000]);
+    let out_buffer = Buffer::new(&client, &[(1, 1)], 4, 0xffed0000, /* nan */ &[0x7fed0000]);
     let projection = Projection::direct(&[A0]);
     let spec = launcher
         .arg(out_buffer.binding.clone(), f32::elem_type_native())

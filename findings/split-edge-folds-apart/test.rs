@@ -56,7 +56,7 @@ fn gives_the_definition() {
         &client,
         &[(1, 3), (3, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* 923.0, 374.0, 4.0 */ &[0x4466c000, 0x43bb0000, 0x40800000],
     );
     let projection = Projection::direct(&[A0, A2]);
@@ -78,7 +78,7 @@ fn gives_the_definition() {
         &client,
         &[(3, 1), (1, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* 464.0, 15.0, 98.0 */ &[0x43e80000, 0x41700000, 0x42c40000],
     );
     let projection = Projection::direct(&[A2, A1]);
@@ -97,7 +97,7 @@ fn gives_the_definition() {
     );
 
     let out_buffer =
-        Buffer::new(&client, &[(1, 1), (1, 1)], 4, 0x7fed0000, /* nan */ &[0x7fed0000]);
+        Buffer::new(&client, &[(1, 1), (1, 1)], 4, 0xffed0000, /* nan */ &[0x7fed0000]);
     let projection = Projection::direct(&[A0, A1]);
     let spec = launcher
         .arg(out_buffer.binding.clone(), f32::elem_type_native())

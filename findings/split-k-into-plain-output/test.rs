@@ -55,7 +55,7 @@ fn gives_the_definition() {
         &client,
         &[(1, 2), (2, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* 923.0, 374.0 */ &[0x4466c000, 0x43bb0000],
     );
     let projection = Projection::direct(&[A0, A2]);
@@ -77,7 +77,7 @@ fn gives_the_definition() {
         &client,
         &[(2, 1), (1, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* 464.0, 15.0 */ &[0x43e80000, 0x41700000],
     );
     let projection = Projection::direct(&[A2, A1]);
@@ -96,7 +96,7 @@ fn gives_the_definition() {
     );
 
     let out_buffer =
-        Buffer::new(&client, &[(1, 1), (1, 1)], 4, 0x7fed0000, /* nan */ &[0x7fed0000]);
+        Buffer::new(&client, &[(1, 1), (1, 1)], 4, 0xffed0000, /* nan */ &[0x7fed0000]);
     let projection = Projection::direct(&[A0, A1]);
     let spec = launcher
         .arg(out_buffer.binding.clone(), f32::elem_type_native())

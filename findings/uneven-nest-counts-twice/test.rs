@@ -54,7 +54,7 @@ fn gives_the_definition() {
         &client,
         &[(1, 6), (6, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* 1.0, 2.0, 4.0, 8.0, 16.0, 32.0 */
         &[0x3f800000, 0x40000000, 0x40800000, 0x41000000, 0x41800000, 0x42000000],
     );
@@ -73,7 +73,7 @@ fn gives_the_definition() {
         spec.clone(),
     );
 
-    let out_buffer = Buffer::new(&client, &[(1, 1)], 4, 0x7fed0000, /* 0.0 */ &[0x0]);
+    let out_buffer = Buffer::new(&client, &[(1, 1)], 4, 0xffed0000, /* 0.0 */ &[0x0]);
     let projection = Projection::direct(&[A0]);
     let spec = launcher
         .arg(out_buffer.binding.clone(), f32::elem_type_native())

@@ -44,7 +44,7 @@ fn gives_the_definition() {
         &client,
         &[(2, 2), (2, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* 1.0, 2.0, 4.0, 8.0 */ &[0x3f800000, 0x40000000, 0x40800000, 0x41000000],
     );
     let projection = Projection::direct(&[A0, A1]);
@@ -66,7 +66,7 @@ fn gives_the_definition() {
         &client,
         &[(2, 1)],
         4,
-        0x7fed0000,
+        0xffed0000,
         /* nan, nan */ &[0x7fed0000, 0x7fed0000],
     );
     let projection = Projection::direct(&[A0]);

@@ -2,6 +2,7 @@
 
 use tilecheck_interp::model::{Accumulator, Combine, Monoid, Type};
 use tilecheck_interp::plan::layout::Layout;
+use tilecheck_interp::plan::level::Scope;
 use tilecheck_interp::{Plan, algebra};
 use tilecheck_kernels::Backend;
 
@@ -79,6 +80,18 @@ pub(super) const FINDINGS: &[Finding] = &[
         signs: &[(Shows::WrongValue, |plan, device| {
             let turns = plan.relay_cut().is_some_and(|cut| cut.busy() > 1);
             device.backend == Backend::Wgsl && plan.case().kernel.combine == Combine::Relay && turns
+        })],
+    },
+    Finding {
+        name: "wgsl-plane-sync-stops-the-cube",
+        summary: "`sync_plane` becomes a barrier for the whole cube in WGSL, which planes that walk runs of their own do not all reach",
+        signs: &[(Shows::WrongValue, |plan, device| {
+            let by_plane = |depth: usize| plan.levels()[depth].scope == Scope::Plane;
+            let mut walked = plan.tables().filter(|(_, table)| table.walk().is_some());
+            device.backend == Backend::Wgsl
+                && plan.partitioning.planes > 1
+                && plan.inputs.iter().any(|input| plan.is_staged_by_a_plane(input))
+                && walked.any(|(_, table)| table.level.is_some_and(by_plane))
         })],
     },
     Finding {

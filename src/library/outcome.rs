@@ -58,8 +58,9 @@ impl std::fmt::Display for Outcome {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         writeln!(
             f,
-            "{} cases on {}: {}",
+            "{} case{} on {}: {}",
             self.cases(),
+            if self.cases() == 1 { "" } else { "s" },
             self.devices.join(" and "),
             report::counts(&self.verdicts)
         )?;

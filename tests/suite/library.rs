@@ -143,7 +143,7 @@ fn a_failure_is_shrunk_saved_and_replayed_first() {
 }
 
 #[test]
-#[should_panic(expected = "tilecheck: 1 cases")]
+#[should_panic(expected = "tilecheck: 1 case on")]
 fn run_panics_with_the_report() {
     let problems = Just(Reduce::new(Op::Sum, 2, 3));
     check(problems, &Desk::new()).run(|_, launch| sum_rows(launch, Twist::SkipsTheFirst));

@@ -18,7 +18,7 @@ crate::keywords! {
         FalseDisjoint = "false-disjoint",
         /// A `Walk::range` passes the walk's last step.
         RangeOverrun = "range-overrun",
-        /// Units fold over a plane that is not the device's.
+        /// Units work together as a plane that is not the device's.
         PlaneMismatch = "plane-mismatch",
         /// An unmasked access leaves a dimension of a buffer.
         OutOfBounds = "out-of-bounds",

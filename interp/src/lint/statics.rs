@@ -89,11 +89,15 @@ pub(super) fn check(plan: &Plan, found: &mut Found) {
     }
 }
 
-/// Whether the units that fold a cell together are not those of one hardware plane.
+/// Whether the units that fold a cell together, or that share a plane's stage, are not those of
+/// one hardware plane.
 pub fn folds_across_planes(plan: &Plan) -> bool {
     let (lanes, plane) = (plan.partitioning.lanes, u64::from(plan.profile.plane));
     let units = plan.partitioning.level_of(Scope::Unit).map_or(1, |(_, level)| level.instances());
+    let straddles =
+        lanes > plane || !plane.is_multiple_of(lanes) && lanes * plan.partitioning.planes > plane;
     match plan.unit_share {
+        _ if straddles && plan.inputs.iter().any(|input| plan.is_staged_by_a_plane(input)) => true,
         _ if plan.has_fragments() => {
             lanes != plane || plan.partitioning.level_of(Scope::Unit).is_some()
         }

@@ -187,6 +187,12 @@ impl Plan {
         self.tables().find(|(_, table)| table.walk() == Some(depth))
     }
 
+    /// Whether each plane has a stage of `input` to itself.
+    pub fn is_staged_by_a_plane(&self, input: &Layout) -> bool {
+        let above = &self.levels()[..input.stage.as_ref().map_or(0, |stage| stage.level)];
+        above.iter().any(|level| level.scope == level::Scope::Plane)
+    }
+
     /// Whether the level at `depth` takes only some of its steps.
     #[doc(hidden)]
     pub fn is_windowed(&self, depth: usize) -> bool {

@@ -222,7 +222,7 @@ fn stages(plan: &Plan) -> Verdict {
             !above.iter().any(|level| matches!(level.scope, Scope::Unit | Scope::Group(_))),
             "it is owned by a unit or a group",
         )?;
-        let by_plane = above.iter().any(|level| level.scope == Scope::Plane);
+        let by_plane = plan.is_staged_by_a_plane(layout);
         none(!by_plane || plan.levels()[stage.level].fillers == 0, "a plane fills its own")?;
         none(
             operand.stage_width.is_none_or(|width| width > 1 && operand.width == 1),

@@ -29,6 +29,12 @@ mod gather_leaf_misplaces_columns;
 #[path = "gl-floor-of-a-negative/test.rs"]
 mod gl_floor_of_a_negative;
 
+#[path = "copy-ignores-axis-order/test.rs"]
+mod copy_ignores_axis_order;
+#[path = "cuda-unrolls-a-whole-sum/test.rs"]
+mod cuda_unrolls_a_whole_sum;
+#[path = "idle-units-miss-the-fold/test.rs"]
+mod idle_units_miss_the_fold;
 #[path = "lhs-lined-across-the-sum/test.rs"]
 mod lhs_lined_across_the_sum;
 #[path = "lined-lhs-under-a-scalar-rhs/test.rs"]
@@ -81,6 +87,8 @@ mod swizzled_surplus_wraps;
 mod uneven_nest_counts_twice;
 #[path = "unit-bits-in-level-order/test.rs"]
 mod unit_bits_in_level_order;
+#[path = "unrolled-walk-stalls-the-compiler/test.rs"]
+mod unrolled_walk_stalls_the_compiler;
 #[path = "wgsl-claims-device-sync/test.rs"]
 mod wgsl_claims_device_sync;
 #[path = "wgsl-plane-sync-stops-the-cube/test.rs"]

@@ -241,7 +241,7 @@ pub(super) fn findings(console: &Console) -> Exit {
     let rows = crate::findings::all().map(|finding| {
         let class = match finding.shows() {
             Shows::Diagnosis(_) | Shows::WrongValue => "wrong value",
-            Shows::Crash(_) | Shows::Hang => "crash",
+            Shows::Crash(_) | Shows::Hang | Shows::Stall => "crash",
             Shows::Panic(_) => "panic",
         };
         [finding.name, class, finding.summary]

@@ -2,7 +2,7 @@
 
 use tilecheck_interp::model::{Accumulator, Combine, Monoid, Type};
 use tilecheck_interp::plan::layout::Layout;
-use tilecheck_interp::plan::level::Scope;
+use tilecheck_interp::plan::level::{Cut, Scope};
 use tilecheck_interp::{Plan, algebra};
 use tilecheck_kernels::Backend;
 
@@ -57,6 +57,38 @@ pub(super) const FINDINGS: &[Finding] = &[
             (Shows::Crash("known LLVM intrinsic"), casts_a_fragment),
             (Shows::Crash("validation error"), casts_a_fragment),
         ],
+    },
+    Finding {
+        name: "idle-units-miss-the-fold",
+        summary: "units that `units_distributed` deals no tile skip the leaf, and CUDA's fold across the plane reads them all the same",
+        signs: &[(Shows::WrongValue, |plan, device| {
+            let idles = |(depth, level)| {
+                plan.promoted_at.is_none_or(|opened| opened > depth)
+                    && plan.summed(level).any(|cut| !cut.tiles.is_multiple_of(cut.instances))
+            };
+            device.backend == Backend::Cuda
+                && plan.partitioning.level_of(Scope::Unit).is_some_and(idles)
+        })],
+    },
+    Finding {
+        name: "cuda-unrolls-a-whole-sum",
+        summary: "a loop of fixed length over a block of sums is unrolled for CUDA however long it is, so a large leaf compiles for minutes",
+        signs: &[(Shows::Stall, |plan, device| {
+            let leaf = &plan.partitioning.leaf;
+            let terms = leaf.volume(&plan.contracted).saturating_mul(leaf.volume(&plan.kept));
+            device.backend == Backend::Cuda && !plan.has_fragments() && terms >= 4096
+        })],
+    },
+    Finding {
+        name: "unrolled-walk-stalls-the-compiler",
+        summary: "the time to turn variables into registers grows faster than the square of a kernel's length, so a long unrolled walk compiles for minutes",
+        signs: &[(Shows::Stall, |plan, _| {
+            let below = plan.levels().iter().skip(plan.promoted_at.unwrap_or(usize::MAX));
+            let cuts_kept = |cut: &Cut| cut.tiles > 1 && plan.kept.contains(&cut.axis);
+            let unrolled = below
+                .filter(|level| level.scope == Scope::Walk && level.cuts.iter().any(cuts_kept));
+            unrolled.map(|level| level.regions()).fold(1, u64::saturating_mul) >= 100
+        })],
     },
     Finding {
         name: "swizzled-surplus-wraps",

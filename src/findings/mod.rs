@@ -22,6 +22,8 @@ pub enum Shows {
     Crash(&'static str),
     /// The kernel does not end.
     Hang,
+    /// The compiler takes minutes.
+    Stall,
     /// The DSL panics by accident, with this in its message, where it should refuse or accept.
     Panic(&'static str),
 }
@@ -96,7 +98,7 @@ pub fn recognise(plan: &Plan, device: &DeviceInfo, judgement: &Judgement) -> Opt
         Verdict::Crash => {
             names.push(first(&|shows| matches!(shows, Shows::Crash(text) if reason.contains(text))))
         }
-        Verdict::Timeout => names.push(first(&|shows| shows == Shows::Hang)),
+        Verdict::Timeout => names.push(first(&|shows| matches!(shows, Shows::Hang | Shows::Stall))),
         Verdict::Refused => names.extend(panic(plan, device, reason).map(Some)),
         _ => {}
     }

@@ -1,6 +1,6 @@
 //! Findings in which the DSL's code departs from its own rules, on every backend.
 
-use tilecheck_interp::model::{Accumulator, Axis, Combine, Indexing, Role};
+use tilecheck_interp::model::{Accumulator, Axis, Combine, Indexing, Op, Role};
 use tilecheck_interp::plan::layout::{Coordinate, Layout};
 use tilecheck_interp::plan::level::{Count, Cut, Level, Scope};
 use tilecheck_interp::plan::table::Entry;
@@ -155,7 +155,10 @@ pub(super) const FINDINGS: &[Finding] = &[
     Finding {
         name: "matrix-leaf-ignores-shared-edge",
         summary: "the matrix leaf takes a batch axis for its rows or columns, and reads the other input at one position of it",
-        signs: &[(Shows::WrongValue, |plan, _| shares_an_edge(plan))],
+        signs: &[
+            (Shows::WrongValue, |plan, _| shares_an_edge(plan)),
+            (Shows::Crash("cooperative matrix fragment"), |plan, _| shares_an_edge(plan)),
+        ],
     },
     Finding {
         name: "matrix-leaf-groups-by-extent",
@@ -294,6 +297,14 @@ pub(super) const FINDINGS: &[Finding] = &[
                 plan.levels()[stage.level].fillers > 0
                     && stage.dims.iter().any(|dim| dim.map.divides_by() > 1)
             })
+        })],
+    },
+    Finding {
+        name: "copy-ignores-axis-order",
+        summary: "a copy pairs cells by their place in each side's own order of axes, so it does not transpose",
+        signs: &[(Shows::WrongValue, |plan, _| {
+            plan.case().op == Op::Copy
+                && moving(plan, &plan.inputs[0].axes) != moving(plan, &plan.kept)
         })],
     },
     Finding {

@@ -42,12 +42,9 @@ pub(super) fn is_untiled_direct(layout: &crate::plan::layout::Layout) -> bool {
 
 fn copy(plan: &Plan) -> Verdict {
     let (case, source) = (plan.case(), &plan.inputs[0]);
-    let own = source
-        .axes
-        .iter()
-        .filter(|axis| !plan.contracted.contains(axis) && case.lhs.placed_axis() != Some(**axis));
+    let own = |axis: &Axis| plan.kept.contains(axis) && case.lhs.placed_axis() != Some(*axis);
     leaf(
-        own.eq(&plan.kept) && source.axes.len() == plan.kept.len()
+        source.axes.iter().all(own) && source.axes.len() == plan.kept.len()
             || source.axes.ends_with(&plan.kept),
         "a copy's two sides have the same axes",
     )?;
@@ -129,6 +126,7 @@ pub fn matrices(plan: &Plan) -> Option<[Groups<'_>; 3]> {
         lhs.axes.contains(rhs.axes.last()?),
         rhs.axes.last() == plan.contracted.last() && rhs.width > 1,
     );
+    let along_m = !rhs.axes.contains(lhs.axes.last()?);
     let gathered =
         case.inputs().enumerate().any(|(input, (_, operand))| is_gathered(plan, input, operand));
     let transposed = match case.kernel.accumulator {
@@ -144,7 +142,13 @@ pub fn matrices(plan: &Plan) -> Option<[Groups<'_>; 3]> {
             .map(|[batch, columns, summed]| [batch, summed, columns]),
         false => groups(plan, &rhs.axes, depth, columns),
     };
-    Some([groups(plan, &lhs.axes, rows, depth)?, rhs?, out_groups(plan)])
+    let lhs = match case.kernel.accumulator == Accumulator::Cmma && lhs.stage.is_some() && along_m {
+        true => {
+            groups(plan, &lhs.axes, depth, rows).map(|[batch, summed, rows]| [batch, rows, summed])
+        }
+        false => groups(plan, &lhs.axes, rows, depth),
+    };
+    Some([lhs?, rhs?, out_groups(plan)])
 }
 
 fn contract(plan: &Plan) -> Verdict {
@@ -231,6 +235,12 @@ fn contract(plan: &Plan) -> Verdict {
             let single =
                 matrices(plan).iter().flatten().take(2).all(|[batch, ..]| tile.volume(batch) == 1);
             leaf(single || case.kernel.accumulator == Accumulator::Cmma, "`mma` takes no batch")?;
+            let in_place = case.kernel.accumulator == Accumulator::Cmma && rhs.stage.is_none();
+            leaf(
+                !in_place
+                    || groups(plan, &rhs.axes, tile.volume(&plan.contracted), columns).is_some(),
+                "`cmma` takes a transposed rhs only from a stage, unless it is square",
+            )?;
             leaf(flat, "fragments take two matrices, and `cmma` plain ones")
         }
     }

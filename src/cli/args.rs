@@ -150,7 +150,7 @@ pub struct Sweep {
     /// Make only this comparison
     #[arg(long, value_parser = keyword(Comparison::ALL, Comparison::name))]
     pub comparison: Option<Comparison>,
-    /// The most cases on one kernel [default: grows to 720]
+    /// The most cases on one kernel [default: 720 with --seconds, else growing to that]
     #[arg(long, value_parser = value_parser!(u64).range(1..=1 << 20), value_name = "N")]
     pub reuse: Option<u64>,
     /// Failures of each kind to shrink

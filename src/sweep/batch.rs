@@ -18,7 +18,7 @@ use crate::probe::DeviceInfo;
 use crate::worker::Reply;
 
 /// The most cases on one kernel. Their launches then take about as long as its compilation.
-const REUSE: u64 = 720;
+pub const REUSE: u64 = 720;
 /// One case in this many is launched again with other poison, and repeated if it could race.
 pub const THOROUGH: u64 = 16;
 

@@ -96,7 +96,9 @@ impl Run<'_> {
     fn deal(&self) -> Option<(Batch, u64)> {
         let (sweep, mut progress) = (self.sweep, self.progress());
         while progress.dealt < sweep.cases && progress.error.is_none() && !self.is_over() {
-            let Sweep { seed, family, comparison, reuse, .. } = *sweep;
+            let Sweep { seed, family, comparison, .. } = *sweep;
+            // Small batches spread a few cases over many kernels. A timed sweep has no need of that.
+            let reuse = sweep.reuse.or(sweep.time.map(|_| batch::REUSE));
             let batch =
                 Batch { seed, index: progress.next_batch, attempt: 0, family, comparison, reuse };
             let size = batch.size().min(sweep.cases - progress.dealt);

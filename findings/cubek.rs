@@ -1,5 +1,7 @@
 //! The standalone tests of cubek's findings. Each fails until its fault is fixed.
 
+#[path = "cubek-auto-panics-on-a-layout/test.rs"]
+mod cubek_auto_panics_on_a_layout;
 #[path = "cubek-direct-conv-ignores-channel-stride/test.rs"]
 mod cubek_direct_conv_ignores_channel_stride;
 #[path = "cubek-direct-conv-lines-from-weights/test.rs"]

@@ -47,6 +47,8 @@ mod matrix_leaf_groups_by_extent;
 mod matrix_leaf_ignores_shared_edge;
 #[path = "min-plus-ragged-k/test.rs"]
 mod min_plus_ragged_k;
+#[path = "narrow-planes-deadlock/test.rs"]
+mod narrow_planes_deadlock;
 #[path = "no-dimensions-underflows/test.rs"]
 mod no_dimensions_underflows;
 #[path = "one-block-for-many-tiles/test.rs"]

@@ -165,6 +165,8 @@ pub struct Sweep {
 }
 
 #[derive(Debug, Args)]
+// A large case is worth waiting for: CUDA takes minutes to compile a layer of ResNet.
+#[command(mut_arg("timeout", |timeout| timeout.default_value("600")))]
 pub struct Check {
     /// Case files, or folders that hold a `case.toml`
     #[arg(required = true)]

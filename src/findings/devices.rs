@@ -2,7 +2,7 @@
 
 use tilecheck_interp::model::{Accumulator, Combine, Monoid, Type};
 use tilecheck_interp::plan::layout::Layout;
-use tilecheck_interp::plan::level::{Cut, Scope};
+use tilecheck_interp::plan::level::{Count, Cut, Level, Scope};
 use tilecheck_interp::{Plan, algebra};
 use tilecheck_kernels::Backend;
 
@@ -71,11 +71,37 @@ pub(super) const FINDINGS: &[Finding] = &[
         })],
     },
     Finding {
+        name: "narrow-planes-deadlock",
+        summary: "planes of fewer lanes than a warp sync their stages as one warp, so one that finishes early and waits for the cube stops the others",
+        signs: &[(Shows::Hang, |plan, device| {
+            let uneven = |(depth, level): (usize, &Level)| {
+                let mut across =
+                    level.cuts.iter().filter(|cut| matches!(cut.count, Count::Across(2..)));
+                across.any(|cut| {
+                    plan.counted_at_launch(depth, cut) || !cut.tiles.is_multiple_of(cut.instances)
+                })
+            };
+            device.backend == Backend::Cuda
+                && plan.partitioning.lanes < plan.profile.plane.into()
+                && matches!(plan.case().kernel.combine, Combine::Relay | Combine::LastArrival)
+                && plan.inputs.iter().any(|input| plan.is_staged_by_a_plane(input))
+                && plan.partitioning.level_of(Scope::Plane).is_some_and(uneven)
+        })],
+    },
+    Finding {
         name: "cuda-unrolls-a-whole-sum",
-        summary: "a loop of fixed length over a block of sums is unrolled for CUDA however long it is, so a large leaf compiles for minutes",
+        summary: "a loop of fixed length over a block of sums is unrolled for CUDA however long it is, so a few thousand terms compile for minutes",
         signs: &[(Shows::Stall, |plan, device| {
             let leaf = &plan.partitioning.leaf;
-            let terms = leaf.volume(&plan.contracted).saturating_mul(leaf.volume(&plan.kept));
+            let fixed = |&(depth, level): &(usize, &Level)| {
+                level.scope == Scope::Walk
+                    && !level.cuts.iter().any(|cut| plan.counted_at_launch(depth, cut))
+            };
+            let steps =
+                plan.levels().iter().enumerate().filter(fixed).map(|(_, level)| level.regions());
+            let terms = steps
+                .chain([leaf.volume(&plan.contracted), leaf.volume(&plan.kept)])
+                .fold(1, u64::saturating_mul);
             device.backend == Backend::Cuda && !plan.has_fragments() && terms >= 4096
         })],
     },

@@ -81,6 +81,14 @@ fn is_ordered(plan: &Plan, device: &DeviceInfo) -> bool {
             && (plan.has_fragments() || known(plan.out.ty))
 }
 
+/// Whether atomic adds stay exact too. A wrong schedule may add more than the definition does.
+fn addends_are_exact(plan: &Plan, expected: &Output) -> bool {
+    let limit = data::exact_limit(plan);
+    let size = |word: &Word| f64::from(word.f32().abs());
+    let rounds = plan.out.ty.is_float() && plan.case().op.monoid() == Monoid::Sum;
+    !rounds || expected.addends.values().all(|parts| parts.iter().map(size).sum::<f64>() <= limit)
+}
+
 /// Whether every unit of a plane has a part in each of its folds.
 fn fills_the_plane(plan: &Plan) -> bool {
     let mut cuts = plan
@@ -170,7 +178,8 @@ impl Trial {
                 continue;
             }
             let exact = (case.generate == DataStyle::Exact || !generated || !ordered)
-                && definition::is_exact(&plan, &inputs);
+                && definition::is_exact(&plan, &inputs)
+                && addends_are_exact(&plan, &expected);
             // Two addends commute, unless the output holds something first.
             let reorders =
                 writers + usize::from(plan.start() == Start::Values) > 2 && plan.out.ty.is_float();

@@ -33,7 +33,7 @@ fn edited(input: &mut Input) -> String {
     let mut case = case_of(space, operand);
     case.levels = input.rarely(2).then_some(chain).into_iter().collect();
     let mut text = case.to_string();
-    for _ in 0..input.number(0, 3).saturating_sub(1) {
+    for _ in 0..input.number(0, 5).saturating_sub(3) {
         let at = text.floor_char_boundary(input.number(0, text.len() as u64) as usize);
         let end = text.ceil_char_boundary(at + input.number(0, 2) as usize);
         text.replace_range(at..end, SPLICES[input.number(0, 15) as usize]);

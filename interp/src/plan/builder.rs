@@ -50,6 +50,8 @@ struct Builder<'a> {
     closed: [bool; RANK],
     /// Axes that the last level names although they were closed.
     reopened: Vec<Axis>,
+    /// The last level's `reversed` calls. They wait for its end, since `batches` may name their axes later.
+    reversals: Vec<(Call, Axis)>,
     levels: Vec<Level>,
 }
 
@@ -61,6 +63,7 @@ impl<'a> Builder<'a> {
             sizes: Point::ONES,
             closed: [false; RANK],
             reopened: Vec::new(),
+            reversals: Vec::new(),
             levels: Vec::new(),
         };
         builder.distinct(chain.leaf.iter().map(|&(axis, _)| axis))?;
@@ -147,12 +150,22 @@ impl<'a> Builder<'a> {
                 })
             }
             Method::Reversed(axis) => {
-                if std::mem::replace(&mut self.cut(axis)?.reversed, true) {
-                    return at(here, Flaw::AxisTwice(self.space[axis].name.clone()));
-                }
+                self.reversals.push((self.call, axis));
                 Ok(())
             }
         }
+    }
+
+    fn reverse(&mut self) -> Result<(), Invalid> {
+        let current = self.call;
+        for (call, axis) in std::mem::take(&mut self.reversals) {
+            self.call = call;
+            if std::mem::replace(&mut self.cut(axis)?.reversed, true) {
+                return at(self.at(None), Flaw::AxisTwice(self.space[axis].name.clone()));
+            }
+        }
+        self.call = current;
+        Ok(())
     }
 
     fn new_cut(&self, axis: Axis, count: Count) -> Cut {
@@ -306,6 +319,7 @@ impl<'a> Builder<'a> {
 
     /// Checks the last level, now that all of its modifiers are known.
     fn finish_level(&mut self) -> Result<(), Invalid> {
+        self.reverse()?;
         let Some(level) = self.levels.last_mut() else { return Ok(()) };
         let place = level.place();
         for cut in &level.cuts {

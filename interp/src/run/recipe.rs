@@ -51,7 +51,9 @@ impl Recipes {
 
 /// The point of a call's `term`th term, for the cell at `cell`.
 pub fn point(plan: &Plan, call: &Site, term: u64, cell: &Point) -> Point {
-    call.origin.stepped(&plan.contracted, &plan.partitioning.leaf, term).with(&plan.kept, cell)
+    let summed = call.origin.stepped(&plan.contracted, &plan.partitioning.leaf, term);
+    // A table's coordinate is no part of a term, even if a level cuts it.
+    Point::default().with(&plan.contracted, &summed).with(&plan.kept, cell)
 }
 
 struct Cook<'a> {

@@ -100,7 +100,10 @@ pub fn against(
         (Err(message), Err(_)) if message.contains("cannot also be storage-tiled") => twice,
         (Err(message), Err(refusal)) => gives(message, refusal, &case),
         // The finding `no-dimensions-underflows`: it should refuse, and panics by accident.
-        (Err(message), Ok(())) => operand.dims.is_empty() && message.contains("global.rs"),
+        (Err(message), Ok(())) => {
+            let underflow = ["subtract with overflow", "the len is 0"];
+            operand.dims.is_empty() && underflow.iter().any(|text| message.contains(text))
+        }
         (Ok(()), Err(_)) => false,
     };
     claim(agree, &case, || format!("the DSL gives {real:?}, and tilecheck {ours:?}"))

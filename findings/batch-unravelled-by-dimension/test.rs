@@ -102,7 +102,7 @@ fn gives_the_definition() {
         &[(2, 2), (2, 1), (1, 1), (1, 1)],
         4,
         0xffed0000,
-        /* nan, nan, nan, nan */ &[0x7fed0000, 0x7fed0000, 0x7fed0000, 0x7fed0000],
+        /* nan */ &[0x7fed0000; 4],
     );
     let projection = Projection::direct(&[A0, A1, A2, A3]);
     let spec = launcher

@@ -71,7 +71,7 @@ fn gives_the_definition() {
         &[(1, 1), (1, 1)],
         4,
         0x7f7fffff,
-        /* -3.4028235e38 */ &[0xff7fffff],
+        /* -3.4028235e38 */ &[0xff7fffff; 1],
     );
     let projection = Projection::direct(&[A0, A1]);
     let spec = launcher
@@ -96,7 +96,7 @@ fn gives_the_definition() {
     );
     out_buffer.expect(
         &client,
-        /* 2.0 */ &[0x40000000],
+        /* 2.0 */ &[0x40000000; 1],
         0.0,
         |bits| f32::from_bits(bits).into(),
     );

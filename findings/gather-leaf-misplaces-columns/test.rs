@@ -46,7 +46,7 @@ fn gives_the_definition() {
     let launcher = Launcher::new(&client, partitioning, &space, grid).unwrap();
 
     let lhs_buffer =
-        Buffer::new(&client, &[(1, 1), (1, 1)], 4, 0xffed0000, /* 923.0 */ &[0x4466c000]);
+        Buffer::new(&client, &[(1, 1), (1, 1)], 4, 0xffed0000, /* 923.0 */ &[0x4466c000; 1]);
     let projection = Projection::new(
         &[A0, A2, A3],
         &[
@@ -95,7 +95,7 @@ fn gives_the_definition() {
         &[(1, 2), (2, 1), (1, 1)],
         4,
         0xffed0000,
-        /* nan, nan */ &[0x7fed0000, 0x7fed0000],
+        /* nan */ &[0x7fed0000; 2],
     );
     let projection = Projection::direct(&[A0, A1, A2]);
     let spec = launcher

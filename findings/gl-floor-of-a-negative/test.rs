@@ -68,13 +68,8 @@ fn gives_the_definition() {
     )
     .runtime_map(vec![3], vec![-1]);
 
-    let out_buffer = Buffer::new(
-        &client,
-        &[(4, 1)],
-        4,
-        0xffed0000,
-        /* nan, nan, nan, nan */ &[0x7fed0000, 0x7fed0000, 0x7fed0000, 0x7fed0000],
-    );
+    let out_buffer =
+        Buffer::new(&client, &[(4, 1)], 4, 0xffed0000, /* nan */ &[0x7fed0000; 4]);
     let projection = Projection::direct(&[A0]);
     let spec = launcher
         .arg(out_buffer.binding.clone(), f32::elem_type_native())

@@ -41,7 +41,7 @@ fn gives_the_definition() {
     let launcher = Launcher::new(&client, partitioning, &space, grid).unwrap();
 
     let lhs_buffer =
-        Buffer::new(&client, &[(1, 1), (1, 1)], 4, 0xffed0000, /* 1.0 */ &[0x3f800000]);
+        Buffer::new(&client, &[(1, 1), (1, 1)], 4, 0xffed0000, /* 1.0 */ &[0x3f800000; 1]);
     let projection = Projection::direct(&[A0, A1]);
     let spec = launcher
         .arg(lhs_buffer.binding.clone(), f32::elem_type_native())
@@ -57,7 +57,8 @@ fn gives_the_definition() {
         spec.clone(),
     );
 
-    let out_buffer = Buffer::new(&client, &[(1, 1)], 4, 0xffed0000, /* nan */ &[0x7fed0000]);
+    let out_buffer =
+        Buffer::new(&client, &[(1, 1)], 4, 0xffed0000, /* nan */ &[0x7fed0000; 1]);
     let projection = Projection::direct(&[A0]);
     let spec = launcher
         .arg(out_buffer.binding.clone(), f32::elem_type_native())
@@ -85,7 +86,7 @@ fn gives_the_definition() {
     );
     out_buffer.expect(
         &client,
-        /* 1.0 */ &[0x3f800000],
+        /* 1.0 */ &[0x3f800000; 1],
         0.0,
         |bits| f32::from_bits(bits).into(),
     );

@@ -66,7 +66,7 @@ fn gives_the_definition() {
     );
 
     let rhs_buffer =
-        Buffer::new(&client, &[(1, 1), (1, 1)], 4, 0xffed0000, /* 464.0 */ &[0x43e80000]);
+        Buffer::new(&client, &[(1, 1), (1, 1)], 4, 0xffed0000, /* 464.0 */ &[0x43e80000; 1]);
     let projection = Projection::direct(&[A2, A1]);
     let spec = launcher
         .arg(rhs_buffer.binding.clone(), f32::elem_type_native())
@@ -82,13 +82,8 @@ fn gives_the_definition() {
         spec.clone(),
     );
 
-    let out_buffer = Buffer::new(
-        &client,
-        &[(2, 1), (1, 1)],
-        4,
-        0xffed0000,
-        /* nan, nan */ &[0x7fed0000, 0x7fed0000],
-    );
+    let out_buffer =
+        Buffer::new(&client, &[(2, 1), (1, 1)], 4, 0xffed0000, /* nan */ &[0x7fed0000; 2]);
     let projection = Projection::direct(&[A0, A1]);
     let spec = launcher
         .arg(out_buffer.binding.clone(), f32::elem_type_native())

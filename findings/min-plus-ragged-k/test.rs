@@ -93,7 +93,7 @@ fn gives_the_definition() {
         &[(1, 1), (1, 1)],
         4,
         0xff7fffff,
-        /* 3.4028235e38 */ &[0x7f7fffff],
+        /* 3.4028235e38 */ &[0x7f7fffff; 1],
     );
     let projection = Projection::direct(&[A0, A1]);
     let spec = launcher
@@ -123,7 +123,7 @@ fn gives_the_definition() {
     );
     out_buffer.expect(
         &client,
-        /* 5.0 */ &[0x40a00000],
+        /* 5.0 */ &[0x40a00000; 1],
         0.0,
         |bits| f32::from_bits(bits).into(),
     );

@@ -148,18 +148,8 @@ fn gives_the_definition() {
         spec.clone(),
     );
 
-    let out_buffer = Buffer::new(
-        &client,
-        &[(3, 7), (6, 1)],
-        4,
-        0xffed0000,
-        /* nan, nan, nan, nan, nan, nan, nan, nan, nan, nan, nan, nan, ... */
-        &[
-            0x7fed0000, 0x7fed0000, 0x7fed0000, 0x7fed0000, 0x7fed0000, 0x7fed0000, 0x7fed0000,
-            0x7fed0000, 0x7fed0000, 0x7fed0000, 0x7fed0000, 0x7fed0000, 0x7fed0000, 0x7fed0000,
-            0x7fed0000, 0x7fed0000, 0x7fed0000, 0x7fed0000,
-        ],
-    );
+    let out_buffer =
+        Buffer::new(&client, &[(3, 7), (6, 1)], 4, 0xffed0000, /* nan */ &[0x7fed0000; 18]);
     let projection = Projection::direct(&[A0, A2]);
     let spec = launcher
         .arg(out_buffer.binding.clone(), f32::elem_type_native())

@@ -38,7 +38,7 @@ fn gives_the_definition() {
     let partitioning = Partitioning::new(space.clone().with_dynamic(&[]), levels);
     let launcher = Launcher::new(&client, partitioning, &space, grid).unwrap();
 
-    let lhs_buffer = Buffer::new(&client, &[], 4, 0xffed0000, /* 923.0 */ &[0x4466c000]);
+    let lhs_buffer = Buffer::new(&client, &[], 4, 0xffed0000, /* 923.0 */ &[0x4466c000; 1]);
     let projection = Projection::direct(&[]);
     let spec = TileSpec::new(projection);
     let lhs = TileArgLaunch::new(
@@ -48,7 +48,8 @@ fn gives_the_definition() {
         spec.clone(),
     );
 
-    let out_buffer = Buffer::new(&client, &[(1, 1)], 4, 0xffed0000, /* nan */ &[0x7fed0000]);
+    let out_buffer =
+        Buffer::new(&client, &[(1, 1)], 4, 0xffed0000, /* nan */ &[0x7fed0000; 1]);
     let projection = Projection::direct(&[A0]);
     let spec = launcher
         .arg(out_buffer.binding.clone(), f32::elem_type_native())
@@ -76,7 +77,7 @@ fn gives_the_definition() {
     );
     out_buffer.expect(
         &client,
-        /* 923.0 */ &[0x4466c000],
+        /* 923.0 */ &[0x4466c000; 1],
         0.0,
         |bits| f32::from_bits(bits).into(),
     );

@@ -75,7 +75,7 @@ fn gives_the_definition() {
     );
 
     let rhs_buffer =
-        Buffer::new(&client, &[(1, 1), (1, 1)], 4, 0xffed0000, /* 10.0 */ &[0x41200000]);
+        Buffer::new(&client, &[(1, 1), (1, 1)], 4, 0xffed0000, /* 10.0 */ &[0x41200000; 1]);
     let projection = Projection::direct(&[A2, A1]);
     let spec = launcher
         .arg(rhs_buffer.binding.clone(), f32::elem_type_native())
@@ -91,13 +91,8 @@ fn gives_the_definition() {
         spec.clone(),
     );
 
-    let out_buffer = Buffer::new(
-        &client,
-        &[(2, 1), (1, 1)],
-        4,
-        0xffed0000,
-        /* nan, nan */ &[0x7fed0000, 0x7fed0000],
-    );
+    let out_buffer =
+        Buffer::new(&client, &[(2, 1), (1, 1)], 4, 0xffed0000, /* nan */ &[0x7fed0000; 2]);
     let projection = Projection::direct(&[A0, A1]);
     let spec = launcher
         .arg(out_buffer.binding.clone(), f32::elem_type_native())

@@ -44,7 +44,7 @@ fn gives_the_definition() {
     let launcher = Launcher::new(&client, partitioning, &space, grid).unwrap();
 
     let lhs_buffer =
-        Buffer::new(&client, &[(1, 1), (1, 1)], 4, 0xffed0000, /* 923.0 */ &[0x4466c000]);
+        Buffer::new(&client, &[(1, 1), (1, 1)], 4, 0xffed0000, /* 923.0 */ &[0x4466c000; 1]);
     let projection = Projection::direct(&[A0, A2]);
     let spec = launcher
         .arg(lhs_buffer.binding.clone(), f32::elem_type_native())
@@ -61,7 +61,7 @@ fn gives_the_definition() {
     );
 
     let rhs_buffer =
-        Buffer::new(&client, &[(1, 1), (1, 1)], 4, 0xffed0000, /* 464.0 */ &[0x43e80000]);
+        Buffer::new(&client, &[(1, 1), (1, 1)], 4, 0xffed0000, /* 464.0 */ &[0x43e80000; 1]);
     let projection = Projection::direct(&[A2, A1]);
     let spec = launcher
         .arg(rhs_buffer.binding.clone(), f32::elem_type_native())
@@ -77,7 +77,8 @@ fn gives_the_definition() {
         spec.clone(),
     );
 
-    let out_buffer = Buffer::new(&client, &[(1, 1), (1, 1)], 4, 0xffed0000, /* 0.0 */ &[0x0]);
+    let out_buffer =
+        Buffer::new(&client, &[(1, 1), (1, 1)], 4, 0xffed0000, /* 0.0 */ &[0x0; 1]);
     let projection = Projection::direct(&[A0, A1]);
     let spec = launcher
         .arg(out_buffer.binding.clone(), f32::elem_type_native())
@@ -102,7 +103,7 @@ fn gives_the_definition() {
     );
     out_buffer.expect(
         &client,
-        /* 428272.0 */ &[0x48d11e00],
+        /* 428272.0 */ &[0x48d11e00; 1],
         0.0,
         |bits| f32::from_bits(bits).into(),
     );

@@ -71,8 +71,7 @@ fn gives_the_definition() {
         spec.clone(),
     );
 
-    let out_buffer =
-        Buffer::new(&client, &[(2, 1)], 4, 0xffed0000, /* 0.0, 0.0 */ &[0x0, 0x0]);
+    let out_buffer = Buffer::new(&client, &[(2, 1)], 4, 0xffed0000, /* 0.0 */ &[0x0; 2]);
     let projection = Projection::direct(&[A0]);
     let spec = launcher
         .arg(out_buffer.binding.clone(), f32::elem_type_native())

@@ -101,7 +101,7 @@ fn gives_the_definition() {
         &[(2, 1), (1, 1), (1, 1)],
         4,
         0xffed0000,
-        /* nan, nan */ &[0x7fed0000, 0x7fed0000],
+        /* nan */ &[0x7fed0000; 2],
     );
     let projection = Projection::direct(&[A0, A1, A2]);
     let spec = launcher

@@ -67,7 +67,8 @@ fn gives_the_definition() {
     let table = TileArgLaunch::new(table, u32::elem_type_native(), 1, TileSpec::direct(&[A0]));
     let lhs = lhs.indexed(table, Indexing::Coordinate(A2)).unwrap();
 
-    let out_buffer = Buffer::new(&client, &[(1, 1)], 4, 0xffed0000, /* nan */ &[0x7fed0000]);
+    let out_buffer =
+        Buffer::new(&client, &[(1, 1)], 4, 0xffed0000, /* nan */ &[0x7fed0000; 1]);
     let projection = Projection::direct(&[A0]);
     let spec = launcher
         .arg(out_buffer.binding.clone(), f32::elem_type_native())
@@ -93,7 +94,7 @@ fn gives_the_definition() {
         launcher.partitioning_arg(),
         types,
     );
-    out_buffer.expect(&client, /* 0.0 */ &[0x0], 0.0, |bits| f32::from_bits(bits).into());
+    out_buffer.expect(&client, /* 0.0 */ &[0x0; 1], 0.0, |bits| f32::from_bits(bits).into());
 }
 
 /// A buffer of `size`-byte elements, with poison in its gaps and in a margin after it.

@@ -71,8 +71,7 @@ fn gives_the_definition() {
     let table = TileArgLaunch::new(table, u32::elem_type_native(), 1, TileSpec::direct(&[A0]));
     let lhs = lhs.indexed(table, Indexing::Run(A1)).unwrap();
 
-    let out_buffer =
-        Buffer::new(&client, &[(2, 1)], 4, 0xffed0000, /* 0.0, 0.0 */ &[0x0, 0x0]);
+    let out_buffer = Buffer::new(&client, &[(2, 1)], 4, 0xffed0000, /* 0.0 */ &[0x0; 2]);
     let projection = Projection::direct(&[A0]);
     let spec = launcher
         .arg(out_buffer.binding.clone(), f32::elem_type_native())

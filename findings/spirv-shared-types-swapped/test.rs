@@ -64,7 +64,8 @@ fn gives_the_definition() {
         spec.clone(),
     );
 
-    let out_buffer = Buffer::new(&client, &[(1, 1)], 4, 0xffed0000, /* nan */ &[0x7fed0000]);
+    let out_buffer =
+        Buffer::new(&client, &[(1, 1)], 4, 0xffed0000, /* nan */ &[0x7fed0000; 1]);
     let projection = Projection::direct(&[A0]);
     let spec = launcher
         .arg(out_buffer.binding.clone(), f32::elem_type_native())
@@ -92,7 +93,7 @@ fn gives_the_definition() {
     );
     out_buffer.expect(
         &client,
-        /* 1297.0 */ &[0x44a22000],
+        /* 1297.0 */ &[0x44a22000; 1],
         0.0,
         |bits| f32::from_bits(bits).into(),
     );

@@ -97,7 +97,7 @@ fn gives_the_definition() {
     );
 
     let out_buffer =
-        Buffer::new(&client, &[(1, 1), (1, 1)], 4, 0xffed0000, /* nan */ &[0x7fed0000]);
+        Buffer::new(&client, &[(1, 1), (1, 1)], 4, 0xffed0000, /* nan */ &[0x7fed0000; 1]);
     let projection = Projection::direct(&[A0, A1]);
     let spec = launcher
         .arg(out_buffer.binding.clone(), f32::elem_type_native())
@@ -126,7 +126,7 @@ fn gives_the_definition() {
     );
     out_buffer.expect(
         &client,
-        /* 434274.0 */ &[0x48d40c40],
+        /* 434274.0 */ &[0x48d40c40; 1],
         0.0,
         |bits| f32::from_bits(bits).into(),
     );

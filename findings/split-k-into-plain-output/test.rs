@@ -96,7 +96,7 @@ fn gives_the_definition() {
     );
 
     let out_buffer =
-        Buffer::new(&client, &[(1, 1), (1, 1)], 4, 0xffed0000, /* nan */ &[0x7fed0000]);
+        Buffer::new(&client, &[(1, 1), (1, 1)], 4, 0xffed0000, /* nan */ &[0x7fed0000; 1]);
     let projection = Projection::direct(&[A0, A1]);
     let spec = launcher
         .arg(out_buffer.binding.clone(), f32::elem_type_native())
@@ -125,7 +125,7 @@ fn gives_the_definition() {
     );
     out_buffer.expect(
         &client,
-        /* 433882.0 */ &[0x48d3db40],
+        /* 433882.0 */ &[0x48d3db40; 1],
         0.0,
         |bits| f32::from_bits(bits).into(),
     );

@@ -68,13 +68,8 @@ fn gives_the_definition() {
         spec.clone(),
     );
 
-    let out_buffer = Buffer::new(
-        &client,
-        &[(2, 1)],
-        4,
-        0x7f7fffff,
-        /* nan, nan */ &[0x7fed0000, 0x7fed0000],
-    );
+    let out_buffer =
+        Buffer::new(&client, &[(2, 1)], 4, 0x7f7fffff, /* nan */ &[0x7fed0000; 2]);
     let projection = Projection::direct(&[A0]);
     let spec = launcher
         .arg(out_buffer.binding.clone(), f32::elem_type_native())
@@ -102,7 +97,7 @@ fn gives_the_definition() {
     );
     out_buffer.expect(
         &client,
-        /* -1.0, -1.0 */ &[0xbf800000, 0xbf800000],
+        /* -1.0 */ &[0xbf800000; 2],
         0.0,
         |bits| f32::from_bits(bits).into(),
     );

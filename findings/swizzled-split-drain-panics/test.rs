@@ -99,7 +99,7 @@ fn gives_the_definition() {
     );
 
     let out_buffer =
-        Buffer::new(&client, &[(2, 1), (1, 1)], 4, 0xffed0000, /* 0.0, 0.0 */ &[0x0, 0x0]);
+        Buffer::new(&client, &[(2, 1), (1, 1)], 4, 0xffed0000, /* 0.0 */ &[0x0; 2]);
     let projection = Projection::direct(&[A0, A1]);
     let spec = launcher
         .arg(out_buffer.binding.clone(), f32::elem_type_native())

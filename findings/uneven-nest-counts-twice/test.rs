@@ -73,7 +73,7 @@ fn gives_the_definition() {
         spec.clone(),
     );
 
-    let out_buffer = Buffer::new(&client, &[(1, 1)], 4, 0xffed0000, /* 0.0 */ &[0x0]);
+    let out_buffer = Buffer::new(&client, &[(1, 1)], 4, 0xffed0000, /* 0.0 */ &[0x0; 1]);
     let projection = Projection::direct(&[A0]);
     let spec = launcher
         .arg(out_buffer.binding.clone(), f32::elem_type_native())
@@ -101,7 +101,7 @@ fn gives_the_definition() {
     );
     out_buffer.expect(
         &client,
-        /* 63.0 */ &[0x427c0000],
+        /* 63.0 */ &[0x427c0000; 1],
         0.0,
         |bits| f32::from_bits(bits).into(),
     );

@@ -108,13 +108,8 @@ fn gives_the_definition() {
     let table = TileArgLaunch::new(table, u32::elem_type_native(), 1, TileSpec::direct(&[A0]));
     let rhs = rhs.indexed(table, Indexing::Run(A2)).unwrap();
 
-    let out_buffer = Buffer::new(
-        &client,
-        &[(2, 1), (1, 1)],
-        4,
-        0xffed0000,
-        /* nan, nan */ &[0x7fed0000, 0x7fed0000],
-    );
+    let out_buffer =
+        Buffer::new(&client, &[(2, 1), (1, 1)], 4, 0xffed0000, /* nan */ &[0x7fed0000; 2]);
     let projection = Projection::direct(&[A0, A1]);
     let spec = launcher
         .arg(out_buffer.binding.clone(), f32::elem_type_native())

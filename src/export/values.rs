@@ -115,7 +115,9 @@ pub fn element(ty: Type) -> String {
 
 /// A tensor's stored bits, row-major, and its values in a comment.
 pub fn bits(tensor: &Tensor) -> String {
-    if let [first, rest @ ..] = tensor.words() && rest.iter().all(|word| word == first) {
+    if let [first, rest @ ..] = tensor.words()
+        && rest.iter().all(|word| word == first)
+    {
         let (value, bits) = (first.text(tensor.ty()), first.stored(tensor.ty()));
         return format!("/* {value} */ &[{bits:#x}; {}]", 1 + rest.len());
     }

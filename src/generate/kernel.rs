@@ -105,9 +105,11 @@ pub(super) fn key_tables(case: &mut Case, levels: &[tilecheck_interp::plan::leve
     }
 }
 
-/// Cases that pass one more thing at launch: an extent, or a map's numbers.
-pub(super) fn dynamic_choices(plan: &Plan, draw: &mut Draw) -> Vec<Box<dyn Fn(&mut Case)>> {
-    let mut choices: Vec<Box<dyn Fn(&mut Case)>> = Vec::new();
+type Edit = Box<dyn Fn(&mut Case)>;
+
+/// Edits that pass one more thing at launch: an extent, or a map's numbers.
+pub(super) fn dynamic_choices(plan: &Plan, draw: &mut Draw) -> Vec<Edit> {
+    let mut choices: Vec<Edit> = Vec::new();
     for axis in plan.case().space.axes().filter(|_| draw.chance(90)) {
         let outermost = plan.levels().iter().find_map(|level| level.cut(axis));
         if outermost.is_some_and(|cut| matches!(cut.count, Count::All | Count::Across(_))) {

@@ -149,10 +149,8 @@ impl Court<'_> {
             }
         }
         drop(launches);
-        let conclude = |((trial, kinds), (judgement, kernel)): (
-            (Result<Trial, Untriable>, Option<_>),
-            (Option<Judgement>, _),
-        )| {
+        let each = trials.into_iter().zip(diagnoses).zip(outcomes);
+        let judged = each.map(|((trial, kinds), (judgement, kernel))| {
             let untried = || {
                 Judgement::new(Verdict::Unsupported, trial.as_ref().err().map(ToString::to_string))
             };
@@ -163,8 +161,8 @@ impl Court<'_> {
                 conclude(&trial.plan, self.info, self.own, &mut judgement);
             }
             Judged { judgement, trial: trial.ok(), kernel, broken }
-        };
-        Ok(trials.into_iter().zip(diagnoses).zip(outcomes).map(conclude).collect())
+        });
+        Ok(judged.collect())
     }
 
     /// Why tilecheck's own kernel is not even launched on a case.

@@ -22,6 +22,8 @@ fn levels(case: &Case) -> Result<bool, String> {
     let (real, ours) = match (real, ours) {
         (Ok(real), Ok(ours)) => (real, ours),
         (Err(_), Err(_)) => return Ok(false),
+        // Our limits are ours alone.
+        (Ok(_), Err(invalid)) if matches!(invalid.flaw, Flaw::TooLarge(_)) => return Ok(false),
         // The DSL builds these, and panics only when a kernel walks them.
         (Ok(_), Err(invalid))
             if matches!(

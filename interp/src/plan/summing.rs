@@ -127,7 +127,9 @@ impl Plan {
         };
         let Some(&axis) = lined.axes.last().filter(along) else { return Form::Chain };
         let width = u64::from(lined.width);
-        let width = if self.partitioning.leaf[axis].is_multiple_of(width) { width } else { 1 };
+        let whole =
+            self.contracted.contains(&axis) && self.partitioning.leaf[axis].is_multiple_of(width);
+        let width = if whole { width } else { 1 };
         match (self.case.op, width) {
             _ if self.has_fragments() => Form::Chain,
             (_, 2..) if registers && kernel.block.partials => Form::KeptLanes(width),

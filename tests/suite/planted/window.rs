@@ -64,9 +64,8 @@ fn convolve<F: Float>(
         Some(ConvFault::ChannelIn16Bits) => filter = channel % 65_536,
         Some(ConvFault::PaddingOffByOne) => first += usize::min(padding, 1),
         Some(ConvFault::LargeSizesOnly) => {
-            if inputs > 64 && out.shape(1) > 64 && out.shape(2) > 64 {
-                summed = inputs / 8 * 8;
-            }
+            let large = inputs > 64 && out.shape(1) > 64 && out.shape(2) > 64;
+            summed = select(large, inputs / 8 * 8, inputs);
         }
         _ => {}
     }

@@ -13,7 +13,7 @@ use tilecheck_interp::model::{Case, Combine, Tensor};
 use tilecheck_interp::refusal::{self, Refusal};
 use tilecheck_interp::{Kind, Plan, lint};
 use tilecheck_kernels::{Device, Failure, Job, Kernel, Readback};
-pub(crate) use trial::{Poison, Trial, Untriable};
+pub(crate) use trial::{Poison, Trial};
 pub use verdict::{Comparison, Judgement, Verdict};
 
 use crate::findings;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use rayon::prelude::*;
 use tilecheck::generate::{Draw, Kernel, Target, Tier};
 use tilecheck::model::{Accumulator, BlockModel, HalfRounding, Op, Profile, Type};
 use tilecheck::{Case, Family, Plan, explain, lint};
@@ -18,9 +19,10 @@ pub fn drawn(seed: u64, family: Option<Family>) -> Case {
     Kernel::draw(family, tier, &target, &mut draw).unwrap().launch(&mut draw)
 }
 
-fn lint_equals_brute_force(schedules: u64) {
+/// Judges this many schedules, from the seed `first` on, and gives how many were wrong.
+fn wrong_among(schedules: u64, first: u64) -> u64 {
     let (mut judged, mut wrong) = (0, 0);
-    for seed in 0.. {
+    for seed in first.. {
         // A spoilt schedule is often still right, so most that are right are passed over.
         let Some(case) = schedules::schedule(seed, 1 + seed % 5) else { continue };
         let right = Plan::new(&case).is_ok_and(|plan| lint(&plan).is_clean());
@@ -34,6 +36,12 @@ fn lint_equals_brute_force(schedules: u64) {
             break;
         }
     }
+    wrong
+}
+
+fn lint_equals_brute_force(judged: u64) {
+    let wrong: u64 =
+        (0..judged / 500).into_par_iter().map(|part| wrong_among(500, part << 20)).sum();
     println!("{judged} schedules, {wrong} of them wrong");
     assert!((40..=60).contains(&(100 * wrong / judged)), "{wrong} of {judged} are wrong");
 }

@@ -94,7 +94,9 @@ pub(super) fn check_writes<V>(
             (true, 0) if plan.start() == Start::Values => {
                 report(Kind::MissingTerm, Detail::Prior, &[writer])
             }
-            (false, 0) => report(Kind::StrayWrite, Detail::None, &[writer]),
+            (false, _) if priors == 0 || plan.clobbers(cell) => {
+                report(Kind::StrayWrite, Detail::None, &[writer])
+            }
             _ => {}
         }
         return true;

@@ -2,10 +2,12 @@
 
 use super::Plan;
 use super::invalid::{Flaw, Invalid, ensure};
+use super::layout::Rule;
 use super::level::{Count, Cut, Level, Scope};
 use crate::model::{
     Accumulator, Axis, BlockModel, Combine, KernelKey, Lanes, Op, Place, Type, Verb,
 };
+use crate::point::Point;
 
 /// The order in which one call of a leaf adds a cell's terms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -154,6 +156,23 @@ impl Plan {
             _ if summed == all => UnitShare::Plane,
             _ => UnitShare::Group,
         }
+    }
+
+    /// Whether a write at `point`, outside the space, lands on another point's cell through a
+    /// split axis. Atomic adds from two points commute, so they do no harm.
+    pub(crate) fn clobbers(&self, point: &Point) -> bool {
+        let anothers = |cell| {
+            let owner = crate::explain::point_of(self, cell);
+            owner.is_none_or(|owner| self.kept.iter().any(|&axis| owner[axis] != point[axis]))
+        };
+        !self.holds(&self.kept, point)
+            && self.case.kernel.combine != Combine::Atomic
+            && self.out.coordinates.iter().any(|each| each.map.terms.len() > 1)
+            && self
+                .out
+                .access(point, Default::default(), Rule::Schedule)
+                .cell()
+                .is_some_and(anothers)
     }
 
     /// The cut whose cubes take turns in a relay.

@@ -227,11 +227,7 @@ impl Numbers<'_> {
         }
         let access = plan.out.access(point, Default::default(), Rule::Schedule);
         self.wild_write |= access == Access::Wild;
-        // Atomic adds from two points commute, so they leave nothing open.
-        if plan.case().kernel.combine != Combine::Atomic
-            && !plan.holds(&plan.kept, point)
-            && plan.out.coordinates.iter().any(|each| each.map.terms.len() > 1)
-        {
+        if plan.clobbers(point) {
             self.clobbered.extend(access.cell());
         }
         access.cell().map(|cell| cell as usize)

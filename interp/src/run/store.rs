@@ -63,7 +63,9 @@ impl<V: Clone + Default> Cell<V> {
         let earlier = if adds { None } else { self.0.iter_mut().rev().find(same_part) };
         let Some(earlier) = earlier else {
             // The instances of one turn add by a plain read and write.
-            let turn = self.0.last().filter(|last| last.part == site.part && site.part.turn > 0);
+            let relayed = plan.case().kernel.combine == Combine::Relay && site.part.turn > 0;
+            let turn =
+                relayed.then(|| self.0.iter().rfind(|last| last.part == site.part)).flatten();
             let rival = turn
                 .filter(|last| last.writer != site.who)
                 .map(|last| Box::new((last.writer, None)));

@@ -226,8 +226,8 @@ pub(super) const FINDINGS: &[Finding] = &[
         name: "cmma-orients-by-last-axis",
         summary: "`cmma` takes an input's orientation from its last axis, even if that is a batch axis of one position",
         signs: &[
-            (Shows::WrongValue, |plan, _| misread_under_cmma(plan)),
             (Shows::Crash("status 716"), |plan, _| misread_under_cmma(plan)),
+            (Shows::WrongValue, |plan, _| misread_under_cmma(plan)),
         ],
     },
     Finding {

@@ -70,7 +70,10 @@ pub fn fast(plan: &Plan, inputs: &Inputs) -> Result<Option<Output>, TooLarge> {
     limits::within("the terms of the definition", plan.terms(), FAST_TERMS)?;
     let Ok(atoms) = Atoms::coarse(plan, &plan.hull()) else { return Ok(None) };
     let Ok(recipes) = Recipes::new(plan, &atoms, 1 << 23) else { return Ok(None) };
-    let mut words: Vec<_> = (0..plan.out.cells()).map(|cell| data::initial(plan, cell)).collect();
+    let mut words = match &plan.case().out.values {
+        Some(values) => values.words().to_vec(),
+        None => vec![data::initial(plan, 0); plan.out.cells() as usize],
+    };
     let output = std::sync::Mutex::new(&mut words);
     let product = Product::new(plan, inputs);
     recipes.outcomes.par_iter().enumerate().for_each(|(atom, outcome)| {
@@ -79,9 +82,8 @@ pub fn fast(plan: &Plan, inputs: &Inputs) -> Result<Option<Output>, TooLarge> {
             outcome.value.as_ref().filter(|_| plan.holds(&plan.kept, &region.first))
         {
             let program = Program::new(plan, steps, &recipes.calls);
-            product.atom(&region, &program, &|cells| {
-                let mut words = output.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
-                cells.iter().for_each(|&(cell, word)| words[cell as usize] = word);
+            product.atom(&region, &program, &|band| {
+                band.store(&mut output.lock().unwrap_or_else(std::sync::PoisonError::into_inner))
             });
         }
     });
@@ -99,8 +101,31 @@ struct Product<'a> {
     columns: Vec<Axis>,
 }
 
-/// Takes finished cells of the output.
-type Sink<'a> = dyn Fn(&[(u64, Word)]) + Sync + 'a;
+/// Finished cells of the output.
+struct Band {
+    /// The first cell, the step and the length of each line of `values`.
+    lines: Vec<[usize; 3]>,
+    values: Vec<f32>,
+}
+
+impl Band {
+    fn push(&mut self, first: u64, step: u64, values: &[f32]) {
+        self.lines.push([first as usize, step as usize, values.len()]);
+        self.values.extend_from_slice(values);
+    }
+
+    fn store(&self, words: &mut [Word]) {
+        let mut rest = &self.values[..];
+        for &[first, step, length] in &self.lines {
+            let values;
+            (values, rest) = rest.split_at(length);
+            let cells = words[first..].iter_mut().step_by(step);
+            cells.zip(values).for_each(|(word, &value)| *word = Word::from_f32(value));
+        }
+    }
+}
+
+type Sink<'a> = dyn Fn(&Band) + Sync + 'a;
 
 impl<'a> Product<'a> {
     fn new(plan: &'a Plan, inputs: &'a Inputs) -> Self {
@@ -160,62 +185,47 @@ impl<'a> Product<'a> {
         columns: &[Point],
         strips: &[Vec<f32>],
         program: &Program,
-    ) -> Vec<(u64, Word)> {
+    ) -> Band {
         let (plan, width) = (self.plan, self.kernel.columns());
         let lhs = self.pack(0, rows, rows.len().next_multiple_of(ROWS), program);
-        let mut cells = Vec::with_capacity(rows.len() * columns.len());
-        let (mut stack, mut targets) = (Vec::new(), Vec::new());
+        let cell = |row: &Point, column| {
+            let point = row.with(&self.columns, column);
+            plan.out.access(&point, Default::default(), Rule::Schedule).cell()
+        };
+        let mut band =
+            Band { lines: Vec::new(), values: Vec::with_capacity(rows.len() * columns.len()) };
+        let mut stack = Vec::new();
         for (strip, columns) in strips.iter().zip(columns.chunks(width)) {
-            let steps = self.column_steps(columns);
+            let (step, last) = (self.column_step(columns), &columns[columns.len() - 1]);
             for (block, rows) in rows.chunks(ROWS).enumerate() {
-                targets.clear();
-                for row in rows {
-                    let cell = |column| {
-                        plan.out
-                            .access(
-                                &row.with(&self.columns, column),
-                                Default::default(),
-                                Rule::Schedule,
-                            )
-                            .cell()
-                    };
-                    match (&steps, cell(&columns[0]), cell(&columns[columns.len() - 1])) {
-                        (Some(steps), Some(first), Some(_)) => {
-                            targets.extend(steps.iter().map(|step| Some(first + step)))
-                        }
-                        _ => targets.extend(columns.iter().map(cell)),
-                    }
-                    targets.resize(targets.len().next_multiple_of(width), None);
-                }
                 let initial = |index: usize| {
-                    targets
-                        .get(index)
-                        .copied()
-                        .flatten()
-                        .map_or(Word(0), |cell| data::initial(plan, cell))
+                    let at = rows.get(index / width).zip(columns.get(index % width));
+                    let cell = at.and_then(|(row, column)| cell(row, column));
+                    cell.map_or(Word(0), |cell| data::initial(plan, cell))
                 };
-                self.kernel.run(
-                    program,
-                    &lhs[block * ROWS * program.terms..],
-                    strip,
-                    &initial,
-                    &mut stack,
-                );
-                cells.extend(
-                    targets
-                        .iter()
-                        .zip(&stack)
-                        .filter_map(|(&cell, &value)| Some((cell?, Word::from_f32(value)))),
-                );
+                let lhs = &lhs[block * ROWS * program.terms..];
+                self.kernel.run(program, lhs, strip, &initial, &mut stack);
+                for (row, values) in rows.iter().zip(stack.chunks(width)) {
+                    match (step, cell(row, &columns[0]), cell(row, last)) {
+                        (Some(step), Some(first), Some(_)) => {
+                            band.push(first, step, &values[..columns.len()])
+                        }
+                        _ => {
+                            let cells = columns.iter().map(|column| cell(row, column));
+                            let written =
+                                cells.zip(values).filter_map(|(cell, &value)| Some((cell?, value)));
+                            written.for_each(|(cell, value)| band.push(cell, 1, &[value]));
+                        }
+                    }
+                }
             }
         }
-        cells
+        band
     }
 
-    /// How far each column's cell is from the first's, if they run along one axis at a fixed step.
-    fn column_steps(&self, columns: &[Point]) -> Option<Vec<u64>> {
+    /// How far each column's cell is from the one before, if they run along one axis.
+    fn column_step(&self, columns: &[Point]) -> Option<u64> {
         let (&axis, first, last) = (self.columns.last()?, &columns[0], &columns[columns.len() - 1]);
-        let step = self.plan.out.step(axis).filter(|_| first.with(&[axis], last) == *last)?;
-        Some((0..columns.len() as u64).map(|index| index * step).collect())
+        self.plan.out.step(axis).filter(|&step| step > 0 && first.with(&[axis], last) == *last)
     }
 }

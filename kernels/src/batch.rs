@@ -145,6 +145,13 @@ pub fn submit<'a>(client: &'a Client, kernel: &'a dyn Kernel, jobs: &[Job]) -> P
         let placed = placed?;
         let hash = quietly(|| kernel.launch(client, job, &placed.buffers(&handle)))
             .map_err(|message| kernel.panicked(message))??;
+        // The CPU backend's threads spin while a launch waits for the one before it, and take the
+        // cores from every other job. So none is left waiting.
+        if client.name() == "cpu" {
+            quietly(|| cubecl::future::block_on(client.sync()))
+                .map_err(Failure::Broken)?
+                .map_err(|error| Failure::of(&error, kernel))?;
+        }
         Ok((placed, hash))
     };
     let launched = jobs.iter().zip(placed).map(launch).collect();

@@ -17,7 +17,7 @@ pub fn run(check: targets::Check, bytes: &[u8]) {
         Ok(valid) => {
             let (inputs, valid) =
                 (INPUTS.fetch_add(1, Relaxed) + 1, VALID.fetch_add(valid.into(), Relaxed));
-            if inputs.is_multiple_of(10_000) {
+            if inputs.is_multiple_of(1000) {
                 eprintln!(
                     "tilecheck: {inputs} inputs, {:.1}% past validation",
                     100.0 * valid as f64 / inputs as f64

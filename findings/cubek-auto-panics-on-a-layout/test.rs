@@ -1,4 +1,4 @@
-// The default strategy panics on a layout that it cannot take, where every named one returns an error.
+// The default strategy panics on a layout that it cannot take, where the others return an error.
 // Upstream: cubek-matmul src/strategy.rs:97
 // It needs cubecl 0.12.0-pre.1 with the feature `wgpu`, and cubek 0.4.0-pre.1.
 

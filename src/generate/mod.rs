@@ -1,6 +1,6 @@
 //! Draws cases in two tiers: a kernel, and then many launches of it.
 //!
-//! Compiling costs a thousand launches, so a kernel passes most of its extents and coefficients
+//! Compiling costs hundreds of launches, so a kernel passes most of its extents and coefficients
 //! at launch. Each feature is wished for apart from the others, so that all of them cross. A draw
 //! is repeated until it meets its author's obligations and the DSL is predicted to accept it.
 

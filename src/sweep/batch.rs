@@ -17,7 +17,7 @@ use crate::judge::{Comparison, Court, Entry, Judgement, Options};
 use crate::probe::DeviceInfo;
 use crate::worker::Reply;
 
-/// The most cases on one kernel. Their launches then take about as long as its compilation.
+/// The most cases on one kernel. Their launches then take somewhat longer than its compilation.
 pub const REUSE: u64 = 720;
 /// One case in this many is launched again with other poison, and repeated if it could race.
 pub const THOROUGH: u64 = 16;

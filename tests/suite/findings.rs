@@ -39,6 +39,27 @@ fn each_finding_of_wgsl_still_fails_and_is_named() {
 }
 
 #[test]
+fn each_finding_that_needs_a_gpu_meets_its_own_condition() {
+    let report = read(project("tests/format-1/sweep.json"));
+    let mut device =
+        serde_json::from_str::<serde_json::Value>(&report).unwrap()["devices"][0].take();
+    let mut met = 0;
+    for (name, command) in replays() {
+        let Some(command) = command.strip_suffix(" # needs a GPU") else { continue };
+        device["backend"] = command.rsplit(' ').next().into();
+        let file = tilecheck::CaseFile::open(project("findings").join(name).join("case.toml"));
+        let (plan, device) =
+            (file.unwrap().plan().unwrap(), serde_json::from_value(device.clone()));
+        assert!(
+            findings::matching(&plan, &device.unwrap()).any(|each| each.name == name),
+            "{name}"
+        );
+        met += 1;
+    }
+    assert!(met > 0);
+}
+
+#[test]
 fn each_finding_has_a_case_a_test_and_a_row() {
     let (table, tests) = (read(project("findings/README.md")), read(project("findings/main.rs")));
     let cubek = read(project("findings/cubek.rs"));

@@ -65,7 +65,9 @@ struct Sweep(Desk, Child);
 impl Sweep {
     fn start(arguments: &str) -> Self {
         let desk = Desk::new();
-        let line = format!("exec tilecheck sweep --backend $BACKEND --jobs 1 --json {arguments}");
+        // Tests that are started in the background inherit an ignored Ctrl-C.
+        let start = "exec env --default-signal=INT tilecheck";
+        let line = format!("{start} sweep --backend $BACKEND --jobs 1 --json {arguments}");
         let child = desk.shell(&line).stdout(Stdio::piped()).spawn().unwrap();
         Self(desk, child)
     }

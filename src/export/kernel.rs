@@ -3,6 +3,7 @@
 use tilecheck_interp::Plan;
 use tilecheck_interp::model::{Accumulator, Combine, Op, Verb};
 use tilecheck_interp::plan::level::Scope;
+use tilecheck_interp::schedule::is_staged;
 
 pub(super) struct Writer<'a> {
     plan: &'a Plan,
@@ -145,8 +146,7 @@ impl<'a> Writer<'a> {
     }
 
     fn fillers(&self, depth: usize) -> u64 {
-        let staged = self.plan.case().inputs().any(|(_, input)| input.stage_at == Some(depth));
-        if staged { self.plan.levels()[depth].fillers } else { 0 }
+        if is_staged(self.plan, depth) { self.plan.levels()[depth].fillers } else { 0 }
     }
 
     fn share(&mut self, depth: usize) {

@@ -2,8 +2,8 @@
 //! recognises it. Each has a folder of the same name under `findings/`.
 
 mod devices;
-mod rules;
-mod slips;
+mod dsl_bugs;
+mod dsl_semantics;
 
 use tilecheck_interp::{Kind, Plan};
 
@@ -50,7 +50,7 @@ impl Finding {
 
 /// Every finding.
 pub fn all() -> impl Iterator<Item = &'static Finding> + Clone {
-    [rules::FINDINGS, slips::FINDINGS, devices::FINDINGS].into_iter().flatten()
+    [dsl_semantics::FINDINGS, dsl_bugs::FINDINGS, devices::FINDINGS].into_iter().flatten()
 }
 
 /// The findings whose condition a case meets.

@@ -1,0 +1,1 @@
+//! Draws and shrinks cases of CubeCL's tile DSL for tilecheck.

@@ -1,6 +1,6 @@
 //! Projection algebra: host versions of what the DSL works out about a map.
 
-use crate::model::{Axis, Map, Operand, Term};
+use crate::model::{Axis, Map, Operand, Space, Term};
 use crate::refusal::Refusal;
 
 fn gcd(a: u64, b: u64) -> u64 {
@@ -59,6 +59,13 @@ pub fn span(map: &Map, extent: impl Fn(Axis) -> u64) -> u64 {
     let field = map.terms.iter().map(reach).fold(0, u64::saturating_add);
     let least = map.divisor.map_or(1, |divisor| divisor.min.unwrap_or(divisor.value));
     field.div_ceil(least).saturating_add(1)
+}
+
+/// The smallest extent of a dimension that holds the coordinate of every point of `space`.
+pub fn smallest_extent(map: &Map, space: &Space) -> u64 {
+    let reach = |term: &Term| term.scale.value.saturating_mul(space[term.axis].size - 1);
+    let largest = map.terms.iter().map(reach).fold(0, u64::saturating_add);
+    (largest.saturating_add_signed(map.offset.value) / map.divides_by()).saturating_add(1)
 }
 
 /// One dimension of a stage: cell `p` holds the source's cell `origin + p * step`.

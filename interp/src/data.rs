@@ -5,7 +5,7 @@
 
 use crate::arith::{self, Format};
 use crate::limits::{self, BUFFER_CELLS, TooLarge};
-use crate::model::{Combine, DataStyle, Op, Role, Tensor, Type, Word};
+use crate::model::{DataStyle, Op, Role, Tensor, Type, Word};
 use crate::plan::layout::Layout;
 use crate::plan::{Plan, Start};
 
@@ -94,7 +94,7 @@ impl<'a> Source<'a> {
             layout,
             given: case.operand(layout.role).and_then(|operand| operand.values.as_ref()),
             aliased: layout.may_alias(),
-            key: mix(mix(case.seed).wrapping_add(layout.role as u64)),
+            key: mix(mix(case.seed).wrapping_add(layout.role.data_key())),
             style: case.generate,
             range,
             sparsity,
@@ -181,8 +181,8 @@ fn wide_range(plan: &Plan, layout: &Layout, flavour: u64) -> (i32, i32) {
 
 /// The largest integer up to which every partial result of a plan is representable.
 pub fn exact_limit(plan: &Plan) -> f64 {
-    let adds_in_out = matches!(plan.case().kernel.combine, Combine::Atomic | Combine::Workspace)
-        || plan.case().out.values.is_some();
+    let adds_in_out =
+        plan.case().kernel.combine.merges_in_output_type() || plan.case().out.values.is_some();
     let types = [Some(plan.sum_type), adds_in_out.then_some(plan.out.ty)];
     let limit = |ty| match plan.case().op {
         _ if ty == Type::I32 => f64::from(i32::MAX),

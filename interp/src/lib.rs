@@ -61,11 +61,12 @@ pub mod text;
 
 pub use data::Inputs;
 pub use definition::define;
-pub use explain::{ExplainError, Explanation, explain};
+pub use explain::{Addition, Event, ExplainError, Explanation, How, Read, explain};
 pub use fast::run;
 pub use limits::TooLarge;
 pub use lint::{Diagnosis, Kind, Lint, lint};
-pub use plan::{Flaw, Invalid, Plan};
-pub use run::{Output, interpret};
+pub use plan::{Flaw, Invalid, LevelFlaw, Plan};
+pub use run::{Merge, Output, interpret};
 pub use schedule::Instance;
-pub use text::{CaseFile, FileError};
+pub use text::npy::NpyError;
+pub use text::{CaseFile, Cause, FileError};

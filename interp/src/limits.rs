@@ -22,6 +22,8 @@ pub const CHECKED_CELLS: u64 = 1 << 24;
 pub const CHECKED_TERMS: u64 = 1 << 33;
 /// Terms in a run by the fast path.
 pub const FAST_TERMS: u64 = 1 << 38;
+/// From this many terms on, a run may add atomic parts in one order and keep no addends.
+pub const TERMS_WITH_ADDENDS: u64 = 1 << 26;
 /// Terms in one cell that is explained.
 pub const EXPLAINED_TERMS: u64 = 1 << 21;
 

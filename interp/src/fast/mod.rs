@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use crate::data::{self, Inputs};
 use crate::limits::{self, FAST_TERMS, TooLarge};
 use crate::lint::lint;
-use crate::model::{Axis, Combine, Op, Type, Word};
+use crate::model::{Axis, Op, Type, Word};
 use crate::plan::Plan;
 use crate::plan::layout::Rule;
 use crate::point::{Cuboid, Point};
@@ -31,9 +31,8 @@ const PANELS: [usize; 2] = [1 << 17, 1 << 21];
 /// Runs the schedule: by the fast path where it applies, else by the checked interpreter.
 pub fn run(plan: &Plan, inputs: &Inputs) -> Result<Output, TooLarge> {
     // Only the checked interpreter keeps atomic addends apart, as `one-of` needs.
-    let few_addends = plan.case().kernel.combine == Combine::Atomic && plan.terms() < 1 << 26;
     if plan.terms() >= WORTHWHILE
-        && !few_addends
+        && !plan.keeps_addends()
         && let Some(output) = fast(plan, inputs)?
     {
         return Ok(output);

@@ -68,28 +68,6 @@ crate::keywords! {
     }
 }
 
-impl Op {
-    /// Whether it takes two inputs.
-    pub fn is_contraction(self) -> bool {
-        matches!(self, Self::SumProd | Self::MinSum | Self::MaxSum)
-    }
-
-    /// Whether it folds one input. `copy` does not.
-    pub fn is_reduction(self) -> bool {
-        !self.is_contraction() && self != Self::Copy
-    }
-
-    /// How its terms combine. A copy into an output that adds is a sum.
-    pub fn monoid(self) -> Monoid {
-        match self {
-            Self::SumProd | Self::Sum | Self::Copy => Monoid::Sum,
-            Self::Prod => Monoid::Prod,
-            Self::MinSum | Self::Min => Monoid::Min,
-            Self::MaxSum | Self::Max => Monoid::Max,
-        }
-    }
-}
-
 /// Everything that the interpreter or a backend needs to compute one output.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -158,6 +136,6 @@ impl Case {
 
     /// The one or two inputs.
     pub fn inputs(&self) -> impl Iterator<Item = (Role, &Operand)> + Clone {
-        self.operands().filter(|&(role, _)| role != Role::Out)
+        self.operands().filter(|&(role, _)| role.input_index().is_some())
     }
 }

@@ -67,6 +67,36 @@ pub enum Method {
     Reversed(Axis),
 }
 
+impl Method {
+    /// Renumbers the call's axes, and takes out of its lists each axis that has no new number.
+    /// Returns `false` if the call is about one axis alone, and that has none.
+    #[doc(hidden)]
+    pub fn renumber(&mut self, new_number: impl Fn(Axis) -> Option<Axis>) -> bool {
+        let keep = |axis: &mut Axis| new_number(*axis).map(|new| *axis = new).is_some();
+        match self {
+            Self::Walk(counts)
+            | Self::Units(counts)
+            | Self::Planes(counts)
+            | Self::PlaneGroups(_, counts) => counts.retain_mut(|(axis, _)| keep(axis)),
+            Self::WalkEvery(axes)
+            | Self::Cubes(axes)
+            | Self::Batches(axes)
+            | Self::LaunchUnits(axes, ..) => axes.retain_mut(keep),
+            Self::LaunchPlanes(axes, order) => {
+                axes.retain_mut(keep);
+                order.block.retain_mut(|(axis, _)| keep(axis));
+            }
+            Self::UnitsDistributed(axis, _)
+            | Self::PlanesAcross(axis, _)
+            | Self::Across(axis, _)
+            | Self::Interleaved(axis)
+            | Self::Reversed(axis) => return keep(axis),
+            Self::SharedBy(_) | Self::Ordered(_) | Self::FilledBy(_) => {}
+        }
+        true
+    }
+}
+
 /// The order in which a grid's cubes take their tiles.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]

@@ -98,6 +98,12 @@ impl Map {
             || self.terms.iter().any(|term| term.scale.max.is_some())
     }
 
+    /// Whether the map slides a window: it has terms, and is neither a bare axis nor `disjoint`.
+    #[doc(hidden)]
+    pub fn is_windowed(&self) -> bool {
+        !self.disjoint && self.identity().is_none() && !self.terms.is_empty()
+    }
+
     /// The axis that it is written as, if it is a bare axis.
     pub fn identity(&self) -> Option<Axis> {
         match self.terms[..] {

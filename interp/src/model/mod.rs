@@ -57,6 +57,7 @@ mod name;
 mod operand;
 mod place;
 mod profile;
+mod properties;
 mod space;
 mod tensor;
 
@@ -69,5 +70,7 @@ pub use name::UnknownName;
 pub use operand::{Bind, Boundary, IndexTable, Indexing, Operand};
 pub use place::{Call, KernelKey, OperandKey, Place};
 pub use profile::{BlockModel, HalfRounding, Profile};
+#[doc(hidden)]
+pub use properties::OpKind;
 pub use space::{Axis, Extent, Space};
 pub use tensor::{Tensor, Type, Word};

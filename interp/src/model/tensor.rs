@@ -19,21 +19,6 @@ crate::keywords! {
     }
 }
 
-impl Type {
-    /// Whether it is a floating-point type.
-    pub fn is_float(self) -> bool {
-        self != Self::I32
-    }
-
-    /// The bytes that an element takes on a device.
-    pub fn size(self) -> usize {
-        match self {
-            Self::F16 | Self::Bf16 => 2,
-            Self::F32 | Self::Tf32 | Self::I32 => 4,
-        }
-    }
-}
-
 /// One value: an `i32`'s bits, or the bits of the `f32` that equals a float of any type.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[repr(transparent)]

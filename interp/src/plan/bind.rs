@@ -91,9 +91,8 @@ fn shape(role: Role, operand: &Operand, space: &Space) -> Result<Vec<u64>, Inval
         let place = Place::Dim(role, dim);
         let twin = |other: &Map| other.identity().is_some() && other.identity() == map.identity();
         ensure(!operand.dims[..dim].iter().any(twin), place, Flaw::TilingWithoutShape)?;
-        let sum = largest_sum(map, &ends);
-        bounded("a coordinate", sum, PRODUCT, place)?;
-        let mut extent = sum.saturating_add_signed(map.offset.value) / map.divides_by() + 1;
+        bounded("a coordinate", largest_sum(map, &ends), PRODUCT, place)?;
+        let mut extent = algebra::smallest_extent(map, space);
         if let Some(table) = &operand.index
             && map.identity().map(Indexing::Run) == Some(table.indexing)
         {

@@ -19,8 +19,7 @@ pub use summing::{Form, Start, UnitShare};
 
 use crate::limits::{PRODUCT, UNITS};
 use crate::model::{
-    Accumulator, Axis, Case, Indexing, KernelKey, Lanes, OperandKey, Place, Profile, Role, Type,
-    Verb,
+    Axis, Case, Indexing, KernelKey, Lanes, OperandKey, Place, Profile, Role, Type, Verb,
 };
 use crate::point::Point;
 use invalid::{at, bounded, ensure};
@@ -193,6 +192,22 @@ impl Plan {
         above.iter().any(|level| level.scope == level::Scope::Plane)
     }
 
+    /// Whether some input is staged at level `depth`.
+    #[doc(hidden)]
+    pub fn is_staged_at(&self, depth: usize) -> bool {
+        self.inputs.iter().filter_map(|input| input.stage.as_ref()).any(|it| it.level == depth)
+    }
+
+    /// Whether the level at `depth` is a walk that the kernel unrolls. A walk that moves between
+    /// the blocks of an open accumulator must be, since registers have no run-time index.
+    #[doc(hidden)]
+    pub fn is_unrolled(&self, depth: usize) -> bool {
+        let level = &self.levels()[depth];
+        let is_open = self.promoted_at.is_some_and(|opened| opened <= depth);
+        let moves_cells = |cut: &Cut| cut.tiles > 1 && self.kept.contains(&cut.axis);
+        level.scope == Scope::Walk && is_open && level.cuts.iter().any(moves_cells)
+    }
+
     /// Whether the level at `depth` takes only some of its steps.
     #[doc(hidden)]
     pub fn is_windowed(&self, depth: usize) -> bool {
@@ -347,7 +362,7 @@ impl Plan {
 /// The units in a plane: as stated, else what the levels or the instruction need.
 fn lanes(case: &Case, levels: &[Level], plane: u32) -> Result<u64, Invalid> {
     let units = levels.iter().find(|level| level.scope == Scope::Unit);
-    let fragments = matches!(case.kernel.accumulator, Accumulator::Cmma | Accumulator::Mma);
+    let fragments = case.kernel.accumulator.has_fragments();
     let lanes = match (case.kernel.lanes, units) {
         (_, Some(level)) if level.launch_wide.is_some() => level.lanes(),
         (Some(Lanes::Count(lanes)), _) => Some(lanes.into()),

@@ -4,6 +4,7 @@ use super::Plan;
 use super::invalid::{Flaw, Invalid, ensure};
 use super::layout::Rule;
 use super::level::{Count, Cut, Level, Scope};
+use crate::limits;
 use crate::model::{
     Accumulator, Axis, BlockModel, Combine, KernelKey, Lanes, Op, Place, Type, Verb,
 };
@@ -108,14 +109,32 @@ impl Plan {
         level.cuts.iter().filter(|cut| self.contracted.contains(&cut.axis))
     }
 
+    /// Whether some instance may take more than one step of a sum at level `depth`.
+    #[doc(hidden)]
+    pub fn steps_a_sum_at(&self, depth: usize) -> bool {
+        let level = &self.levels()[depth];
+        self.summed(level).any(|cut| {
+            let one_each = level.distributes() && cut.count == Count::All;
+            !one_each && (cut.steps() > 1 || self.counted_at_launch(depth, cut))
+        })
+    }
+
     /// Whether some instance may call more than one leaf for a cell.
     fn steps_a_sum(&self) -> bool {
-        self.levels().iter().enumerate().any(|(depth, level)| {
-            self.summed(level).any(|cut| {
-                let one_each = level.distributes() && cut.count == Count::All;
-                !one_each && (cut.steps() > 1 || self.counted_at_launch(depth, cut))
-            })
-        })
+        (0..self.levels().len()).any(|depth| self.steps_a_sum_at(depth))
+    }
+
+    /// Whether a run keeps each cell's atomic addends apart, as the `one-of` comparison needs.
+    #[doc(hidden)]
+    pub fn keeps_addends(&self) -> bool {
+        self.case.kernel.combine == Combine::Atomic && self.terms() < limits::TERMS_WITH_ADDENDS
+    }
+
+    /// Whether what is written for the cell at `point` goes on to the output. The second launch
+    /// of a workspace covers the space alone.
+    #[doc(hidden)]
+    pub fn reaches_output(&self, point: &Point) -> bool {
+        !self.case.kernel.combine.has_second_launch() || self.holds(&self.kept, point)
     }
 
     fn choose_form(&self) -> Form {
@@ -185,7 +204,7 @@ impl Plan {
     /// Whether a matrix instruction holds the sums.
     #[doc(hidden)]
     pub fn has_fragments(&self) -> bool {
-        matches!(self.case.kernel.accumulator, Accumulator::Cmma | Accumulator::Mma)
+        self.case.kernel.accumulator.has_fragments()
     }
 
     /// The model of the tensor cores that add the terms, if they do and it is known.
@@ -227,7 +246,7 @@ impl Plan {
     #[doc(hidden)]
     pub fn splits(&self) -> impl Iterator<Item = (usize, u64)> + Clone {
         self.levels().iter().enumerate().filter_map(|(depth, level)| {
-            let parts = crate::limits::product(self.summed(level).map(|cut| cut.instances));
+            let parts = limits::product(self.summed(level).map(|cut| cut.instances));
             let parts = level.shared_by.unwrap_or(parts);
             let wide =
                 !matches!(level.scope, Scope::Walk | Scope::Unit) || level.launch_wide.is_some();
@@ -238,6 +257,6 @@ impl Plan {
     /// The slabs of a workspace: one for each part of a split sum.
     #[doc(hidden)]
     pub fn slabs(&self) -> u64 {
-        crate::limits::product(self.splits().map(|(_, parts)| parts))
+        limits::product(self.splits().map(|(_, parts)| parts))
     }
 }

@@ -20,7 +20,7 @@ pub(super) fn planes(plan: &Plan) -> Vec<u32> {
 
 /// Whether some input is staged at level `depth`.
 pub fn is_staged(plan: &Plan, depth: usize) -> bool {
-    plan.inputs.iter().any(|input| input.stage.as_ref().is_some_and(|stage| stage.level == depth))
+    plan.is_staged_at(depth)
 }
 
 /// The units of a plane, in teams that fold their parts of a cell together. The first of a team

@@ -7,6 +7,7 @@ pub mod findings;
 #[doc(hidden)]
 pub mod generate;
 
+mod compare;
 mod export;
 mod judge;
 mod library;
@@ -16,11 +17,12 @@ mod report;
 mod show;
 mod shrink;
 mod sweep;
+mod symptom;
 mod worker;
 
 pub use export::{ExportError, export};
 pub use generate::Family;
-pub use judge::{Cause, Comparison, Judgement, Mismatch, Verdict, WrongCell};
+pub use judge::{Blame, Cause, Comparison, Judgement, Mismatch, Verdict, WrongCell};
 pub use library::{Check, Counterexample, Declined, Launch, Outcome, problem, strategy};
 pub use proptest;
 pub use tilecheck_interp::model::{self, Case, Op, Type};
@@ -30,6 +32,7 @@ pub use tilecheck_interp::{
 };
 pub use tilecheck_kernels::import::{ImportError, Tiled, import};
 pub use tilecheck_kernels::{Backend, Buffer};
+pub use tilecheck_sim::{Hazard, HazardKind};
 
 /// What `tilecheck lint` prints for a case, without colour. It is empty if there is nothing to say.
 pub fn lint_report(file: &CaseFile) -> Result<String, FileError> {

@@ -1,13 +1,11 @@
-//! The ways in which a launch gives no output.
+//! The ways in which a kernel's host code fails, and how its panics are caught.
 
-use std::panic::{self, AssertUnwindSafe};
+use std::panic::{self, AssertUnwindSafe, Location};
 use std::sync::{Mutex, Once, PoisonError};
 
-use cubecl::server::{LaunchError, ServerError};
 use cubecl::tile::launch::Refusal;
-use cubecl_runtime::compiler::CompilationError;
 
-/// A launch that gave no output.
+/// Why a launch gave no output.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Failure {
@@ -28,78 +26,91 @@ impl From<Refusal> for Failure {
     }
 }
 
-impl Failure {
-    /// The failure that a read gives. `kernel` judges a panic of its own expansion.
-    pub(crate) fn of(error: &ServerError, kernel: &dyn crate::Kernel) -> Self {
-        match error {
-            ServerError::Unwritten { root, .. } => Self::of(root, kernel),
-            ServerError::Several { errors, .. } if !errors.is_empty() => {
-                Self::of(&errors[0], kernel)
-            }
-            ServerError::Launch(LaunchError::CompilationError(
-                CompilationError::ExpansionPanicked { message, .. },
-            )) => kernel.panicked(located(message)),
-            ServerError::Launch(LaunchError::TooManyResources(_)) => {
-                Self::Unsupported(headline(&error.to_string()))
-            }
-            _ => Self::Broken(headline(&error.to_string())),
-        }
-    }
-}
-
 /// An error's text on one line, without its backtrace.
-fn headline(text: &str) -> String {
+pub(crate) fn headline(text: &str) -> String {
     let told = text.split("Backtrace").next().unwrap_or(text);
     told.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(600).collect()
 }
 
-/// The last panic's message, and where it happened.
-static LAST_PANIC: Mutex<(String, String)> = Mutex::new((String::new(), String::new()));
+/// A panic that was caught.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Panic {
+    /// The panic's message, on one line.
+    pub message: String,
+    /// The file and line that panicked, if they are known.
+    pub place: Option<String>,
+}
 
-/// A panic's message, with its place if it is the last panic's.
-fn located(message: &str) -> String {
-    let last = LAST_PANIC.lock().unwrap_or_else(PoisonError::into_inner);
-    if last.0 == message {
-        format!("{} ({})", headline(message), last.1)
-    } else {
-        headline(message)
+impl std::fmt::Display for Panic {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.place {
+            Some(place) => write!(f, "{} ({place})", self.message),
+            None => f.write_str(&self.message),
+        }
     }
 }
 
-thread_local! {
-    static QUIET: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+/// The last panic of any thread. CubeCL expands a kernel on a thread of its own, and hands on a
+/// panic's message without its place.
+static LAST_PANIC: Mutex<Option<Panic>> = Mutex::new(None);
+
+impl Panic {
+    /// The panic that had this message, with its place if it was the last one.
+    pub(crate) fn with_message(message: &str) -> Self {
+        let message = headline(message);
+        let last = LAST_PANIC.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let same = last.filter(|last| last.message == message);
+        same.unwrap_or(Self { message, place: None })
+    }
 }
 
-/// Runs `work`, and gives the message of its panic in place of printing it. The DSL refuses much
-/// by panicking.
-pub fn quietly<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+/// A panic's place, with upstream's files named from their crate's folder.
+fn short_place(location: &Location) -> String {
+    let file = location.file();
+    let start = file.find("cubecl-").or(file.find("cubek-")).unwrap_or(0);
+    format!("{}:{}", &file[start..], location.line())
+}
+
+thread_local! {
+    /// Whether this thread is inside [`catch_panic`].
+    static CATCHING: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
+/// Wraps the process's panic hook, once. Panics that are not being caught reach it as before.
+fn record_panics() {
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {
-        let loud = panic::take_hook();
+        let earlier_hook = panic::take_hook();
         panic::set_hook(Box::new(move |info| {
-            let place = info.location().map(|at| {
-                let file = at
-                    .file()
-                    .find("cubecl-")
-                    .or(at.file().find("cubek-"))
-                    .map_or(at.file(), |start| &at.file()[start..]);
-                format!("{file}:{}", at.line())
-            });
-            *LAST_PANIC.lock().unwrap_or_else(PoisonError::into_inner) =
-                (info.payload_as_str().unwrap_or_default().into(), place.unwrap_or_default());
-            if !QUIET.get() {
-                loud(info);
+            let message = headline(info.payload_as_str().unwrap_or_default());
+            let panic = Panic { message, place: info.location().map(short_place) };
+            *LAST_PANIC.lock().unwrap_or_else(PoisonError::into_inner) = Some(panic);
+            if !CATCHING.get() {
+                earlier_hook(info);
             }
         }));
     });
-    let was = QUIET.replace(true);
+}
+
+/// Runs `work`, and gives its panic in place of printing it.
+pub(crate) fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T, Panic> {
+    record_panics();
+    let was_catching = CATCHING.replace(true);
     let result = panic::catch_unwind(AssertUnwindSafe(work));
-    QUIET.set(was);
+    CATCHING.set(was_catching);
     result.map_err(|payload| {
-        let text = payload
-            .downcast_ref::<String>()
-            .map(String::as_str)
-            .or(payload.downcast_ref::<&str>().copied());
-        located(text.unwrap_or("a panic with no message"))
+        let formatted = payload.downcast_ref::<String>().map(String::as_str);
+        let literal = payload.downcast_ref::<&str>().copied();
+        Panic::with_message(formatted.or(literal).unwrap_or("a panic with no message"))
     })
+}
+
+/// Runs `work` without printing its panic. The DSL refuses much by panicking.
+///
+/// The first call wraps the process's panic hook. Every other panic is still printed as before.
+///
+/// # Errors
+/// The panic's message, followed by its file and line.
+pub fn quietly<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    catch_panic(work).map_err(|panic| panic.to_string())
 }

@@ -13,7 +13,7 @@ use super::{BadInput, Console, Exit, args};
 use crate::judge::{Judgement, Options, Verdict};
 use crate::sweep::summary::{FORMAT, Summary};
 use crate::sweep::{Sweep, save};
-use crate::worker::{Bench, Spawn};
+use crate::worker::{Spawn, Worker};
 use crate::{output, report};
 
 /// The largest report that is merged.
@@ -24,7 +24,7 @@ impl args::Devices {
     fn open(
         &self,
         usual: impl Iterator<Item = Backend>,
-    ) -> impl Iterator<Item = (Backend, Result<Bench, OpenError>)> {
+    ) -> impl Iterator<Item = (Backend, Result<Worker, OpenError>)> {
         let named: Option<Vec<_>> = self.backend.iter().map(|choice| choice.0).collect();
         let mut backends =
             named.filter(|named| !named.is_empty()).unwrap_or_else(|| usual.collect());
@@ -32,19 +32,19 @@ impl args::Devices {
         backends.dedup();
         backends
             .into_iter()
-            .map(|backend| (backend, Bench::open(Spawn::default(), backend, self.timeout, true)))
+            .map(|backend| (backend, Worker::open(Spawn::default(), backend, self.timeout)))
     }
 
     /// Gives `work` each device. One that is missing is a gap only if it was named, or if all are.
-    fn each(&self, console: &Console, mut work: impl FnMut(Result<Bench, (Backend, OpenError)>)) {
+    fn each(&self, console: &Console, mut work: impl FnMut(Result<Worker, (Backend, OpenError)>)) {
         let named =
             !self.backend.is_empty() && self.backend.iter().all(|choice| choice.0.is_some());
         let (mut missing, mut any) = (Vec::new(), false);
-        for (backend, bench) in self.open(Backend::linked()) {
-            match bench {
-                Ok(bench) => {
+        for (backend, worker) in self.open(Backend::linked()) {
+            match worker {
+                Ok(worker) => {
                     any = true;
-                    work(Ok(bench));
+                    work(Ok(worker));
                 }
                 Err(error) => missing.push((backend, error)),
             }
@@ -60,13 +60,13 @@ impl args::Devices {
 
 pub(super) fn devices(console: &Console, args: &args::Devices) -> Exit {
     let (mut devices, mut exit) = (Vec::new(), Exit::Unchecked);
-    for (backend, bench) in args.open(Backend::ALL.iter().copied()) {
-        devices.push(match bench {
-            Ok(mut bench) => {
-                bench.probe(|_| true);
+    for (backend, worker) in args.open(Backend::ALL.iter().copied()) {
+        devices.push(match worker {
+            Ok(mut worker) => {
+                worker.probe(|_| true);
                 exit = Exit::Agree;
-                console.text(|| report::sweep::device(&bench.info));
-                json!(bench.info)
+                console.text(|| report::sweep::device(&worker.info));
+                json!(worker.info)
             }
             Err(error) => {
                 console.text(|| format!("{backend}: no device: {error}\n"));
@@ -91,10 +91,8 @@ fn launchable(path: &Path) -> Result<(CaseFile, Plan), BadInput> {
 }
 
 /// The plan of a case on a device, whose plane may not be the default's.
-fn on_device(case: &Case, bench: &Bench) -> Option<Plan> {
-    let mut case = case.clone();
-    case.arithmetic = Some(bench.info.arithmetic.clone());
-    Plan::new(&case).ok()
+fn on_device(case: &Case, worker: &Worker) -> Option<Plan> {
+    Plan::new(&worker.info.adopt(case)).ok()
 }
 
 pub(super) fn check(console: &Console, args: args::Check) -> Exit {
@@ -111,34 +109,37 @@ pub(super) fn check(console: &Console, args: args::Check) -> Exit {
     let options = Options {
         comparison: args.comparison,
         explains: true,
-        avoids_hangs: false,
         records: args.record.is_some(),
+        ..Options::default()
     };
-    let mut check = |mut bench: Result<Bench, (Backend, OpenError)>| {
-        if let Ok(bench) = &mut bench {
-            bench.probe(|probe| files.iter().any(|(_, plan)| probe.bears_on(plan)));
+    let mut check = |mut worker: Result<Worker, (Backend, OpenError)>| {
+        if let Ok(worker) = &mut worker {
+            worker.probe(|probe| files.iter().any(|(_, plan)| probe.bears_on(plan)));
             console.text(|| {
-                bench.info.notes.iter().fold(format!("{}\n", bench.info), |text, note| {
+                worker.info.notes.iter().fold(format!("{}\n", worker.info), |text, note| {
                     format!("{text}  note: {note}\n")
                 })
             });
         }
         for (file, plan) in &files {
-            let (backend, device, judgement, plan) = match &mut bench {
-                Ok(bench) => {
-                    let mut judgement = bench.check_one(&file.case().clone().into(), options);
+            let (backend, device, judgement, plan) = match &mut worker {
+                Ok(worker) => {
+                    let Ok(mut judgement) = worker.check_one(&file.case().clone().into(), options)
+                    else {
+                        return;
+                    };
                     if let Some(folder) = &args.record
                         && let Err(error) =
-                            save::record(folder, file, &mut judgement, bench, options)
+                            save::record(folder, file, &mut judgement, worker, options)
                     {
                         console.complain(&error.into());
                         exit = Exit::BadInput;
                     }
                     (
-                        bench.info.backend,
-                        Some(bench.info.to_string()),
+                        worker.info.backend,
+                        Some(worker.info.to_string()),
                         judgement,
-                        on_device(file.case(), bench).unwrap_or_else(|| plan.clone()),
+                        on_device(file.case(), worker).unwrap_or_else(|| plan.clone()),
                     )
                 }
                 Err((backend, error)) => {
@@ -220,8 +221,8 @@ pub(super) fn sweep(console: &Console, args: args::Sweep) -> Result<Exit, BadInp
     };
     let (mut total, mut complete, mut result) =
         (Summary { format: FORMAT, ..Summary::default() }, true, Ok(()));
-    args.devices.each(console, |bench| {
-        let Ok(bench) = bench else { return complete = false };
+    args.devices.each(console, |worker| {
+        let Ok(worker) = worker else { return complete = false };
         let (bar, template) = match sweep.time {
             Some(_) => (ProgressBar::no_length(), "{prefix} {elapsed} {pos} cases, {msg}"),
             None => (
@@ -232,9 +233,9 @@ pub(super) fn sweep(console: &Console, args: args::Sweep) -> Result<Exit, BadInp
         let style =
             ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
         let bar =
-            bar.with_style(style).with_prefix(bench.info.backend.name()).with_message("probing");
+            bar.with_style(style).with_prefix(worker.info.backend.name()).with_message("probing");
         bar.tick();
-        let summary = sweep.run(bench, &bar);
+        let summary = sweep.run(worker, &bar);
         bar.finish_and_clear();
         let added = summary.map_err(BadInput::from).and_then(|summary| {
             console.text(|| report::sweep::summary(&summary).unwrap_or_default());

@@ -9,8 +9,9 @@ use tilecheck_interp::{CaseFile, Inputs, Lint, Output, Plan, definition, lint as
 use tilecheck_kernels::Backend;
 
 use super::{BadInput, Console, Exit, args, open, position, spare};
+use crate::compare;
 use crate::findings::Shows;
-use crate::judge::{Verdict, compare};
+use crate::judge::Verdict;
 use crate::report::note::{Note, Severity};
 use crate::{output, report};
 

@@ -148,7 +148,7 @@ fn spare<'a>(
 /// The `tilecheck` program.
 pub fn main() -> ExitCode {
     if std::env::var_os(crate::worker::WORKER).is_some() {
-        crate::worker::serve(true, &|_, with| with(&tilecheck_kernels::General));
+        crate::worker::serve(&crate::sweep::OwnKernel);
     }
     let Cli { command, json } = Cli::parse();
     let console = Console { json, failed: Default::default() };

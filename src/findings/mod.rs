@@ -7,8 +7,8 @@ mod dsl_semantics;
 
 use tilecheck_interp::{Kind, Plan};
 
-use crate::judge::{Judgement, Verdict};
 use crate::probe::DeviceInfo;
+use crate::symptom::Symptom;
 
 /// How a finding shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,48 +59,35 @@ pub fn matching(plan: &Plan, device: &DeviceInfo) -> impl Iterator<Item = &'stat
 }
 
 /// The first finding that shows, on a case, in a way that `test` accepts.
-fn first(plan: &Plan, device: &DeviceInfo, test: &dyn Fn(Shows) -> bool) -> Option<&'static str> {
+fn first(
+    plan: &Plan,
+    device: &DeviceInfo,
+    test: &dyn Fn(Shows) -> bool,
+) -> Option<&'static Finding> {
     let applies = |&(shows, condition): &(Shows, Condition)| test(shows) && condition(plan, device);
-    all().find(|finding| finding.signs.iter().any(applies)).map(|finding| finding.name)
+    all().find(|finding| finding.signs.iter().any(applies))
 }
 
 /// The finding by which a case would hang a device.
-pub fn hang(plan: &Plan, device: &DeviceInfo) -> Option<&'static str> {
+pub fn hang(plan: &Plan, device: &DeviceInfo) -> Option<&'static Finding> {
     first(plan, device, &|shows| shows == Shows::Hang)
 }
 
-/// The finding by which the DSL panics with this message, where it should refuse or accept.
-pub fn panic(plan: &Plan, device: &DeviceInfo, message: &str) -> Option<&'static str> {
-    first(plan, device, &|shows| matches!(shows, Shows::Panic(text) if message.contains(text)))
-}
-
-/// The finding that accounts for a launch. Every symptom must have one: each diagnosis, and
-/// whatever the device did besides.
-pub fn recognise(plan: &Plan, device: &DeviceInfo, judgement: &Judgement) -> Option<&'static str> {
-    if judgement.diagnoses.is_empty() && judgement.verdict == Verdict::Agree {
-        return None;
-    }
-    let first = |test: &dyn Fn(Shows) -> bool| first(plan, device, test);
-    let reason = judgement.reason.as_deref().unwrap_or_default();
-    let mut names: Vec<_> = judgement
-        .diagnoses
-        .iter()
-        .map(|kind| {
-            first(&|shows| matches!(shows, Shows::Diagnosis(kinds) if kinds.contains(kind)))
+/// The finding that accounts for a launch. Every symptom must have one.
+pub fn recognise(
+    plan: &Plan,
+    device: &DeviceInfo,
+    symptoms: &[Symptom],
+) -> Option<&'static Finding> {
+    let account = |&symptom: &Symptom| {
+        first(plan, device, &|shows| match (shows, symptom) {
+            (Shows::Diagnosis(kinds), Symptom::Diagnosis(kind)) => kinds.contains(&kind),
+            (Shows::WrongValue | Shows::Hang, Symptom::WrongValues { .. }) => true,
+            (Shows::Crash(text), Symptom::Crash(message)) => message.contains(text),
+            (Shows::Panic(text), Symptom::Panic(message)) => message.contains(text),
+            (Shows::Hang, Symptom::Hang) => true,
+            _ => false,
         })
-        .collect();
-    match judgement.verdict {
-        _ if judgement.mismatch.is_some() => {
-            names.push(first(&|shows| matches!(shows, Shows::WrongValue | Shows::Hang)))
-        }
-        // Past the end of a stage, a read may take the device down.
-        Verdict::Crash if judgement.diagnoses.contains(&Kind::StageOverflow) => {}
-        Verdict::Crash => {
-            names.push(first(&|shows| matches!(shows, Shows::Crash(text) if reason.contains(text))))
-        }
-        Verdict::Timeout => names.push(first(&|shows| matches!(shows, Shows::Hang | Shows::Stall))),
-        Verdict::Refused => names.extend(panic(plan, device, reason).map(Some)),
-        _ => {}
-    }
-    names.into_iter().collect::<Option<Vec<_>>>()?.pop()
+    };
+    symptoms.iter().map(account).collect::<Option<Vec<_>>>()?.pop()
 }

@@ -3,15 +3,19 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use tilecheck_interp::explain::{Trace, point_of};
-use tilecheck_interp::model::Tensor;
+use tilecheck_interp::explain::Trace;
+use tilecheck_interp::model::Axis;
 use tilecheck_interp::point::Point;
-use tilecheck_interp::{Instance, Plan, arith};
+use tilecheck_interp::{Instance, Kind, Plan, arith};
 
-use super::{Trial, cause};
+use super::cause::{self, Cause, Launch};
+use super::prepared::PreparedCase;
 
 /// The wrong cells that are listed.
 const LISTED: usize = 4;
+/// The most wrong cells, and the most terms in all, for which each cell's cubes are traced.
+const TRACED_CELLS: usize = 4096;
+const TRACED_TERMS: u64 = 1 << 26;
 
 /// How a device's values differ from the interpreter's.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -19,125 +23,123 @@ const LISTED: usize = 4;
 pub struct Mismatch {
     /// The number of wrong cells.
     pub wrong: u64,
-    /// The number of cells.
+    /// The number of cells in the output.
     pub cells: u64,
     /// What the wrong cells have in common, in words.
     pub patterns: Vec<String>,
-    /// The first few.
+    /// The first few wrong cells, in row-major order.
     pub first: Vec<WrongCell>,
     /// A fault that, put into the interpreter, gives the device's values.
-    pub cause: Option<cause::Cause>,
+    pub cause: Option<Cause>,
 }
 
-/// One wrong cell.
+/// One cell that the device got wrong.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct WrongCell {
-    /// Its position in the output.
+    /// The cell's index along each dimension of the output.
     pub cell: Vec<u64>,
-    /// The interpreter's value.
+    /// The interpreter's value, in the fewest digits that identify it.
     pub expected: String,
-    /// The device's.
+    /// The device's value, likewise.
     pub found: String,
-    /// Their distance in units of the last place, if both are numbers.
+    /// The distance between the two in units of the last place, if both are numbers.
     pub ulps: Option<u64>,
 }
 
-/// The point of the space whose cell this is.
-pub(super) fn point(plan: &Plan, cell: u64) -> Option<Point> {
-    point_of(plan, cell).filter(|point| plan.holds(&plan.kept, point))
-}
-
 impl Mismatch {
-    pub(super) fn new(
-        trial: &Trial,
-        before: &Tensor,
-        found: &Tensor,
-        wrong: &[u64],
-        explains: bool,
-    ) -> Self {
-        let (out, ty) = (&trial.plan.out, trial.plan.out.ty);
+    pub(super) fn new(case: &PreparedCase, launch: Launch) -> Self {
+        let out = &case.plan.out;
         let listed = |&cell: &u64| {
-            let [expected, found] =
-                [&trial.expected.tensor, found].map(|tensor| tensor.words()[cell as usize]);
+            let expected = case.expected.tensor.words()[cell as usize];
+            let found = launch.found.words()[cell as usize];
             WrongCell {
                 cell: out.unravel(cell),
-                expected: expected.text(ty),
-                found: found.text(ty),
-                ulps: arith::ulps(expected, found, ty),
+                expected: expected.text(out.ty),
+                found: found.text(out.ty),
+                ulps: arith::ulps(expected, found, out.ty),
             }
         };
-        let explains = explains && !wrong.is_empty();
         Self {
-            wrong: wrong.len() as u64,
+            wrong: launch.wrong.len() as u64,
             cells: out.cells(),
-            patterns: if explains { patterns(trial, wrong) } else { Vec::new() },
-            first: wrong.iter().take(LISTED).map(listed).collect(),
-            cause: explains.then(|| cause::find(trial, before, found, wrong)).flatten(),
+            patterns: Vec::new(),
+            first: launch.wrong.iter().take(LISTED).map(listed).collect(),
+            cause: None,
         }
+    }
+
+    /// Looks for the pattern and the cause of the cells that `failed`, one of `launches`, got wrong.
+    pub(super) fn explain(
+        &mut self,
+        case: &PreparedCase,
+        failed: Launch,
+        launches: &[Launch],
+        diagnoses: &[Kind],
+    ) {
+        self.patterns = patterns(case, failed.wrong);
+        self.cause = cause::find(case, failed, launches, diagnoses);
     }
 }
 
-fn patterns(trial: &Trial, wrong: &[u64]) -> Vec<String> {
-    let plan = &trial.plan;
-    let points: Vec<_> = wrong.iter().filter_map(|&cell| point(plan, cell)).collect();
-    if points.is_empty() {
-        return vec!["all lie outside the space".into()];
-    }
-    if points.len() as u64 == plan.extents.volume(&plan.kept) {
+fn patterns(case: &PreparedCase, wrong: &[u64]) -> Vec<String> {
+    let plan = &case.plan;
+    let points: Vec<_> = wrong.iter().filter_map(|&cell| case.point(cell)).collect();
+    let all_are_wrong = points.len() as u64 == plan.extents.volume(&plan.kept);
+    if points.is_empty() || all_are_wrong {
         return Vec::new();
     }
-    let mut patterns = Vec::new();
-    for &axis in &plan.kept {
-        let (name, extent) = (plan.name(axis), plan.extents[axis]);
-        let positions: BTreeSet<_> = points.iter().map(|point| point[axis]).collect();
-        let (Some(&first), Some(&last)) = (positions.first(), positions.last()) else { continue };
-        let cuts =
-            plan.levels().iter().filter_map(|level| level.cut(axis)).filter(|_| trial.scheduled);
-        let last_tile = cuts
-            .map(|cut| (extent - 1) / cut.tile * cut.tile)
-            .filter(|&start| start > 0 && first >= start)
-            .max();
-        let lane = [4, 2].into_iter().find(|width| {
-            positions.len() > 1 && positions.iter().all(|at| at % width == first % width)
-        });
-        patterns.extend(match (last_tile, lane) {
-            (Some(start), _) => {
-                Some(format!("all lie in the last tile along {name}, from {name}={start}"))
-            }
-            (_, Some(width)) => {
-                Some(format!("all lie in lane {} of {width} along {name}", first % width))
-            }
-            _ if first == last && extent > 1 => Some(format!("all have {name}={first}")),
-            _ if last - first + 1 < extent => {
-                Some(format!("all have {name} from {first} to {last}, of {extent}"))
-            }
-            _ => None,
-        });
-    }
-    if trial.scheduled
-        && plan.partitioning.cubes != [1; 3]
-        && wrong.len() <= 4096
-        && plan.terms() < 1 << 26
-    {
-        let cubes = |&cell: &u64| {
-            let cube = |(_, who): (_, Instance)| who.cube;
-            Trace::new(plan, cell)
-                .map(|trace| trace.chains().map(cube).collect::<BTreeSet<_>>())
-                .unwrap_or_default()
-        };
-        if let Some(&cube) =
-            wrong.iter().map(cubes).reduce(|a, b| &a & &b).as_ref().and_then(BTreeSet::first)
-        {
-            let shared = plan.levels().iter().any(|level| level.shared_by.is_some());
-            let mut who = Instance::default();
-            who.cube = cube;
-            patterns.push(if shared {
-                format!("share {} adds to all of them", cube[0])
-            } else {
-                format!("{who} adds to all of them")
-            });
-        }
+    let mut patterns: Vec<_> =
+        plan.kept.iter().filter_map(|&axis| pattern_along(case, axis, &points)).collect();
+    if case.oracle.follows_the_schedule() {
+        patterns.extend(common_cube(plan, wrong));
     }
     patterns
+}
+
+/// What the wrong points' positions along one axis have in common.
+fn pattern_along(case: &PreparedCase, axis: Axis, points: &[Point]) -> Option<String> {
+    let plan = &case.plan;
+    let name = plan.name(axis);
+    let extent = plan.extents[axis];
+    let positions: BTreeSet<_> = points.iter().map(|point| point[axis]).collect();
+    let first = *positions.first()?;
+    let last = *positions.last()?;
+
+    if case.oracle.follows_the_schedule() {
+        let cuts = plan.levels().iter().filter_map(|level| level.cut(axis));
+        let last_tiles = cuts.map(|cut| (extent - 1) / cut.tile * cut.tile);
+        if let Some(start) = last_tiles.filter(|&start| start > 0 && first >= start).max() {
+            return Some(format!("all lie in the last tile along {name}, from {name}={start}"));
+        }
+    }
+    if first == last {
+        return (extent > 1).then(|| format!("all have {name}={first}"));
+    }
+    let shares_a_lane = |width: &u64| positions.iter().all(|at| at % width == first % width);
+    if let Some(width) = [4, 2].into_iter().find(shares_a_lane) {
+        return Some(format!("all lie in lane {} of {width} along {name}", first % width));
+    }
+    let is_part = last - first + 1 < extent;
+    is_part.then(|| format!("all have {name} from {first} to {last}, of {extent}"))
+}
+
+/// A cube that adds to every wrong cell, where there are several cubes.
+fn common_cube(plan: &Plan, wrong: &[u64]) -> Option<String> {
+    let is_traceable = wrong.len() <= TRACED_CELLS && plan.terms() < TRACED_TERMS;
+    if plan.partitioning.cubes == [1; 3] || !is_traceable {
+        return None;
+    }
+    let cubes_of = |&cell: &u64| match Trace::new(plan, cell) {
+        Ok(trace) => trace.chains().map(|(_, who)| who.cube).collect(),
+        Err(_) => BTreeSet::new(),
+    };
+    let common = wrong.iter().map(cubes_of).reduce(|a, b| &a & &b)?;
+    let mut who = Instance::default();
+    who.cube = *common.first()?;
+    if plan.levels().iter().any(|level| level.shared_by.is_some()) {
+        Some(format!("share {} adds to all of them", who.cube[0]))
+    } else {
+        Some(format!("{who} adds to all of them"))
+    }
 }

@@ -1,10 +1,6 @@
-//! The result of checking one case.
+//! The words for how a check ended, how strong it was, and whose fault a failure is.
 
-use serde::{Deserialize, Serialize};
-use tilecheck_interp::model::Tensor;
-use tilecheck_interp::{Kind, keywords};
-
-use super::Mismatch;
+use tilecheck_interp::keywords;
 
 keywords! {
     /// How a check ended.
@@ -19,19 +15,36 @@ keywords! {
         NeverRan = "never-ran",
         /// A compiler, the driver or the kernel's host code failed.
         Crash = "crash",
-        /// The device did not answer in time.
+        /// The kernel, or its host code, did not end.
         Timeout = "timeout",
         /// The DSL, or the kernel, declined the case.
         Refused = "refused",
         /// The device cannot run the case, or not under the comparison asked for.
         Unsupported = "unsupported",
+        /// The simulator saw the kernel do something that no device promises a result for.
+        Hazard = "hazard",
+        /// A compilation or a large launch ran out of time, so the case was not checked.
+        Slow = "slow",
     }
 }
 
 impl Verdict {
-    /// Whether something is wrong. A refusal is neither a failure nor a pass.
+    /// Whether something is wrong. A case that was not checked is neither a failure nor a pass.
     pub fn is_failure(self) -> bool {
-        !matches!(self, Self::Agree | Self::Refused | Self::Unsupported)
+        match self {
+            Self::Agree | Self::Refused | Self::Unsupported | Self::Slow => false,
+            Self::WrongSchedule
+            | Self::Mismatch
+            | Self::NeverRan
+            | Self::Crash
+            | Self::Timeout
+            | Self::Hazard => true,
+        }
+    }
+
+    /// Whether the case was neither passed nor failed.
+    pub(crate) fn is_unchecked(self) -> bool {
+        self != Self::Agree && !self.is_failure()
     }
 }
 
@@ -49,61 +62,14 @@ keywords! {
     }
 }
 
-/// A verdict, and what led to it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Judgement {
-    /// The verdict.
-    pub verdict: Verdict,
-    /// The comparison that was made, if the device gave an output.
-    pub comparison: Option<Comparison>,
-    /// The recorded finding that accounts for a failure.
-    pub known: Option<String>,
-    /// The reason for a refusal or a crash, or the memory that was damaged.
-    pub reason: Option<String>,
-    /// The kinds of fault in the schedule.
-    pub diagnoses: Vec<Kind>,
-    /// How the device's values differ from the schedule's.
-    pub mismatch: Option<Mismatch>,
-    /// How the interpreter was wrong about whether the DSL would refuse the case.
-    pub misprediction: Option<String>,
-    /// The device's output, where it is to be recorded.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) output: Option<Tensor>,
-}
-
-impl Judgement {
-    pub(crate) fn new(verdict: Verdict, reason: Option<String>) -> Self {
-        Self {
-            verdict,
-            comparison: None,
-            known: None,
-            reason,
-            diagnoses: Vec::new(),
-            mismatch: None,
-            misprediction: None,
-            output: None,
-        }
-    }
-
-    /// Whether it is a failure that no finding accounts for.
-    pub fn is_new_failure(&self) -> bool {
-        self.verdict.is_failure() && self.known.is_none()
-    }
-
-    /// What two failures share if they may have one cause. Shrinking keeps it.
-    pub(crate) fn signature(&self) -> String {
-        let kinds = self.diagnoses.iter().map(|kind| format!("-{kind}"));
-        let also = if self.verdict == Verdict::WrongSchedule && self.mismatch.is_some() {
-            "-mismatch"
-        } else {
-            ""
-        };
-        if self.misprediction.is_some() && !self.is_new_failure() {
-            return "mispredicted".into();
-        }
-        self.known
-            .clone()
-            .unwrap_or_else(|| format!("{}{}{also}", self.verdict, kinds.collect::<String>()))
+keywords! {
+    /// Whose fault a failure is.
+    Blame {
+        /// The schedule does not add up the terms of the definition.
+        Schedule = "schedule",
+        /// The kernel's own IR is wrong: the kernel is at fault, or a library that it calls.
+        Kernel = "kernel",
+        /// The kernel's IR is right, and the device did something else.
+        CompilerOrDriver = "compiler-or-driver",
     }
 }

@@ -2,10 +2,12 @@
 
 use cubecl::prelude::*;
 use tilecheck_interp::model::{Case, Type};
-use tilecheck_kernels::{Buffer, Buffers, Failure, Job, Kernel};
+use tilecheck_kernels::launch::{BufferSpec, Purpose};
+use tilecheck_kernels::{Buffer, Buffers, Failure, Job, Kernel, Scratch, convert};
 
 use super::Problem;
-use crate::worker::Subject;
+use crate::judge::{Runner, Subject};
+use crate::worker::Service;
 
 /// The device and the buffers of one launch.
 ///
@@ -45,12 +47,11 @@ impl Launch<'_> {
 
     /// A dense, poisoned buffer for the kernel's own use. An extent of 0 is taken as 1.
     pub fn workspace(&self, ty: Type, shape: &[usize]) -> Buffer {
-        Buffer::filled(
-            self.client,
-            ty,
-            &shape.iter().map(|&extent| extent.max(1)).collect::<Vec<_>>(),
-            (self.job.poison)(ty),
-        )
+        let shape: Vec<_> = shape.iter().map(|&extent| extent.max(1)).collect();
+        let poison = (self.job.poison)(ty).stored(ty).into();
+        let element = convert::element(ty);
+        let spec = BufferSpec::dense("workspace", Purpose::Workspace, element, &shape, poison);
+        Buffer::upload(self.client, spec)
     }
 }
 
@@ -82,9 +83,40 @@ impl<P: Problem> Kernel for Users<'_, P> {
             .map(|()| 0)
             .map_err(|declined| Failure::Refused(declined.0))
     }
+}
 
-    /// A user's kernel declines by returning, so its panic is a fault.
-    fn panicked(&self, message: String) -> Failure {
-        Failure::Broken(format!("it panicked: {message}"))
+/// The workers of a check of a user's closure.
+pub(super) struct ClosureService<'a, P>(pub &'a Closure<'a, P>);
+
+impl<P: Problem> Service for ClosureService<'_, P> {
+    type Task = ();
+
+    fn kernel<'a>(&'a self, subjects: &'a [Subject]) -> Box<dyn Kernel + 'a> {
+        Box::new(Users { closure: self.0, subjects })
     }
+
+    fn run(&self, (): (), _: Runner) {}
+}
+
+/// The workers of a check of a kernel that stands in for tilecheck's own.
+pub(super) struct KernelService<'a>(pub &'a dyn Kernel);
+
+impl Kernel for &KernelService<'_> {
+    fn scratch(&self, case: &Case) -> Result<Vec<Scratch>, Failure> {
+        self.0.scratch(case)
+    }
+
+    fn launch(&self, client: &Client, job: &Job, buffers: &Buffers) -> Result<u64, Failure> {
+        self.0.launch(client, job, buffers)
+    }
+}
+
+impl Service for KernelService<'_> {
+    type Task = ();
+
+    fn kernel<'a>(&'a self, _: &'a [Subject]) -> Box<dyn Kernel + 'a> {
+        Box::new(self)
+    }
+
+    fn run(&self, (): (), _: Runner) {}
 }

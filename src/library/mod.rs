@@ -20,11 +20,11 @@ use tilecheck_interp::model::{Type, UnknownName};
 use tilecheck_interp::{CaseFile, Invalid, Plan};
 use tilecheck_kernels::{Backend, Kernel, OpenError};
 
-use crate::judge::{Judgement, Options};
+use crate::judge::{Judgement, Options, Oracle, Subject};
 use crate::output::WriteError;
 use crate::probe::Probe;
 use crate::sweep::save;
-use crate::worker::{self, Bench, Spawn, Subject};
+use crate::worker::{self, Service, Spawn, Worker};
 use regression::{Regressions, ReplayError};
 
 /// Problems for each read-back.
@@ -150,18 +150,18 @@ impl<S: Strategy<Value: Problem>> Check<S> {
     /// As [`Self::run`], but gives the outcome and does not panic.
     #[must_use]
     pub fn outcome(self, launch: impl Fn(&S::Value, &Launch) -> Result<(), Declined>) -> Outcome {
-        self.conduct(false, &|subjects, with| with(&launch::Users { closure: &launch, subjects }))
+        self.conduct(false, &launch::ClosureService(&launch))
     }
 
     /// Checks a kernel that stands in for tilecheck's own. It serves tilecheck's tests.
     #[doc(hidden)]
     pub fn outcome_of(self, kernel: &dyn Kernel) -> Outcome {
-        self.conduct(true, &|_, with| with(kernel))
+        self.conduct(true, &launch::KernelService(kernel))
     }
 
-    fn conduct(&self, own: bool, kernel_for: &worker::KernelFor) -> Outcome {
+    fn conduct(&self, own: bool, service: &impl Service) -> Outcome {
         match rerun::role() {
-            rerun::Role::Worker => worker::serve(own, kernel_for),
+            rerun::Role::Worker => worker::serve(service),
             rerun::Role::Repeat(outcome) => *outcome,
             rerun::Role::Parent(spawn, number) => {
                 let test = rerun::test_name().unwrap_or("main".into());
@@ -198,17 +198,17 @@ impl<S: Strategy<Value: Problem>> Check<S> {
             .transpose()?;
         let mut missing = OpenError::NotLinked(Backend::Wgsl);
         for backend in named.map_or_else(|| Backend::linked().collect(), |backend| vec![backend]) {
-            match Bench::open(spawn.clone(), backend, self.timeout, own) {
-                Ok(mut bench) if outcome.failure.is_none() => {
+            match Worker::open(spawn.clone(), backend, self.timeout) {
+                Ok(mut worker) if outcome.failure.is_none() => {
                     // A driver that cannot run a probe would get any kernel blamed.
-                    if named.is_none() && !bench.probe(|probe| probe == Probe::Float(Type::F32)) {
-                        let why = format!("{} crashes on tilecheck's own probe", bench.info);
+                    if named.is_none() && !worker.probe(|probe| probe == Probe::Float(Type::F32)) {
+                        let why = format!("{} crashes on tilecheck's own probe", worker.info);
                         outcome.reasons.insert(why.clone(), self.cases);
                         missing = OpenError::Driver(why);
                         continue;
                     }
-                    outcome.devices.push(bench.info.to_string());
-                    Search { bench, own, files, outcome }.run(self)?;
+                    outcome.devices.push(worker.info.to_string());
+                    Search { worker, own, files, outcome }.run(self)?;
                 }
                 Ok(_) => break,
                 Err(error) => missing = error,
@@ -220,7 +220,7 @@ impl<S: Strategy<Value: Problem>> Check<S> {
 
 /// A check on one device.
 struct Search<'a> {
-    bench: Bench,
+    worker: Worker,
     own: bool,
     files: &'a Regressions,
     outcome: &'a mut Outcome,
@@ -229,18 +229,29 @@ struct Search<'a> {
 fn subject(problem: &impl Problem) -> Result<Subject, CheckError> {
     let case = problem.case();
     Plan::new(&case).map_err(|invalid| CheckError::Invalid(format!("{problem:?}"), invalid))?;
-    Ok(Subject { case, problem: serde_json::to_value(problem)? })
+    Ok(Subject {
+        oracle: Oracle::for_users_kernel(&case),
+        case,
+        problem: serde_json::to_value(problem)?,
+    })
 }
 
 impl Search<'_> {
     /// Only a stated schedule is held to a device's roundings, so only that needs most probes.
     fn check(&mut self, subjects: &[Subject], explains: bool) -> Vec<Judgement> {
         let plans: Vec<_> = subjects.iter().filter_map(|each| Plan::new(&each.case).ok()).collect();
-        self.bench.probe(|probe| {
+        self.worker.probe(|probe| {
             let applies = |plan: &&Plan| !plan.is_plain() || probe == Probe::LoopLimit;
             plans.iter().filter(applies).any(|plan| probe.bears_on(plan))
         });
-        self.bench.check(subjects, Options { explains, ..Options::default() })
+        let with_oracle =
+            |subject: &Subject| Subject { oracle: self.oracle(subject), ..subject.clone() };
+        let subjects: Vec<_> = subjects.iter().map(with_oracle).collect();
+        self.worker.check(&subjects, Options { explains, ..Options::default() }).unwrap_or_default()
+    }
+
+    fn oracle(&self, subject: &Subject) -> Oracle {
+        if self.own { Oracle::Dsl } else { subject.oracle }
     }
 
     /// Counts judgements up to the first failure, and gives its place.
@@ -293,7 +304,13 @@ impl Search<'_> {
     fn save(&self, subject: &Subject, judgement: &Judgement) -> Result<PathBuf, WriteError> {
         self.files.write(
             subject,
-            &save::text(&subject.case, judgement, &self.bench, Options::default(), self.own),
+            &save::text(
+                &subject.case,
+                judgement,
+                &self.worker,
+                Options::default(),
+                self.oracle(subject),
+            ),
         )
     }
 

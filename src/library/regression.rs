@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use tilecheck_interp::CaseFile;
 
+use crate::judge::{Oracle, Subject};
 use crate::output::{self, WriteError};
-use crate::worker::Subject;
 
 const PROBLEM: &str = "# problem: ";
 
@@ -50,7 +50,10 @@ impl Regressions {
                 serde_json::from_str::<serde_json::Value>(line.strip_prefix(PROBLEM)?).ok()
             });
             match problem.filter(|problem| P::deserialize(problem).is_ok()) {
-                Some(problem) => Ok((path, Subject { case: file.case().clone(), problem })),
+                Some(problem) => {
+                    let case = file.case().clone();
+                    Ok((path, Subject { oracle: Oracle::for_users_kernel(&case), case, problem }))
+                }
                 None => Err(ReplayError::Problem(path)),
             }
         };

@@ -10,12 +10,13 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use tilecheck_interp::data::mix;
 use tilecheck_interp::model::Case;
+use tilecheck_kernels::General;
 
 use super::Tally;
 use crate::generate::{Draw, Family, Kernel, Target, Tier};
-use crate::judge::{Comparison, Court, Entry, Judgement, Options};
+use crate::judge::{Comparison, Entry, Judgement, Options, Oracle, Runner, Subject};
 use crate::probe::DeviceInfo;
-use crate::worker::Reply;
+use crate::worker::{Reply, Service, reply};
 
 /// The most cases on one kernel. Their launches then take somewhat longer than its compilation.
 pub const REUSE: u64 = 720;
@@ -40,6 +41,34 @@ pub struct Failed {
     pub number: u64,
     pub case: Case,
     pub judgement: Judgement,
+}
+
+/// A worker's task: to draw and check some cases of a batch, this many for each read-back.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Task(pub Batch, pub Range<u64>, pub u64);
+
+/// An answer to a [`Task`].
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Answer {
+    /// The cases up to `next` are done.
+    Swept { next: u64, tally: Box<Tally>, failed: Vec<Failed> },
+    /// The task is done. The kernel is abandoned if it cannot be run.
+    Finished { abandoned: bool },
+}
+
+/// The workers of the command line, which check tilecheck's own kernel.
+pub struct OwnKernel;
+
+impl Service for OwnKernel {
+    type Task = Task;
+
+    fn kernel<'a>(&'a self, _: &'a [Subject]) -> Box<dyn tilecheck_kernels::Kernel + 'a> {
+        Box::new(General)
+    }
+
+    fn run(&self, Task(batch, cases, chunk): Task, runner: Runner) {
+        batch.run(runner, cases, chunk);
+    }
 }
 
 pub fn hash(value: impl Hash) -> u64 {
@@ -84,12 +113,11 @@ impl Batch {
 
     /// Checks some of its cases, `chunk` for each read-back, and reports after each chunk. The
     /// first is launched alone, in case the kernel cannot run at all.
-    pub fn run(&self, court: &Court, cases: Range<u64>, chunk: u64, reply: &dyn Fn(&Reply)) {
-        let Some(kernel) = self.kernel(court.info) else {
-            return reply(&Reply::Finished { abandoned: true });
+    pub fn run(&self, runner: Runner, cases: Range<u64>, chunk: u64) {
+        let Some(kernel) = self.kernel(runner.info) else {
+            return reply(&Reply::Answer(Answer::Finished { abandoned: true }));
         };
-        let options =
-            Options { comparison: self.comparison, avoids_hangs: true, ..Options::default() };
+        let options = Options { comparison: self.comparison, drawn: true, ..Options::default() };
         let (mut next, mut alone, mut failed_before) =
             (cases.start, cases.start + 1, HashSet::new());
         let mut geometries = HashSet::new();
@@ -100,9 +128,13 @@ impl Batch {
                 numbers.clone().map(|number| (number, self.case(&kernel, number))).collect();
             let entries: Vec<_> = drawn
                 .iter()
-                .map(|(number, case)| Entry { case, thorough: number % THOROUGH == THOROUGH / 2 })
+                .map(|(number, case)| Entry {
+                    case,
+                    oracle: Oracle::Dsl,
+                    thorough: number % THOROUGH == THOROUGH / 2,
+                })
                 .collect();
-            let Ok(judged) = court.judge(&entries, options) else {
+            let Ok(judged) = runner.judge(&General, &entries, options) else {
                 alone = numbers.end;
                 continue;
             };
@@ -114,7 +146,7 @@ impl Batch {
                     break;
                 }
                 ran |= judged.judgement.comparison.is_some();
-                tally.add(kernel.family, &judged, court.info);
+                tally.add(kernel.family, &judged, runner.info);
                 let notable =
                     judged.judgement.is_new_failure() || judged.judgement.misprediction.is_some();
                 if notable && failed_before.insert(judged.judgement.signature()) {
@@ -125,14 +157,14 @@ impl Batch {
                 next = number + 1;
             }
             tally.geometries.insert(identity.clone(), geometries.len() as u64);
-            reply(&Reply::Swept { next, tally: Box::new(tally), failed });
+            reply(&Reply::Answer(Answer::Swept { next, tally: Box::new(tally), failed }));
             if let Some(reason) = broken {
-                return reply(&Reply::Lost(reason));
+                return reply::<()>(&Reply::Lost(reason));
             }
             if !ran && chunk > 1 {
-                return reply(&Reply::Finished { abandoned: true });
+                return reply(&Reply::Answer(Answer::Finished { abandoned: true }));
             }
         }
-        reply(&Reply::Finished { abandoned: false });
+        reply(&Reply::Answer(Answer::Finished { abandoned: false }));
     }
 }

@@ -10,16 +10,17 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-pub use batch::{Batch, Failed, THOROUGH, hash};
+use batch::{Answer, Task};
+pub use batch::{Batch, Failed, OwnKernel, THOROUGH, hash};
 use indicatif::ProgressBar;
 use summary::{Part, Saved, Shard, Summary};
 pub use tally::Tally;
 use tilecheck_interp::Plan;
 
 use crate::generate::Family;
-use crate::judge::{Comparison, Options};
+use crate::judge::{Comparison, Options, Subject};
 use crate::output::WriteError;
-use crate::worker::{Bench, Death, Reply, Request, Subject};
+use crate::worker::{Death, NoAnswer, Request, Worker};
 
 /// Cases for each read-back.
 const CHUNK: u64 = 120;
@@ -66,14 +67,14 @@ struct Run<'a> {
 }
 
 impl Sweep {
-    pub fn run(&self, mut bench: Bench, bar: &ProgressBar) -> Result<Summary, WriteError> {
-        bench.probe(|_| true);
-        let info = bench.info.clone();
-        let mut benches: Vec<_> = (1..self.jobs).map(|_| bench.twin()).collect();
-        benches.push(bench);
+    pub fn run(&self, mut worker: Worker, bar: &ProgressBar) -> Result<Summary, WriteError> {
+        worker.probe(|_| true);
+        let info = worker.info.clone();
+        let mut workers: Vec<_> = (1..self.jobs).map(|_| worker.twin()).collect();
+        workers.push(worker);
         let run = Run { sweep: self, start: Instant::now(), bar, progress: Mutex::default() };
         std::thread::scope(|scope| {
-            benches.into_iter().for_each(|bench| drop(scope.spawn(|| run.job(bench))))
+            workers.into_iter().for_each(|worker| drop(scope.spawn(|| run.job(worker))))
         });
         let Progress { tally, saved, seconds, error, .. } =
             run.progress.into_inner().unwrap_or_else(PoisonError::into_inner);
@@ -111,18 +112,18 @@ impl Run<'_> {
         None
     }
 
-    fn job(&self, mut bench: Bench) {
+    fn job(&self, mut worker: Worker) {
         // Shrinking waits for the end, so that a timed sweep spends its time on cases.
         let mut failures = Vec::new();
         for (count, (batch, size)) in (1..).zip(std::iter::from_fn(|| self.deal())) {
-            self.batch(&mut bench, batch, size, &mut failures);
+            self.batch(&mut worker, batch, size, &mut failures);
             if count % KERNELS_A_WORKER == 0 {
-                bench.retire();
+                worker.retire();
             }
         }
         self.progress().seconds = self.start.elapsed().as_secs_f64();
         for (mut saved, failed) in failures {
-            if let Err(error) = self.shrink(&mut bench, &mut saved, failed) {
+            if let Err(error) = self.shrink(&mut worker, &mut saved, failed) {
                 self.progress().error.get_or_insert(error);
             }
             self.progress().saved.push(saved);
@@ -143,7 +144,7 @@ impl Run<'_> {
     /// Runs a batch. After a death, the chunk that was in flight is launched one case at a time.
     fn batch(
         &self,
-        bench: &mut Bench,
+        worker: &mut Worker,
         mut batch: Batch,
         mut size: u64,
         failures: &mut Vec<(Saved, Failed)>,
@@ -152,22 +153,21 @@ impl Run<'_> {
         while next < size && !self.is_over() {
             let (first, alone) = (next, next < alone_until);
             let request = if alone {
-                Request::Sweep(batch, next..alone_until, 1)
+                Request::Task(Task(batch, next..alone_until, 1))
             } else {
-                Request::Sweep(batch, next..size, CHUNK)
+                Request::Task(Task(batch, next..size, CHUNK))
             };
-            let ended = bench.send(&request).and_then(|()| {
+            let ended = worker.send(&request).and_then(|()| {
                 loop {
-                    match bench.reply()? {
-                        Reply::Swept { next: done, tally, failed } => {
+                    match worker.answer()? {
+                        Answer::Swept { next: done, tally, failed } => {
                             next = done;
                             self.record(*tally);
                             failed
                                 .into_iter()
-                                .for_each(|failed| self.keep(bench, batch, failed, failures));
+                                .for_each(|failed| self.keep(worker, batch, failed, failures));
                         }
-                        Reply::Finished { abandoned } => break Ok(abandoned),
-                        other => break Err(Death::Crash(format!("the worker answered {other:?}"))),
+                        Answer::Finished { abandoned } => break Ok(abandoned),
                     }
                 }
             });
@@ -179,8 +179,9 @@ impl Run<'_> {
                     });
                     abandoned
                 }
-                Err(death) if alone || next == first => {
-                    self.died(bench, batch, next, death, failures);
+                Err(NoAnswer::Stopped(_)) => return,
+                Err(NoAnswer::Died(death)) if alone || next == first => {
+                    self.died(worker, batch, next, death, failures);
                     (next, deaths) = (next + 1, deaths + 1);
                     next == 1 || deaths > 1
                 }
@@ -201,23 +202,25 @@ impl Run<'_> {
 
     fn died(
         &self,
-        bench: &Bench,
+        worker: &mut Worker,
         batch: Batch,
         number: u64,
         death: Death,
         failures: &mut Vec<(Saved, Failed)>,
     ) {
-        let Some(kernel) = batch.kernel(&bench.info) else { return };
+        let Some(kernel) = batch.kernel(&worker.info) else { return };
         let subject = Subject::from(batch.case(&kernel, number));
-        let (judgement, mut tally) = (bench.died(&subject, death), Tally::default());
+        let options = Options { drawn: true, ..self.options() };
+        let Ok(judgement) = worker.died(&subject, &death, options) else { return };
+        let mut tally = Tally::default();
         tally.verdict(
             kernel.family,
             &judgement,
             Plan::new(&subject.case).ok().as_ref(),
-            &bench.info,
+            &worker.info,
         );
         self.record(tally);
-        self.keep(bench, batch, Failed { number, case: subject.case, judgement }, failures);
+        self.keep(worker, batch, Failed { number, case: subject.case, judgement }, failures);
     }
 
     fn options(&self) -> Options {
@@ -227,18 +230,18 @@ impl Run<'_> {
     /// Puts a failure on disk at once.
     fn keep(
         &self,
-        bench: &Bench,
+        worker: &Worker,
         batch: Batch,
         failed: Failed,
         failures: &mut Vec<(Saved, Failed)>,
     ) {
-        let (cause, backend) = (failed.judgement.signature(), bench.info.backend);
+        let (cause, backend) = (failed.judgement.signature(), worker.info.backend);
         let name = format!(
             "{backend}-{cause}-{:08x}.toml",
             hash((batch.seed, &failed.case, failed.number)) as u32
         );
         let file = self.sweep.folder.join(name);
-        match save::save(&file, &failed.case, &failed.judgement, bench, self.options()) {
+        match save::save(&file, &failed.case, &failed.judgement, worker, self.options()) {
             Ok(()) => failures.push((
                 Saved { cause, backend, file, shrunk: None, judgement: failed.judgement.clone() },
                 failed,
@@ -249,7 +252,7 @@ impl Run<'_> {
 
     fn shrink(
         &self,
-        bench: &mut Bench,
+        worker: &mut Worker,
         saved: &mut Saved,
         failed: Failed,
     ) -> Result<(), WriteError> {
@@ -264,17 +267,19 @@ impl Run<'_> {
         }
         self.bar.set_message(format!("shrinking {}", saved.file.display()));
         let smallest = save::minimise(
-            bench,
+            worker,
             failed.case,
             &failed.judgement,
             self.options(),
             self.sweep.shrink_time,
         );
-        let judgement =
-            bench.check_one(&smallest.clone().into(), Options { explains: true, ..self.options() });
+        let explaining = Options { explains: true, ..self.options() };
+        let Ok(judgement) = worker.check_one(&smallest.clone().into(), explaining) else {
+            return Ok(());
+        };
         if judgement.verdict.is_failure() || judgement.misprediction.is_some() {
             let file = saved.file.with_extension("min.toml");
-            save::save(&file, &smallest, &judgement, bench, self.options())?;
+            save::save(&file, &smallest, &judgement, worker, self.options())?;
             (saved.shrunk, saved.judgement) = (Some(file), judgement);
         }
         Ok(())

@@ -7,25 +7,26 @@ use tilecheck_interp::CaseFile;
 use tilecheck_interp::model::Case;
 use tilecheck_interp::text::npy;
 
-use crate::judge::{Judgement, Options, Trial};
+use crate::judge::{Judgement, Options, Oracle, PreparedCase, Subject};
 use crate::output::{self, WriteError};
 use crate::shrink;
-use crate::worker::{Bench, Subject};
+use crate::symptom::Symptom;
+use crate::worker::Worker;
 
 /// A case as its file, with every value that replaying it needs, under a comment on its failure.
 pub fn text(
     case: &Case,
     judgement: &Judgement,
-    bench: &Bench,
+    worker: &Worker,
     options: Options,
-    own: bool,
+    oracle: Oracle,
 ) -> String {
-    let replayable = Trial::new(case, &bench.info, options.comparison, own)
-        .map_or_else(|_| case.clone(), |trial| trial.replayable());
+    let replayable = PreparedCase::new(case, &worker.info, options.comparison, oracle)
+        .map_or_else(|_| case.clone(), |prepared| prepared.replayable());
     let comment = format!(
         "{} on {}\n{}",
         crate::report::headline(judgement),
-        bench.info,
+        worker.info,
         crate::report::details(judgement)
     );
     format!("{}{replayable}", output::commented("#", &comment))
@@ -35,10 +36,10 @@ pub fn save(
     path: &Path,
     case: &Case,
     judgement: &Judgement,
-    bench: &Bench,
+    worker: &Worker,
     options: Options,
 ) -> Result<(), WriteError> {
-    output::write_text(path, &text(case, judgement, bench, options, true))
+    output::write_text(path, &text(case, judgement, worker, options, Oracle::Dsl))
 }
 
 /// Saves a case as it was launched, and moves the device's output from `judgement` to a file.
@@ -46,20 +47,21 @@ pub fn record(
     folder: &Path,
     file: &CaseFile,
     judgement: &mut Judgement,
-    bench: &Bench,
+    worker: &Worker,
     options: Options,
 ) -> Result<(), WriteError> {
     let Some(found) = judgement.output.take() else { return Ok(()) };
     let stem = file.path().and_then(Path::file_stem).unwrap_or_default().display();
-    let name = format!("{stem}-{}-{:08x}.npy", bench.info.backend, super::hash(file.case()) as u32);
+    let name =
+        format!("{stem}-{}-{:08x}.npy", worker.info.backend, super::hash(file.case()) as u32);
     let path = folder.join(name);
     output::write(&path, |file| npy::write(&found, file))?;
-    save(&path.with_extension("toml"), file.case(), judgement, bench, options)
+    save(&path.with_extension("toml"), file.case(), judgement, worker, options)
 }
 
 /// The simplest case found within `budget` that fails as `case` does.
 pub fn minimise(
-    bench: &mut Bench,
+    worker: &mut Worker,
     mut case: Case,
     judgement: &Judgement,
     options: Options,
@@ -73,7 +75,7 @@ pub fn minimise(
         at %= candidates.len();
         let subject = Subject::from(candidates[at].clone());
         if lints_alike(&subject.case, judgement)
-            && fails_alike(bench, &subject, judgement, &signature, options)
+            && fails_alike(worker, &subject, judgement, &signature, options)
         {
             case = subject.case;
             candidates = shrink::candidates(&case);
@@ -92,7 +94,7 @@ fn lints_alike(case: &Case, judgement: &Judgement) -> bool {
 }
 
 fn fails_alike(
-    bench: &mut Bench,
+    worker: &mut Worker,
     subject: &Subject,
     judgement: &Judgement,
     signature: &str,
@@ -103,14 +105,15 @@ fn fails_alike(
         && judgement.comparison.is_some()
     {
         // The device agreed with the wrong schedule, so it has nothing more to say.
-        let known =
-            |plan| crate::findings::recognise(&plan, &bench.info, judgement).map(String::from);
+        let symptoms: Vec<_> =
+            judgement.diagnoses.iter().copied().map(Symptom::Diagnosis).collect();
+        let known = |plan| {
+            crate::findings::recognise(&plan, &worker.info, &symptoms)
+                .map(|found| found.name.into())
+        };
         return tilecheck_interp::Plan::new(&subject.case)
             .is_ok_and(|plan| known(plan) == judgement.known);
     }
-    let tried = bench.check_one(subject, options);
-    let place = |judgement: &Judgement| {
-        judgement.misprediction.as_ref().and_then(|why| Some(why.rsplit_once(' ')?.1.to_string()))
-    };
-    tried.signature() == signature && place(&tried) == place(judgement)
+    let Ok(tried) = worker.check_one(subject, options) else { return false };
+    tried.signature() == signature && tried.mispredicted == judgement.mispredicted
 }

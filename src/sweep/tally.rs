@@ -75,7 +75,7 @@ pub struct Tally {
 
 impl Tally {
     pub fn add(&mut self, family: Family, judged: &Judged, info: &DeviceInfo) {
-        let plan = judged.trial.as_ref().map(|trial| &trial.plan);
+        let plan = judged.prepared.as_ref().map(|prepared| &prepared.plan);
         self.verdict(family, &judged.judgement, plan, info);
         let (Some(plan), Some(comparison)) = (plan, judged.judgement.comparison) else { return };
         self.compiled.extend(judged.kernel.map(|hash| format!("{}-{hash:016x}", info.backend)));
@@ -116,7 +116,7 @@ impl Tally {
             .misprediction
             .iter()
             .for_each(|why| count(&mut self.mispredictions, why.clone(), 1));
-        if matches!(judgement.verdict, Verdict::Refused | Verdict::Unsupported) {
+        if judgement.verdict.is_unchecked() {
             judgement.reason.iter().for_each(|why| count(&mut self.reasons, why.clone(), 1));
         }
         for finding in plan.into_iter().flat_map(|plan| findings::matching(plan, info)) {

@@ -1,60 +1,47 @@
 //! What a worker is asked, and what it answers: one line of JSON each.
 //!
-//! Answers share the standard output with a test harness and with drivers, so each is marked.
-
-use std::ops::Range;
+//! Answers share the standard output with a test harness, with drivers and with a user's own
+//! prints, so each is marked.
 
 use serde::{Deserialize, Serialize};
-use tilecheck_interp::model::Case;
-use tilecheck_kernels::{Backend, OpenError};
+use tilecheck_kernels::launch::Progress;
+use tilecheck_kernels::{DeviceChoice, OpenError, StandIn};
 
-use crate::judge::{Judgement, Options};
+use crate::judge::{Judgement, Options, Subject};
 use crate::probe::{DeviceInfo, Probe};
-use crate::sweep::{Batch, Failed, Tally};
 
+/// Starts each line that is an answer.
 pub const MARK: &str = "@tilecheck ";
 /// Set in a worker's environment.
 pub const WORKER: &str = "TILECHECK_WORKER";
 
-/// A case, and the user's own description of it if it has one.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Subject {
-    pub case: Case,
-    pub problem: serde_json::Value,
-}
-
-impl From<Case> for Subject {
-    fn from(case: Case) -> Self {
-        Self { case, problem: serde_json::Value::Null }
-    }
-}
-
+/// What a parent asks. `T` is a task that the program's own code carries out in the worker.
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Request {
+pub enum Request<T = ()> {
     /// Opens a device. What is already known of it need not be probed again.
-    Open(Backend, Option<DeviceInfo>),
+    Open(DeviceChoice, Option<Box<DeviceInfo>>),
     Probe(Probe),
     Check(Vec<Subject>, Options),
-    /// Draws and checks some cases of a batch, this many for each read-back.
-    Sweep(Batch, Range<u64>, u64),
+    Task(T),
 }
 
+/// What a worker answers. `A` is an answer to a task, which may have several.
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Reply {
-    /// The device has been given work, or has finished it. Only then is it timed.
-    Busy(bool),
-    Device(Result<DeviceInfo, OpenError>),
+pub enum Reply<A = ()> {
+    /// What the worker is busy with. It is sent unasked, at least once a second.
+    Progress(Progress),
+    Opened(Result<Box<Opened>, OpenError>),
+    Probed(Box<DeviceInfo>),
     Judged(Vec<Judgement>),
-    /// The launches of a request failed as a whole.
+    Answer(A),
+    /// The launches of a request failed as a whole, and the device may be unusable.
     Lost(String),
-    /// The cases up to `next` are done.
-    Swept {
-        next: u64,
-        tally: Box<Tally>,
-        failed: Vec<Failed>,
-    },
-    /// The request is done. The kernel is abandoned if it cannot be run.
-    Finished {
-        abandoned: bool,
-    },
+}
+
+/// A device that has been opened.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Opened {
+    pub info: DeviceInfo,
+    /// What the simulator needs to stand in for it.
+    pub stand_in: StandIn,
 }

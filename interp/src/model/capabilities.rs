@@ -17,6 +17,8 @@ pub struct Capabilities {
     pub device_sync: bool,
     /// Whether the units of a plane can fold values between them.
     pub plane_ops: bool,
+    /// Whether the units of one plane can wait for each other without the rest of their cube.
+    pub plane_sync: bool,
     /// Whether it has the barriers that `filled_by` needs.
     pub barriers: bool,
     /// The width of the plane that `Grid::FromLevels` launches.
@@ -38,6 +40,7 @@ impl Default for Capabilities {
             atomic_add: Vec::new(),
             device_sync: false,
             plane_ops: false,
+            plane_sync: false,
             barriers: false,
             plane: 32,
             max_units: 256,

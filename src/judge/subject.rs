@@ -1,0 +1,39 @@
+//! What is to be checked, and how.
+
+use serde::{Deserialize, Serialize};
+use tilecheck_interp::model::Case;
+
+use super::oracle::Oracle;
+use super::verdict::Comparison;
+
+/// A case, and who knows its answer.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Subject {
+    pub case: Case,
+    pub oracle: Oracle,
+    /// The user's own description of the case, which their closure is given.
+    pub problem: serde_json::Value,
+}
+
+impl From<Case> for Subject {
+    /// A case for tilecheck's own kernel.
+    fn from(case: Case) -> Self {
+        Self { case, oracle: Oracle::Dsl, problem: serde_json::Value::Null }
+    }
+}
+
+/// How cases are checked.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Options {
+    /// The comparison to make, in place of the strongest that applies.
+    pub comparison: Option<Comparison>,
+    /// Whether to look for a failure's pattern and cause, and replay it on the simulator.
+    pub explains: bool,
+    /// Whether the cases are a sweep's own. One that is known to hang the device is then not
+    /// launched, and the schedule of one that never ran is not held against anyone.
+    pub drawn: bool,
+    /// Whether to send back the device's output.
+    pub records: bool,
+    /// The most [work](super::work) that the simulator takes on. A larger case is unsupported.
+    pub most_simulated_work: Option<u64>,
+}

@@ -7,7 +7,6 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use cubecl::CubeKernel;
 use cubecl::bytes::Bytes;
-use cubecl::environment::stream::StreamId;
 use cubecl::execution::LaunchMode;
 use cubecl::future::DynFut;
 use cubecl::prelude::{Client, CubeCount};
@@ -19,6 +18,7 @@ use cubecl::server::{
 use cubecl_common::device::{Device, DeviceId, DeviceService, ServerUtilitiesHandle};
 use cubecl_cpu::CpuDevice;
 use cubecl_cpu::compute::server::CpuServer;
+use cubecl_environment::stream::StreamId;
 use cubecl_runtime::logging::ServerLogger;
 use cubecl_runtime::memory_management::{
     ManagedMemoryHandle, MemoryAllocationMode, StreamMemoryReport,

@@ -80,12 +80,9 @@ fn simulate(client: &Client, simulator: &Simulator, launch: &dyn Launchable) -> 
     // Host code that reads a stopped launch's output may panic, so the stop comes first.
     let result = match simulator.take_stop() {
         None => read,
-        Some(Stop::Unsupported(what)) => Err(Halt::Unsupported(what)),
-        Some(Stop::StepBudget(steps)) => {
-            Err(Halt::Endless(format!("the kernel had not ended after {steps} steps")))
-        }
-        Some(Stop::Deadlock) => Err(Halt::Endless("every unit waits".into())),
-        Some(other) => Err(Halt::Broken(format!("the simulator stopped: {other:?}"))),
+        Some(stop @ Stop::Unsupported(_)) => Err(Halt::Unsupported(stop.to_string())),
+        Some(stop @ (Stop::StepBudget(_) | Stop::Deadlock)) => Err(Halt::Endless(stop.to_string())),
+        Some(stop) => Err(Halt::Broken(stop.to_string())),
     };
     Launched { result, hazards, effort: Some(effort) }
 }

@@ -1,4 +1,5 @@
-//! The standalone tests of CubeCL's findings. Each fails until its fault is fixed.
+//! The standalone tests of CubeCL's findings. Each fails until upstream gives the right values or
+//! refuses its case.
 
 #[path = "arrival-slots-alias/test.rs"]
 mod arrival_slots_alias;
@@ -10,8 +11,12 @@ mod cmma_cast_has_no_intrinsic;
 mod cmma_ignores_layout;
 #[path = "cmma-orients-by-last-axis/test.rs"]
 mod cmma_orients_by_last_axis;
+#[path = "copy-ignores-axis-order/test.rs"]
+mod copy_ignores_axis_order;
 #[path = "cpu-masked-max-drops-terms/test.rs"]
 mod cpu_masked_max_drops_terms;
+#[path = "cuda-unrolls-a-whole-sum/test.rs"]
+mod cuda_unrolls_a_whole_sum;
 #[path = "distributed-units-lose-adds/test.rs"]
 mod distributed_units_lose_adds;
 #[path = "drain-adds-any-monoid/test.rs"]
@@ -28,13 +33,10 @@ mod fragment_load_misaligned;
 mod gather_leaf_misplaces_columns;
 #[path = "gl-floor-of-a-negative/test.rs"]
 mod gl_floor_of_a_negative;
-
-#[path = "copy-ignores-axis-order/test.rs"]
-mod copy_ignores_axis_order;
-#[path = "cuda-unrolls-a-whole-sum/test.rs"]
-mod cuda_unrolls_a_whole_sum;
 #[path = "idle-units-miss-the-fold/test.rs"]
 mod idle_units_miss_the_fold;
+#[path = "lavapipe-loses-atomic-adds/test.rs"]
+mod lavapipe_loses_atomic_adds;
 #[path = "lhs-lined-across-the-sum/test.rs"]
 mod lhs_lined_across_the_sum;
 #[path = "lined-lhs-under-a-scalar-rhs/test.rs"]
@@ -73,12 +75,16 @@ mod register_block_is_one_matrix;
 mod routed_zero_becomes_clamp;
 #[path = "run-past-the-buffer-hangs/test.rs"]
 mod run_past_the_buffer_hangs;
+#[path = "safe-launch-checks-no-bounds/test.rs"]
+mod safe_launch_checks_no_bounds;
 #[path = "spirv-shared-types-swapped/test.rs"]
 mod spirv_shared_types_swapped;
 #[path = "split-edge-folds-apart/test.rs"]
 mod split_edge_folds_apart;
 #[path = "split-k-into-plain-output/test.rs"]
 mod split_k_into_plain_output;
+#[path = "stage-drops-the-table/test.rs"]
+mod stage_drops_the_table;
 #[path = "staged-padding-is-zero/test.rs"]
 mod staged_padding_is_zero;
 #[path = "swizzled-split-drain-panics/test.rs"]

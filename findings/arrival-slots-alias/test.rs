@@ -1,8 +1,11 @@
-// Slots are stacked along the output's first axis, so they are all one slot unless the shared
-// level cuts that axis.
-// Upstream: cubecl-tile src/launch/arg/last_arrival.rs:173
-// Replay: tilecheck check case.toml --backend wgsl
-// Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `wgpu`.
+// A last arrival's slots are stacked along the output's first axis, so they are all one slot
+// unless the shared level cuts that axis.
+// Class: missing-refusal
+// Upstream: cubecl-tile launch/arg/last_arrival.rs:173
+// Group: gpu
+// Fails: and should be
+// Replay: tilecheck check case.toml --backend cuda
+// Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `cuda`.
 
 use cubecl::prelude::*;
 use cubecl::tile::*;
@@ -55,7 +58,7 @@ fn kernel<Sum: Numeric, Out: Numeric>(
 
 #[test]
 fn gives_the_definition() {
-    let client = <cubecl::wgpu::WgpuRuntime<cubecl::wgpu::WgslCompiler> as cubecl::__private::Runtime>::client(&Default::default());
+    let client = cubecl::Device::cuda(0).unwrap().client();
     let space = Space::new(&[(A0, 1), (A1, 2), (A2, 3)]);
     let levels = Levels::leaf(&[(A0, 1), (A1, 2), (A2, 1)])
         .walk_every(&[A2, A0])

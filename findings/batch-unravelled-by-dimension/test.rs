@@ -1,5 +1,8 @@
 // The matrix leaf counts an operand's batch over its dimensions' extents, and not over its axes'.
-// Upstream: cubecl-tile src/tile/kind/memory/view/matrix.rs:172
+// Class: defect
+// Upstream: cubecl-tile tile/kind/memory/view/matrix.rs:186
+// Group: cpu
+// Fails: and should be
 // Replay: tilecheck check case.toml --backend cpu
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `cpu`.
 

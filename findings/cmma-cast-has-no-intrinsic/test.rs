@@ -1,7 +1,10 @@
 // A tf32 or bf16 `cmma` is drained into f16 by an intrinsic that does not exist, and the module
 // fails to compile.
-// Upstream: cubecl-tile src/tile/kind/plane/cmma.rs:248
-// Replay: tilecheck check case.toml --backend cuda # needs a GPU
+// Class: defect
+// Upstream: cubecl-tile tile/kind/plane/cmma.rs:279
+// Group: gpu
+// Fails: launch failed
+// Replay: tilecheck check case.toml --backend cuda
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `cuda`.
 
 use cubecl::prelude::*;

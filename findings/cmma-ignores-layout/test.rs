@@ -1,7 +1,10 @@
 // `cmma` loads and stores a window by its row stride alone, whatever its column stride or its
 // storage tiles.
-// Upstream: cubecl-tile src/tile/kind/plane/cmma.rs:117
-// Replay: tilecheck check case.toml --backend cuda # needs a GPU
+// Class: missing-refusal
+// Upstream: cubecl-tile tile/kind/plane/cmma.rs:247
+// Group: gpu
+// Fails: and should be
+// Replay: tilecheck check case.toml --backend cuda
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `cuda`.
 
 use cubecl::prelude::*;

@@ -1,7 +1,10 @@
-// `cmma` takes an input's orientation from its last axis, even if that is a batch axis of one
-// position.
-// Upstream: cubecl-tile src/ops/matmul/leaf/cmma.rs:96
-// Replay: tilecheck check case.toml --backend cuda # needs a GPU
+// `cmma` takes an input's orientation from its last axis, so batch axes must lead, even those of
+// one position.
+// Class: misuse
+// Upstream: cubecl-tile ops/matmul/mod.rs:1
+// Group: gpu
+// Fails: launch failed
+// Replay: tilecheck check case.toml --backend cuda
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `cuda`.
 
 use cubecl::prelude::*;

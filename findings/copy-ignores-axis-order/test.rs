@@ -1,5 +1,8 @@
 // A copy pairs cells by their place in each side's own order of axes, so it does not transpose.
-// Upstream: cubecl-tile src/stage/transport/scanned.rs:30
+// Class: missing-refusal
+// Upstream: cubecl-tile stage/transport/scanned.rs:30
+// Group: cpu
+// Fails: and should be
 // Replay: tilecheck check case.toml --backend cpu
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `cpu`.
 

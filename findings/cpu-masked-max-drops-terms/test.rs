@@ -1,5 +1,9 @@
-// LLVM 22 vectorises a masked minimum or maximum of floats wrongly, and loses its last terms.
-// Upstream: LLVM 22, under cubecl-cpu; inferred, since no other backend fails
+// LLVM 22 leaves a short vectorised loop over a minimum or a maximum of floats after its last
+// whole vector, and loses the terms that follow.
+// Class: other-project
+// Upstream: LLVM 22's loop vectoriser; CubeCL pins LLVM 23
+// Group: cpu
+// Fails: and should be
 // Replay: tilecheck check case.toml --backend cpu
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `cpu`.
 

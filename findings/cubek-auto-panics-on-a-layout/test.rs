@@ -1,5 +1,9 @@
 // The default strategy panics on a layout that it cannot take, where the others return an error.
-// Upstream: cubek-matmul src/strategy.rs:97
+// Class: defect
+// Upstream: cubek-matmul strategy.rs:97
+// Group: cubek
+// Fails: Unable to launch
+// Replay: scripts/exported cubek-auto-panics-on-a-layout
 // It needs cubecl 0.12.0-pre.1 with the feature `wgpu`, and cubek 0.4.0-pre.1.
 
 use cubecl::prelude::*;
@@ -10,8 +14,9 @@ use cubek::std::InputBinding;
 
 #[test]
 fn gives_the_definition() {
-    let client =
-        <WgpuRuntime<WgslCompiler> as cubecl::__private::Runtime>::client(&Default::default());
+    let open =
+        || <WgpuRuntime<WgslCompiler> as cubecl::__private::Runtime>::client(&Default::default());
+    let client = std::panic::catch_unwind(open).unwrap_or_else(|_| panic!("no device: no adapter"));
     let handle = client.create_from_slice(f32::as_bytes(&[f32::NAN; 2]));
     let ones = client.create_from_slice(f32::as_bytes(&[1.0; 4]));
     let [lhs, rhs, out] =

@@ -1,5 +1,10 @@
-// `launch_direct` picks the input's line width from the weights alone, so a pitched pixel is read from the line before it.
-// Upstream: cubek-convolution src/kernels/forward/direct.rs:396
+// `launch_direct` picks the input's line width from the weights alone, so a pitched pixel is read
+// from the line before it.
+// Class: defect
+// Upstream: cubek-convolution kernels/forward/direct.rs:396
+// Group: cubek
+// Fails: and should be
+// Replay: scripts/exported cubek-direct-conv-lines-from-weights
 // It needs cubecl 0.12.0-pre.1 with the feature `wgpu`, and cubek 0.4.0-pre.1.
 
 use cubecl::prelude::*;
@@ -8,8 +13,9 @@ use cubek::convolution::{ConvolutionArgs, DirectTensors, launch_direct};
 
 #[test]
 fn gives_the_definition() {
-    let client =
-        <WgpuRuntime<WgslCompiler> as cubecl::__private::Runtime>::client(&Default::default());
+    let open =
+        || <WgpuRuntime<WgslCompiler> as cubecl::__private::Runtime>::client(&Default::default());
+    let client = std::panic::catch_unwind(open).unwrap_or_else(|_| panic!("no device: no adapter"));
     let tensor = |cells: &[f32], shape: &[usize], strides: &[usize]| unsafe {
         let handle = client.create_from_slice(f32::as_bytes(cells));
         TensorBinding::from_raw_parts(handle, strides.into(), shape.into())
@@ -23,10 +29,13 @@ fn gives_the_definition() {
     };
     let args = ConvolutionArgs { stride: [1], padding: [0], dilation: [1] };
     let tensors = DirectTensors { input, weight, bias: None, out };
-    launch_direct(&client, tensors, args, 1, f32::elem_type_native()).unwrap();
+    if let Err(error) = launch_direct(&client, tensors, args, 1, f32::elem_type_native()) {
+        println!("refused: {error:?}");
+        return;
+    }
 
     let bytes = client.read_one(handle).unwrap();
     for (at, (found, wanted)) in f32::from_bytes(&bytes).iter().zip([3.0, 7.0]).enumerate() {
-        assert!(*found == wanted, "element {at} is {found}, and should be {wanted}");
+        assert!(*found == wanted, "wrong value: element {at} is {found}, and should be {wanted}");
     }
 }

@@ -1,7 +1,10 @@
 // A loop of fixed length over a block of sums is unrolled for CUDA however long it is, so a few
 // thousand terms compile for minutes.
-// Upstream: cubecl-llvm src/shared/branch.rs:349; inferred from the source
-// Replay: tilecheck check case.toml --timeout 20 --backend cuda # needs a GPU
+// Class: unconfirmed
+// Upstream: cubecl-llvm shared/branch.rs:349
+// Group: gpu
+// Fails: does not end
+// Replay: tilecheck check case.toml --timeout 20 --backend cuda
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `cuda`.
 
 use cubecl::prelude::*;

@@ -1,6 +1,9 @@
 // Units that `units_distributed` gives cells of their own count as repeating, so only the first
 // adds to the output.
-// Upstream: cubecl-tile src/space/share.rs:36
+// Class: defect
+// Upstream: cubecl-tile space/share.rs:36
+// Group: cpu
+// Fails: and should be
 // Replay: tilecheck check case.toml --backend cpu
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `cpu`.
 

@@ -1,6 +1,9 @@
-// A drain takes a dynamic extent from the output's buffer, so with a longer one it deals the tiles
-// otherwise.
-// Upstream: cubecl-tile src/tile/accumulator/base.rs:694
+// A drain and a relay take a dynamic extent from the output's buffer, so that buffer must have the
+// axis's own extent.
+// Class: misuse
+// Upstream: cubecl-tile tile/base.rs:608
+// Group: cpu
+// Fails: and should be
 // Replay: tilecheck check case.toml --backend cpu
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `cpu`.
 

@@ -1,6 +1,9 @@
 // A drain finds an instance's tile in the output's order of axes, and the walk found it in the
 // space's.
-// Upstream: cubecl-tile src/tile/accumulator/base.rs:694
+// Class: defect
+// Upstream: cubecl-tile tile/accumulator/base.rs:694
+// Group: wgsl
+// Fails: and should be
 // Replay: tilecheck check case.toml --backend wgsl
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `wgpu`.
 

@@ -1,7 +1,10 @@
 // A fill notes a rational window's remainder in its own registers, so the planes that consume the
 // stage take it as 0.
-// Upstream: cubecl-tile src/stage/transport/straight.rs:22
-// Replay: tilecheck check case.toml --backend cuda # needs a GPU
+// Class: defect
+// Upstream: cubecl-tile stage/transport/straight.rs:22
+// Group: gpu
+// Fails: and should be
+// Replay: tilecheck check case.toml --backend cuda
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `cuda`.
 
 use cubecl::prelude::*;

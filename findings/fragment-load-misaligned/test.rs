@@ -1,7 +1,10 @@
 // A fragment is loaded or stored along rows that are not aligned to 16 bytes, which nothing
 // checks.
-// Upstream: cubecl-tile src/tile/kind/plane/cmma.rs:116
-// Replay: tilecheck check case.toml --backend cuda # needs a GPU
+// Class: missing-refusal
+// Upstream: cubecl-tile tile/kind/plane/cmma.rs:247
+// Group: gpu
+// Fails: and should be
+// Replay: tilecheck check case.toml --backend cuda
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `cuda`.
 
 use cubecl::prelude::*;

@@ -1,6 +1,9 @@
 // The gathering leaf takes the output's last axis for all its columns, so an rhs that spans only
 // the one before is read once.
-// Upstream: cubecl-tile src/ops/matmul/leaf/memory/gather/base.rs:101
+// Class: defect
+// Upstream: cubecl-tile ops/matmul/leaf/memory/gather/base.rs:101
+// Group: cpu
+// Fails: and should be
 // Replay: tilecheck check case.toml --backend cpu
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `cpu`.
 

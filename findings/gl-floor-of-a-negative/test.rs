@@ -1,7 +1,10 @@
-// A floor division takes `%` of a negative number, which naga hands to GLSL, where it is
-// undefined.
-// Upstream: cubecl-tile src/algebra/division.rs:16
-// Replay: VK_DRIVER_FILES=none VK_ICD_FILENAMES=none tilecheck check case.toml --backend wgsl # on GL
+// naga hands `%` of a negative number to GLSL, where it is undefined, so a floor division goes
+// wrong.
+// Class: other-project
+// Upstream: naga back/glsl/writer.rs:2953
+// Group: gl
+// Fails: and should be
+// Replay: VK_DRIVER_FILES=none VK_ICD_FILENAMES=none tilecheck check case.toml --backend wgsl
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `wgpu`.
 
 use cubecl::prelude::*;

@@ -1,7 +1,10 @@
 // Units that `units_distributed` deals no tile skip the leaf, and CUDA's fold across the plane
 // reads them all the same.
-// Upstream: cubecl-tile src/space/share.rs:37
-// Replay: tilecheck check case.toml --backend cuda # needs a GPU
+// Class: defect
+// Upstream: cubecl-tile space/share.rs:37
+// Group: gpu
+// Fails: and should be
+// Replay: tilecheck check case.toml --backend cuda
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `cuda`.
 
 use cubecl::prelude::*;

@@ -1,5 +1,9 @@
-// The matrix leaf takes the lhs's lines to lie along the sum, and does not check that they do.
-// Upstream: cubecl-tile src/ops/matmul/leaf/memory/base.rs:87
+// The matrix leaf groups an operand's axes by their extents alone, so it takes one axis for
+// another of equal extent.
+// Class: missing-refusal
+// Upstream: cubecl-tile space/matrix.rs:125
+// Group: cpu
+// Fails: and should be
 // Replay: tilecheck check case.toml --backend cpu
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `cpu`.
 

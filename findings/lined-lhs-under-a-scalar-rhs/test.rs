@@ -1,5 +1,8 @@
 // A block of registers whose scalar rhs lies along the sum steps a padded lhs by whole lines.
-// Upstream: cubecl-tile src/ops/matmul/leaf/promoted.rs:56
+// Class: defect
+// Upstream: cubecl-tile ops/matmul/leaf/promoted.rs:56
+// Group: cpu
+// Fails: and should be
 // Replay: tilecheck check case.toml --backend cpu
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `cpu`.
 

@@ -1,6 +1,8 @@
-// A projection of bare axes is not checked for lines, so they are read along a last dimension that
-// is not the last axis.
-// Upstream: cubecl-tile src/layout/projection/base.rs:351
+// Lines are read along an operand's last dimension, so that must be its last axis.
+// Class: misuse
+// Upstream: cubecl-tile layout/projection/base.rs:15
+// Group: cpu
+// Fails: and should be
 // Replay: tilecheck check case.toml --backend cpu
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `cpu`.
 

@@ -1,6 +1,9 @@
-// The matrix leaf takes a batch axis for its rows or columns, and reads the other input at one
-// position of it.
-// Upstream: cubecl-tile src/space/matrix.rs:75
+// The matrix leaf groups an operand's axes by their extents alone, so it takes one axis for
+// another of equal extent.
+// Class: missing-refusal
+// Upstream: cubecl-tile space/matrix.rs:125
+// Group: cpu
+// Fails: and should be
 // Replay: tilecheck check case.toml --backend cpu
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `cpu`.
 

@@ -1,6 +1,9 @@
 // A masked read gives 0, which is no identity of min-plus or max-plus, so a ragged sum gains a
 // term.
-// Upstream: cubecl-tile src/tile/kind/memory/view/windowed.rs:125
+// Class: defect
+// Upstream: cubecl-tile tile/kind/memory/view/windowed.rs:125
+// Group: cpu
+// Fails: and should be
 // Replay: tilecheck check case.toml --backend cpu
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `cpu`.
 

@@ -1,7 +1,10 @@
-// Planes of fewer lanes than a warp sync their stages as one warp, so one that finishes early and
-// waits for the cube stops the others.
-// Upstream: cubecl-tile src/stage/pipeline/slot.rs:46; inferred from the source
-// Replay: tilecheck check case.toml --timeout 20 --backend cuda # needs a GPU
+// Planes that have stages of their own must be as wide as the device's, or one that waits for the
+// cube stops the others in its warp.
+// Class: misuse
+// Upstream: cubecl-tile space/partition/compute_scope.rs:51
+// Group: gpu
+// Fails: does not end
+// Replay: tilecheck check case.toml --timeout 20 --backend cuda
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `cuda`.
 
 use cubecl::prelude::*;

@@ -1,5 +1,9 @@
-// A `TileSpec` with no dimensions is indexed at -1, where the launcher refuses it.
-// Upstream: cubecl-tile src/tile/kind/memory/global.rs:274
+// A `TileSpec` made by hand needs a dimension, and one with none is refused only by an index out
+// of bounds.
+// Class: misuse
+// Upstream: cubecl-tile tile/kind/memory/global.rs:362
+// Group: cpu
+// Fails: index out of bounds
 // Replay: tilecheck check case.toml --backend cpu
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `cpu`.
 

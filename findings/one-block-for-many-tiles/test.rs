@@ -1,6 +1,9 @@
 // An instance that is dealt several tiles under one promoted accumulator adds them all into one
 // block.
-// Upstream: cubecl-tile src/tile/kind/plane/matrix_grid.rs:27
+// Class: missing-refusal
+// Upstream: cubecl-tile tile/kind/plane/matrix_grid.rs:27
+// Group: cpu
+// Fails: and should be
 // Replay: tilecheck check case.toml --backend cpu
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `cpu`.
 

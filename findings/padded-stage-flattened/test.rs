@@ -1,6 +1,9 @@
 // The matrix leaf takes several contracted axes as one run, and so reads a stage's padding as
 // terms.
-// Upstream: cubecl-tile src/ops/matmul/leaf/memory/shape.rs:83
+// Class: defect
+// Upstream: cubecl-tile ops/matmul/leaf/memory/shape.rs:83
+// Group: cpu
+// Fails: and should be
 // Replay: tilecheck check case.toml --backend cpu
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `cpu`.
 

@@ -1,6 +1,9 @@
 // A pipeline unrolls steps past the end of its walk, and an accumulator's grid is indexed with
 // them.
-// Upstream: cubecl-tile src/stage/pipeline/schedule.rs:419
+// Class: defect
+// Upstream: cubecl-tile stage/pipeline/schedule.rs:419
+// Group: cpu
+// Fails: index out of bounds
 // Replay: tilecheck check case.toml --backend cpu
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `cpu`.
 

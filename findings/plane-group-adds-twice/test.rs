@@ -1,5 +1,9 @@
-// Every plane of a group adds the group's tile to an atomic output.
-// Upstream: cubecl-tile src/tile/accumulator/drain.rs:58
+// A group of planes is for an instruction that they issue together, so under any other leaf each
+// of them adds the group's tile.
+// Class: misuse
+// Upstream: cubecl-tile space/partition/levels.rs:103
+// Group: cpu
+// Fails: and should be
 // Replay: tilecheck check case.toml --backend cpu
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `cpu`.
 

@@ -1,5 +1,9 @@
-// A tap past the end of a ragged window is inside the buffer, so nothing masks it.
-// Upstream: cubecl-tile src/tile/kind/memory/window.rs:82
+// A position past the end of a ragged window, or of a ragged block, is inside the buffer, so
+// nothing masks it.
+// Class: defect
+// Upstream: cubecl-tile tile/kind/memory/window.rs:82
+// Group: cpu
+// Fails: and should be
 // Replay: tilecheck check case.toml --backend cpu
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `cpu`.
 

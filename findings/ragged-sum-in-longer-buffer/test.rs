@@ -1,5 +1,9 @@
-// Masks test the buffer and not the space, so a ragged sum takes in the cells that follow it.
-// Upstream: cubecl-tile src/tile/kind/memory/global.rs:301
+// Masks test the buffer and not the space, so a buffer must end where a ragged axis does, or the
+// last tile goes on into it.
+// Class: misuse
+// Upstream: cubecl-tile layout/projection/witness.rs:5
+// Group: cpu
+// Fails: and should be
 // Replay: tilecheck check case.toml --backend cpu
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `cpu`.
 

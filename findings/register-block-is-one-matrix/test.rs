@@ -1,5 +1,8 @@
 // A promoted accumulator computes only the first matrix of a leaf that holds a batch.
-// Upstream: cubecl-tile src/ops/matmul/leaf/promoted.rs:85
+// Class: missing-refusal
+// Upstream: cubecl-tile ops/matmul/leaf/promoted.rs:85
+// Group: cpu
+// Fails: and should be
 // Replay: tilecheck check case.toml --backend cpu
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `cpu`.
 

@@ -1,6 +1,9 @@
-// The launcher drops `zero` from the axis that a table places, so an entry out of range reads the
-// last row.
-// Upstream: cubecl-tile src/launch/binding/boundaries.rs:61
+// The launcher drops a stated boundary from a dimension that its axes tile or a table places,
+// without looking at the buffer.
+// Class: defect
+// Upstream: cubecl-tile launch/binding/boundaries.rs:61
+// Group: cpu
+// Fails: and should be
 // Replay: tilecheck check case.toml --backend cpu
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `cpu`.
 

@@ -1,6 +1,9 @@
 // A run that starts past the end of its buffer has a length that wraps, so `walk_within` takes
 // 2^32 positions.
-// Upstream: cubecl-tile src/tile/index.rs:528
+// Class: defect
+// Upstream: cubecl-tile tile/index.rs:528
+// Group: cpu
+// Fails: does not end
 // Replay: tilecheck check case.toml --timeout 10 --backend cpu
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `cpu`.
 

@@ -1,7 +1,10 @@
 // Without explicit layouts of shared memory, a shared variable and its pointer get each other's
 // type, and lavapipe crashes on the invalid SPIR-V.
-// Upstream: cubecl-spirv src/ops/memory.rs:202
-// Replay: tilecheck check case.toml --backend spirv # on lavapipe
+// Class: defect
+// Upstream: cubecl-spirv ops/memory.rs:202
+// Group: lavapipe
+// Fails: dies of SIGSEGV
+// Replay: tilecheck check case.toml --backend spirv
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `vulkan`.
 
 use cubecl::prelude::*;

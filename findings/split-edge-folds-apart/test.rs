@@ -1,6 +1,9 @@
 // `split_edge` sends edge units and interior units down two branches, and each branch folds
 // without the other's parts.
-// Upstream: cubecl-tile src/ops/matmul/leaf/memory/direct.rs:159
+// Class: defect
+// Upstream: cubecl-tile ops/matmul/leaf/memory/direct.rs:159
+// Group: wgsl
+// Fails: and should be
 // Replay: tilecheck check case.toml --backend wgsl
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `wgpu`.
 

@@ -1,5 +1,9 @@
-// A promoted accumulator that holds part of a sum is stored, where a memory one is refused.
-// Upstream: cubecl-tile src/tile/kind/plane/registers.rs:251
+// A promoted accumulator is drained without the check that one in memory gets, so a part of a sum
+// is stored, or a maximum is added.
+// Class: missing-refusal
+// Upstream: cubecl-tile tile/kind/plane/registers.rs:251
+// Group: cpu
+// Fails: and should be
 // Replay: tilecheck check case.toml --backend cpu
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `cpu`.
 

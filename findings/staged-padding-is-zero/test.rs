@@ -1,6 +1,9 @@
 // A stage is filled with 0 for padding and read unmasked, so a staged `min`, `max` or `prod` takes
 // the 0 in.
-// Upstream: cubecl-tile src/tile/kind/memory/stage.rs:297
+// Class: defect
+// Upstream: cubecl-tile tile/kind/memory/stage.rs:297
+// Group: cpu
+// Fails: and should be
 // Replay: tilecheck check case.toml --backend cpu
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `cpu`.
 

@@ -1,5 +1,9 @@
-// A drain cannot undo a swizzle over an axis that the output lacks, and fails an assertion.
-// Upstream: cubecl-tile src/space/partition/cube_order.rs:166
+// A drain cannot undo a swizzle over an axis that the output lacks, and the DSL refuses it in so
+// many words.
+// Class: misuse
+// Upstream: cubecl-tile space/partition/cube_order.rs:166
+// Group: cpu
+// Fails: a swizzle can put back
 // Replay: tilecheck check case.toml --backend cpu
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `cpu`.
 

@@ -1,6 +1,9 @@
 // A swizzle gives a surplus instance the tile before the first, whose address wraps past its mask.
-// Upstream: cubecl-tile src/space/partition/cube_order.rs:124
-// Replay: tilecheck check case.toml --backend cuda # needs a GPU
+// Class: defect
+// Upstream: cubecl-tile space/partition/cube_order.rs:124
+// Group: gpu
+// Fails: launch failed
+// Replay: tilecheck check case.toml --backend cuda
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `cuda`.
 
 use cubecl::prelude::*;

@@ -1,6 +1,9 @@
-// An inner tile that passes the end of its outer tile is not masked there, so it does the next
-// one's work too.
-// Upstream: cubecl-tile src/space/partition/level.rs:447
+// An axis that a level takes whole may not be cut again above it, since an inner tile is not
+// masked at the end of its outer tile.
+// Class: misuse
+// Upstream: cubecl-tile space/partition/levels.rs:13
+// Group: cpu
+// Fails: and should be
 // Replay: tilecheck check case.toml --backend cpu
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `cpu`.
 

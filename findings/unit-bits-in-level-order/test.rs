@@ -1,6 +1,9 @@
 // Units take their tiles in the space's order, and are folded as if in the order that the level
 // names.
-// Upstream: cubecl-tile src/space/share.rs:33
+// Class: defect
+// Upstream: cubecl-tile space/share.rs:33
+// Group: wgsl
+// Fails: and should be
 // Replay: tilecheck check case.toml --backend wgsl
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `wgpu`.
 

@@ -1,6 +1,9 @@
-// The time to turn variables into registers grows faster than the square of a kernel's length, so
-// a long unrolled walk compiles for minutes.
-// Upstream: pliron src/opts/mem2reg.rs:199
+// pliron's time to turn variables into registers grows faster than the square of a kernel's
+// length, so a long unrolled walk compiles for minutes.
+// Class: other-project
+// Upstream: pliron opts/mem2reg.rs:199
+// Group: cpu
+// Fails: does not end
 // Replay: tilecheck check case.toml --timeout 3 --backend cpu
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `cpu`.
 

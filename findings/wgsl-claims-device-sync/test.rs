@@ -1,6 +1,9 @@
 // With SPIR-V linked, a WGSL client reports a sync across cubes that WGSL lacks, so a relay races.
-// Upstream: cubecl-wgpu src/backend/base.rs:133
-// Replay: tilecheck check case.toml --backend wgsl # needs a GPU
+// Class: defect
+// Upstream: cubecl-wgpu backend/base.rs:133
+// Group: gpu
+// Fails: and should be
+// Replay: scripts/exported wgsl-claims-device-sync
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `wgpu`.
 
 use cubecl::prelude::*;

@@ -1,7 +1,10 @@
-// `sync_plane` becomes a barrier for the whole cube in WGSL, which planes that walk runs of their
-// own do not all reach.
-// Upstream: cubecl-wgpu src/compiler/wgsl/ops/sync.rs:9
-// Replay: tilecheck check case.toml --backend wgsl
+// A plane's own stage calls `sync_plane` without asking whether the device has it, and in WGSL
+// that is a barrier for the whole cube.
+// Class: missing-refusal
+// Upstream: cubecl-tile stage/pipeline/slot.rs:46
+// Group: wgsl
+// Fails: and should be
+// Replay: scripts/exported wgsl-plane-sync-stops-the-cube
 // Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `wgpu`.
 
 use cubecl::prelude::*;

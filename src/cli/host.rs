@@ -10,7 +10,6 @@ use tilecheck_kernels::Backend;
 
 use super::{BadInput, Console, Exit, args, open, position, spare};
 use crate::compare;
-use crate::findings::Shows;
 use crate::judge::Verdict;
 use crate::report::note::{Note, Severity};
 use crate::{output, report};
@@ -239,14 +238,8 @@ pub(super) fn export(
 }
 
 pub(super) fn findings(console: &Console) -> Exit {
-    let rows = crate::findings::all().map(|finding| {
-        let class = match finding.shows() {
-            Shows::Diagnosis(_) | Shows::WrongValue => "wrong value",
-            Shows::Crash(_) | Shows::Hang | Shows::Stall => "crash",
-            Shows::Panic(_) => "panic",
-        };
-        [finding.name, class, finding.summary]
-    });
+    let rows = crate::findings::all()
+        .map(|finding| [finding.name, finding.effect().name(), finding.summary]);
     console.text(|| {
         report::table(&rows.clone().map(|row| row.map(String::from).into()).collect::<Vec<_>>())
     });

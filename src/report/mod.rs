@@ -111,8 +111,8 @@ pub fn details(judgement: &Judgement) -> String {
                 .map(|cause| format!("cause: {cause}; that gives the device's values")),
         );
     }
-    let known = findings::all().find(|finding| Some(finding.name) == judgement.known.as_deref());
-    lines.extend(known.map(|finding| format!("this is upstream's fault: {}", finding.summary)));
+    let known = judgement.known.as_deref().and_then(findings::named);
+    lines.extend(known.map(findings::Finding::blame));
     lines.extend(
         judgement
             .misprediction

@@ -1,0 +1,172 @@
+// lavapipe 22.3 loses atomic adds in a loop whose length differs between the units of a cube,
+// though the SPIR-V is valid.
+// Class: other-project
+// Upstream: Mesa 22.3; version 26.2 gives the right values
+// Group: lavapipe
+// Fails: and should be
+// Replay: tilecheck check case.toml --backend spirv
+// Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `vulkan`.
+
+use cubecl::prelude::*;
+use cubecl::tile::*;
+
+const A0: Axis = Axis(0); // m
+const A1: Axis = Axis(1); // n
+const A2: Axis = Axis(2); // k
+
+#[cube(launch)]
+fn kernel<Sum: Numeric, Out: Numeric>(
+    lhs: &TileArg<'_>,
+    rhs: &TileArg<'_>,
+    out: &mut launch::AccumulateArg<'_, Out>,
+    space: Partitioning,
+    #[define(Sum, Out)] _types: [ElemType; 2],
+) {
+    let lhs = lhs.tile(&space);
+    let rhs = rhs.tile(&space);
+    let sums = out.tile(&space);
+    let walk = space.walk();
+    for region in walk {
+        let region = &region;
+        let lhs = lhs.at(region);
+        let rhs = rhs.at(region);
+        let sums = sums.at(region);
+        let mut leaf = sums.accumulating(comptime!(RegisterBlock::new(16)), Semiring::SUM_PROD);
+        leaf.mma(&lhs, &rhs);
+    }
+}
+
+#[test]
+fn gives_the_definition() {
+    let client = cubecl::Device::vulkan(Default::default()).unwrap().client();
+    let space = Space::new(&[(A0, 1), (A1, 1), (A2, 13)]);
+    let levels = Levels::leaf(&[(A0, 1), (A1, 1), (A2, 1)]).planes_across(A2, 4).build();
+    let concrete = Partitioning::new(space.clone(), levels.clone());
+    let grid =
+        launch::Grid::Stated { cube_count: concrete.cube_count(), cube_dim: concrete.cube_dim(1) };
+    let partitioning = Partitioning::new(space.clone().with_dynamic(&[]), levels);
+    let launcher = Launcher::new(&client, partitioning, &space, grid).unwrap();
+
+    let lhs_buffer = Buffer::new(
+        &client,
+        &[(1, 13), (13, 1)],
+        4,
+        0xffed0000,
+        /* 923.0, 374.0, 4.0, 91.0, 656.0, 29.0, 864.0, 427.0, 129.0, 830.0, 393.0, 845.0, ... */
+        &[
+            0x4466c000, 0x43bb0000, 0x40800000, 0x42b60000, 0x44240000, 0x41e80000, 0x44580000,
+            0x43d58000, 0x43010000, 0x444f8000, 0x43c48000, 0x44534000, 0x44188000,
+        ],
+    );
+    let projection = Projection::direct(&[A0, A2]);
+    let spec = launcher
+        .arg(lhs_buffer.binding.clone(), f32::elem_type_native())
+        .gathered(projection)
+        .vectorize(1)
+        .build()
+        .unwrap()
+        .spec;
+    let lhs = TileArgLaunch::new(
+        lhs_buffer.binding.clone().into_tensor_arg(),
+        f32::elem_type_native(),
+        1,
+        spec.clone(),
+    );
+
+    let rhs_buffer = Buffer::new(
+        &client,
+        &[(13, 1), (1, 1)],
+        4,
+        0xffed0000,
+        /* 464.0, 15.0, 98.0, 112.0, 675.0, 883.0, 690.0, 279.0, 122.0, 191.0, 353.0, 531.0, ... */
+        &[
+            0x43e80000, 0x41700000, 0x42c40000, 0x42e00000, 0x4428c000, 0x445cc000, 0x442c8000,
+            0x438b8000, 0x42f40000, 0x433f0000, 0x43b08000, 0x4404c000, 0x432b0000,
+        ],
+    );
+    let projection = Projection::direct(&[A2, A1]);
+    let spec = launcher
+        .arg(rhs_buffer.binding.clone(), f32::elem_type_native())
+        .gathered(projection)
+        .vectorize(1)
+        .build()
+        .unwrap()
+        .spec;
+    let rhs = TileArgLaunch::new(
+        rhs_buffer.binding.clone().into_tensor_arg(),
+        f32::elem_type_native(),
+        1,
+        spec.clone(),
+    );
+
+    let out_buffer =
+        Buffer::new(&client, &[(1, 1), (1, 1)], 4, 0xffed0000, /* 0.0 */ &[0x0; 1]);
+    let projection = Projection::direct(&[A0, A1]);
+    let spec = launcher
+        .arg(out_buffer.binding.clone(), f32::elem_type_native())
+        .gathered(projection)
+        .vectorize(1)
+        .build()
+        .unwrap()
+        .spec;
+    let out =
+        launch::AccumulateArgLaunch::new(out_buffer.binding.clone().into_tensor_arg(), 1, spec);
+
+    let types = [f32::elem_type_native(), f32::elem_type_native()];
+    kernel::launch(
+        &client,
+        launcher.cube_count(),
+        launcher.cube_dim(),
+        lhs,
+        rhs,
+        out,
+        launcher.partitioning_arg(),
+        types,
+    );
+    out_buffer.expect(
+        &client,
+        /* 2494168.0 */ &[0x4a183b60; 1],
+        0.0,
+        |bits| f32::from_bits(bits).into(),
+    );
+}
+
+/// A buffer of `size`-byte elements, with poison in its gaps and in a margin after it.
+/// Each of its `dims` is an extent and a stride.
+struct Buffer {
+    binding: TensorBinding,
+    handle: cubecl::server::Handle,
+    addresses: Vec<usize>,
+    before: Vec<u32>,
+    size: usize,
+}
+
+impl Buffer {
+    fn new(client: &Client, dims: &[(usize, usize)], size: usize, gap: u32, cells: &[u32]) -> Self {
+        let mut addresses = vec![0];
+        for &(extent, stride) in dims {
+            let row = |first: usize| (0..extent).map(move |at| first + at * stride);
+            addresses = addresses.into_iter().flat_map(row).collect();
+        }
+        let mut before = vec![gap; (addresses[cells.len() - 1] + 65).next_multiple_of(8)];
+        addresses.iter().zip(cells).for_each(|(&at, &bits)| before[at] = bits);
+        let bytes = before.iter().flat_map(|bits| bits.to_le_bytes().into_iter().take(size));
+        let handle = client.create_from_slice(&bytes.collect::<Vec<_>>());
+        let (shape, strides): (Vec<_>, Vec<_>) = dims.iter().copied().unzip();
+        let (shape, strides) = (shape[..].into(), strides[..].into());
+        let binding = unsafe { TensorBinding::from_raw_parts(handle.clone(), strides, shape) };
+        Self { binding, handle, addresses, before, size }
+    }
+
+    /// Asserts that its cells hold `cells`, and that nothing else in it changed.
+    fn expect(mut self, client: &Client, cells: &[u32], tolerance: f64, value: fn(u32) -> f64) {
+        self.addresses.iter().zip(cells).for_each(|(&at, &bits)| self.before[at] = bits);
+        let bytes = client.read_one(self.handle).unwrap();
+        for (at, (found, wanted)) in bytes.chunks(self.size).zip(self.before).enumerate() {
+            let found = found.iter().rev().fold(0, |bits, &byte| bits << 8 | u32::from(byte));
+            let (a, b) = (value(found), value(wanted));
+            let agree = a == b || (a - b).abs() <= tolerance || a.is_nan() && b.is_nan();
+            assert!(agree, "element {at} is {a}, and should be {b}");
+        }
+    }
+}

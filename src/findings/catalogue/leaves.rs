@@ -1,0 +1,181 @@
+//! Findings in how a contraction's leaf reads its operands.
+//!
+//! The matrix leaf reads each operand as a batch of matrices. The gathering leaf serves the
+//! operands that it cannot, and addresses them cell by cell.
+
+use tilecheck_interp::model::{Axis, Operand};
+use tilecheck_interp::plan::Form;
+use tilecheck_interp::plan::layout::Layout;
+use tilecheck_interp::refusal::matrices;
+use tilecheck_interp::{Plan, algebra};
+use tilecheck_sim::HazardKind::{OutOfBounds, Uninitialised};
+
+use super::geometry::{moving, position_in_leaf};
+use crate::findings::finding::{Class, Effect, Finding, Reach};
+use crate::findings::sign::{ANY_CELL, Cell, Shows, Sign};
+
+pub(super) const FINDINGS: &[Finding] = &[
+    Finding {
+        name: "gather-leaf-misplaces-columns",
+        aliases: &[],
+        summary: "the gathering leaf takes the output's last axis for all its columns, so an rhs \
+                  that spans only the one before is read once",
+        class: Class::Defect,
+        source: "ops/matmul/leaf/memory/gather/base.rs:101",
+        seen_on: "all",
+        reach: Reach::NotTraced,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/gather-leaf-misplaces-columns/case.toml")),
+        signs: &[Sign {
+            when: |plan, _| misplaced_column_axis(plan).is_some(),
+            shows: &[Shows::WrongCells(is_past_the_first_column)],
+        }],
+    },
+    Finding {
+        name: "matrix-leaf-groups-by-extent",
+        aliases: &["matrix-leaf-ignores-shared-edge", "lhs-lined-across-the-sum"],
+        summary: "the matrix leaf groups an operand's axes by their extents alone, so it takes \
+                  one axis for another of equal extent",
+        class: Class::MissingRefusal,
+        source: "space/matrix.rs:125",
+        seen_on: "all",
+        reach: Reach::NoPathFound,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/matrix-leaf-groups-by-extent/case.toml")),
+        signs: &[
+            Sign { when: |plan, _| misgroups_axes(plan), shows: &[ANY_CELL] },
+            Sign {
+                when: |plan, _| shares_an_edge(plan),
+                shows: &[ANY_CELL, Shows::Crash("cooperative matrix fragment")],
+            },
+            Sign {
+                when: |plan, _| lines_the_lhs_across_the_sum(plan),
+                shows: &[ANY_CELL, WILD_READ],
+            },
+        ],
+    },
+    Finding {
+        name: "batch-unravelled-by-dimension",
+        aliases: &[],
+        summary: "the matrix leaf counts an operand's batch over its dimensions' extents, and \
+                  not over its axes'",
+        class: Class::Defect,
+        source: "tile/kind/memory/view/matrix.rs:186",
+        seen_on: "all",
+        reach: Reach::NoPathFound,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/batch-unravelled-by-dimension/case.toml")),
+        signs: &[Sign {
+            when: |plan, _| unravels_a_permuted_batch(plan),
+            shows: &[ANY_CELL, WILD_READ],
+        }],
+    },
+    Finding {
+        name: "lined-lhs-under-a-scalar-rhs",
+        aliases: &[],
+        summary: "a block of registers whose scalar rhs lies along the sum steps a padded lhs by \
+                  whole lines",
+        class: Class::Defect,
+        source: "ops/matmul/leaf/promoted.rs:56",
+        seen_on: "all",
+        reach: Reach::NotTraced,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/lined-lhs-under-a-scalar-rhs/case.toml")),
+        signs: &[Sign {
+            when: |plan, _| plan.form == Form::Runs(1) && plan.inputs[0].width > 1,
+            shows: &[ANY_CELL, WILD_READ],
+        }],
+    },
+    Finding {
+        name: "padded-stage-flattened",
+        aliases: &[],
+        summary: "the matrix leaf takes several contracted axes as one run, and so reads a \
+                  stage's padding as terms",
+        class: Class::Defect,
+        source: "ops/matmul/leaf/memory/shape.rs:83",
+        seen_on: "all",
+        reach: Reach::NotTraced,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/padded-stage-flattened/case.toml")),
+        signs: &[Sign { when: |plan, _| flattens_a_padded_stage(plan), shows: &[ANY_CELL] }],
+    },
+];
+
+/// What the simulator reports of a read that leaves its buffer, or lands in a gap of it.
+const WILD_READ: Shows = Shows::Hazard(&[OutOfBounds, Uninitialised]);
+
+/// The output's last axis but one, if the gathering leaf takes it for rows and it is columns.
+fn misplaced_column_axis(plan: &Plan) -> Option<Axis> {
+    let [lhs, rhs] = &plan.inputs[..] else { return None };
+    let [_, .., before, last] = plan.kept[..] else { return None };
+    let is_misplaced = !lhs.axes.contains(&before)
+        && rhs.axes.contains(&before)
+        && !rhs.axes.contains(&last)
+        && plan.partitioning.leaf[before] > 1;
+    (is_misplaced && plan.promoted_at.is_none() && matrices(plan).is_none()).then_some(before)
+}
+
+fn is_past_the_first_column(plan: &Plan, cell: &Cell) -> bool {
+    misplaced_column_axis(plan).is_some_and(|axis| position_in_leaf(plan, &[axis], &cell.point) > 0)
+}
+
+/// Whether some group of an input's axes is not the group that it is paired with.
+fn misgroups_axes(plan: &Plan) -> bool {
+    let Some([lhs, rhs, out]) = matrices(plan) else { return false };
+    let [lhs_batch, lhs_rows, lhs_summed] = lhs;
+    let [rhs_batch, rhs_summed, rhs_columns] = rhs;
+    let [batch, rows, columns] = out;
+    let same = |these, those| moving(plan, these) == moving(plan, those);
+    let fits_the_batch = |own| moving(plan, own).is_empty() || same(own, batch);
+    let is_right = same(lhs_summed, rhs_summed)
+        && same(lhs_summed, &plan.contracted)
+        && same(lhs_rows, rows)
+        && same(rhs_columns, columns)
+        && fits_the_batch(lhs_batch)
+        && fits_the_batch(rhs_batch);
+    !is_right
+}
+
+/// Whether the rhs varies along a leaf's rows, or the lhs along its columns.
+fn shares_an_edge(plan: &Plan) -> bool {
+    let Some([.., [_, rows, columns]]) = matrices(plan) else { return false };
+    let spans =
+        |input: &Layout, axes| moving(plan, axes).iter().any(|axis| input.axes.contains(axis));
+    spans(&plan.inputs[1], rows) || spans(&plan.inputs[0], columns)
+}
+
+/// Whether the lhs is read in lines along one of the output's axes.
+fn lines_the_lhs_across_the_sum(plan: &Plan) -> bool {
+    let lhs = &plan.inputs[0];
+    let ends_with_kept = lhs.axes.last().is_some_and(|axis| plan.kept.contains(axis));
+    lhs.width > 1 && ends_with_kept && matrices(plan).is_some()
+}
+
+/// Whether an operand's dimensions are its axes, in another order or grouping.
+fn is_permuted(operand: &Operand) -> bool {
+    !algebra::is_gathered(operand) && !algebra::is_direct(operand)
+}
+
+fn unravels_a_permuted_batch(plan: &Plan) -> bool {
+    let case = plan.case();
+    if !case.op.is_contraction() || !case.operands().any(|(_, operand)| is_permuted(operand)) {
+        return false;
+    }
+    if let Some([.., [batch, ..]]) = matrices(plan) {
+        return !moving(plan, batch).is_empty();
+    }
+    // The gathering leaf still writes its output as matrices.
+    let batch = &plan.kept[..plan.kept.len().saturating_sub(2)];
+    is_permuted(&case.out) && !moving(plan, batch).is_empty()
+}
+
+fn flattens_a_padded_stage(plan: &Plan) -> bool {
+    let leaf = &plan.partitioning.leaf;
+    let has_padding_between_terms = |input: &Layout| {
+        let Some(&lined) = input.axes.last() else { return false };
+        let is_one_of_several =
+            plan.contracted.contains(&lined) && leaf.volume(&plan.contracted) > leaf[lined];
+        is_one_of_several && !leaf[lined].is_multiple_of(input.width.into())
+    };
+    plan.inputs.iter().any(has_padding_between_terms) && matrices(plan).is_some()
+}

@@ -1,0 +1,280 @@
+//! Ways to break a rule that upstream states, and does not check.
+//!
+//! None is upstream's fault, and the generators draw none of them. They are recorded so that
+//! `check` can tell an author which rule a failing case breaks.
+
+use tilecheck_interp::Kind::{ExtraTerm, MissingTerm, Race, StageOverflow, StrayWrite};
+use tilecheck_interp::Plan;
+use tilecheck_interp::model::{Accumulator, Axis, Combine, Op};
+use tilecheck_interp::plan::layout::Layout;
+use tilecheck_interp::plan::level::Scope;
+use tilecheck_kernels::Backend;
+use tilecheck_sim::HazardKind::{
+    DataRace, Deadlock, DivergentBarrier, Misaligned, OutOfBounds, Uninitialised,
+};
+
+use super::geometry::{
+    dealt_under_accumulator, is_bare, leads_its_dimension, moving, unmasked_stores, unmasked_sums,
+};
+use crate::findings::finding::{Class, Effect, Finding, Reach};
+use crate::findings::sign::{ANY_CELL, MISALIGNED_ADDRESS, Shows, Sign};
+use crate::generate::feature::nests_unevenly;
+
+pub(super) const FINDINGS: &[Finding] = &[
+    Finding {
+        name: "ragged-sum-in-longer-buffer",
+        aliases: &["ragged-store-in-longer-buffer"],
+        summary: "masks test the buffer and not the space, so a buffer must end where a ragged \
+                  axis does, or the last tile goes on into it",
+        class: Class::Misuse,
+        source: "layout/projection/witness.rs:5",
+        seen_on: "all",
+        reach: Reach::NotTraced,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/ragged-sum-in-longer-buffer/case.toml")),
+        signs: &[
+            Sign {
+                when: |plan, _| unmasked_sums(plan).any(|axis| is_bare(plan, axis)),
+                shows: &[Shows::Diagnosis(&[ExtraTerm])],
+            },
+            Sign {
+                when: |plan, _| unmasked_stores(plan).any(|axis| leads_its_dimension(plan, axis)),
+                shows: &[Shows::Diagnosis(&[ExtraTerm, StrayWrite, Race])],
+            },
+        ],
+    },
+    Finding {
+        name: "drain-counts-tiles-in-the-buffer",
+        aliases: &[],
+        summary: "a drain and a relay take a dynamic extent from the output's buffer, so that \
+                  buffer must have the axis's own extent",
+        class: Class::Misuse,
+        source: "tile/base.rs:608",
+        seen_on: "all",
+        reach: Reach::NotTraced,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/drain-counts-tiles-in-the-buffer/case.toml")),
+        signs: &[Sign {
+            when: |plan, _| takes_a_wrong_extent(plan),
+            shows: &[
+                ANY_CELL,
+                Shows::CellsPastTheSpace,
+                Shows::NeverRan,
+                Shows::Unsteady,
+                Shows::Hazard(&[DataRace, Uninitialised]),
+            ],
+        }],
+    },
+    Finding {
+        name: "lines-along-another-dimension",
+        aliases: &[],
+        summary: "lines are read along an operand's last dimension, so that must be its last \
+                  axis",
+        class: Class::Misuse,
+        source: "layout/projection/base.rs:15",
+        seen_on: "all",
+        reach: Reach::NotTraced,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/lines-along-another-dimension/case.toml")),
+        signs: &[Sign {
+            when: |plan, _| lines_another_dimension(plan),
+            shows: &[ANY_CELL, Shows::Hazard(&[OutOfBounds, Uninitialised])],
+        }],
+    },
+    Finding {
+        name: "plane-group-adds-twice",
+        aliases: &[],
+        summary: "a group of planes is for an instruction that they issue together, so under any \
+                  other leaf each of them adds the group's tile",
+        class: Class::Misuse,
+        source: "space/partition/levels.rs:103",
+        seen_on: "all",
+        reach: Reach::NotTraced,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/plane-group-adds-twice/case.toml")),
+        signs: &[Sign {
+            when: |plan, _| a_group_adds(plan),
+            shows: &[Shows::Diagnosis(&[ExtraTerm])],
+        }],
+    },
+    Finding {
+        name: "uneven-nest-counts-twice",
+        aliases: &[],
+        summary: "an axis that a level takes whole may not be cut again above it, since an inner \
+                  tile is not masked at the end of its outer tile",
+        class: Class::Misuse,
+        source: "space/partition/levels.rs:13",
+        seen_on: "all",
+        reach: Reach::NotTraced,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/uneven-nest-counts-twice/case.toml")),
+        signs: &[
+            Sign {
+                when: |plan, _| nested_unevenly(plan).next().is_some(),
+                shows: &[Shows::Diagnosis(&[ExtraTerm, Race, StageOverflow])],
+            },
+            // The next tile's cells are then made from this tile's entry of a table.
+            Sign {
+                when: |plan, _| nests_a_key_unevenly(plan),
+                shows: &[Shows::Diagnosis(&[MissingTerm])],
+            },
+            // What passes the end of a cube's box lands in the next one's slot, or its part of the carry.
+            Sign {
+                when: |plan, _| hands_on_an_uneven_box(plan),
+                shows: &[ANY_CELL, Shows::Unsteady, Shows::WorkspaceOverrun],
+            },
+        ],
+    },
+    Finding {
+        name: "cmma-orients-by-last-axis",
+        aliases: &[],
+        summary: "`cmma` takes an input's orientation from its last axis, so batch axes must \
+                  lead, even those of one position",
+        class: Class::Misuse,
+        source: "ops/matmul/mod.rs:1",
+        seen_on: "`cuda`",
+        reach: Reach::NotTraced,
+        effect: Effect::Crash,
+        case: Some(include_str!("../../../findings/cmma-orients-by-last-axis/case.toml")),
+        signs: &[Sign {
+            when: |plan, _| trails_a_batch_under_cmma(plan),
+            shows: &[ANY_CELL, MISALIGNED_ADDRESS, Shows::Hazard(&[Misaligned, OutOfBounds])],
+        }],
+    },
+    Finding {
+        name: "narrow-planes-deadlock",
+        aliases: &[],
+        summary: "planes that have stages of their own must be as wide as the device's, or one \
+                  that waits for the cube stops the others in its warp",
+        class: Class::Misuse,
+        source: "space/partition/compute_scope.rs:51",
+        seen_on: "`cuda`",
+        reach: Reach::NotTraced,
+        effect: Effect::Crash,
+        case: Some(include_str!("../../../findings/narrow-planes-deadlock/case.toml")),
+        signs: &[
+            Sign {
+                when: |plan, device| {
+                    device.backend == Backend::Cuda
+                        && narrow_planes_stage(plan)
+                        && waits_for_the_cube(plan)
+                },
+                shows: &[Shows::Hang],
+            },
+            Sign {
+                when: |plan, _| narrow_planes_stage(plan),
+                shows: &[Shows::Hazard(&[DivergentBarrier, Deadlock])],
+            },
+        ],
+    },
+    Finding {
+        name: "no-dimensions-underflows",
+        aliases: &[],
+        summary: "a `TileSpec` made by hand needs a dimension, and one with none is refused only \
+                  by an index out of bounds",
+        class: Class::Misuse,
+        source: "tile/kind/memory/global.rs:362",
+        seen_on: "all",
+        reach: Reach::NotTraced,
+        effect: Effect::Panic,
+        case: Some(include_str!("../../../findings/no-dimensions-underflows/case.toml")),
+        signs: &[Sign {
+            when: |plan, _| plan.case().operands().any(|(_, operand)| operand.dims.is_empty()),
+            shows: &[Shows::Panic("index out of bounds: the len is 0")],
+        }],
+    },
+    Finding {
+        name: "swizzled-split-drain-panics",
+        aliases: &[],
+        summary: "a drain cannot undo a swizzle over an axis that the output lacks, and the DSL \
+                  refuses it in so many words",
+        class: Class::Misuse,
+        source: "space/partition/cube_order.rs:166",
+        seen_on: "all",
+        reach: Reach::NotTraced,
+        effect: Effect::Panic,
+        case: Some(include_str!("../../../findings/swizzled-split-drain-panics/case.toml")),
+        signs: &[Sign {
+            when: |plan, _| drains_a_swizzled_sum(plan),
+            shows: &[Shows::Panic("a swizzle can put back only")],
+        }],
+    },
+];
+
+/// Whether a drain, or the copy out of a relay's carry, reads a dynamic extent off a buffer that
+/// has another.
+fn takes_a_wrong_extent(plan: &Plan) -> bool {
+    let copied_at = (plan.case().kernel.combine == Combine::Relay).then_some(1);
+    plan.out.coordinates.iter().any(|coordinate| {
+        let Some(axis) = coordinate.map.identity() else { return false };
+        let mut depths = plan.promoted_at.into_iter().chain(copied_at);
+        coordinate.size != plan.extents[axis] && depths.any(|depth| plan.is_dynamic_at(depth, axis))
+    })
+}
+
+fn lines_another_dimension(plan: &Plan) -> bool {
+    plan.case().operands().any(|(_, operand)| {
+        let is_unchecked = operand.dims.iter().all(|map| map.identity().is_some());
+        let last_dimension = operand.dims.last().and_then(|map| map.identity());
+        operand.width > 1
+            && is_unchecked
+            && last_dimension != operand.logical_axes().last().copied()
+    })
+}
+
+fn a_group_adds(plan: &Plan) -> bool {
+    let is_grouped = plan.levels().iter().any(|level| matches!(level.scope, Scope::Group(_)));
+    is_grouped && plan.case().kernel.combine == Combine::Atomic && plan.case().op != Op::Copy
+}
+
+/// The axes along which an inner tile passes the end of an outer one.
+fn nested_unevenly(plan: &Plan) -> impl Iterator<Item = Axis> {
+    plan.levels().iter().enumerate().flat_map(move |(depth, level)| {
+        level.cuts.iter().filter(move |cut| nests_unevenly(plan, depth, cut)).map(|cut| cut.axis)
+    })
+}
+
+fn nests_a_key_unevenly(plan: &Plan) -> bool {
+    let mut keys = plan.tables().flat_map(|(_, table)| &table.stated.keys);
+    keys.any(|&(key, _)| nested_unevenly(plan).any(|axis| axis == key))
+}
+
+fn hands_on_an_uneven_box(plan: &Plan) -> bool {
+    plan.case().kernel.combine.hands_on()
+        && nested_unevenly(plan).any(|axis| plan.kept.contains(&axis))
+}
+
+/// Whether an axis of one position ends an input of `cmma`, or parts the axes of its rows.
+fn trails_a_batch_under_cmma(plan: &Plan) -> bool {
+    let is_kept = |axis: &Axis| plan.kept.contains(axis);
+    // Whether a row runs along the output's axes or along the sum, and its length.
+    let row = |axes: &[Axis]| {
+        let along = axes.last().map(is_kept);
+        let run = axes.iter().rev().take_while(|axis| Some(is_kept(axis)) == along);
+        (along, run.map(|&axis| plan.partitioning.leaf[axis]).product::<u64>())
+    };
+    let is_misread = |input: &Layout| row(&input.axes) != row(&moving(plan, &input.axes));
+    plan.case().kernel.accumulator == Accumulator::Cmma && plan.inputs.iter().any(is_misread)
+}
+
+/// Whether several planes of the launch share one of the device's, and each syncs its own stage.
+fn narrow_planes_stage(plan: &Plan) -> bool {
+    plan.partitioning.planes > 1
+        && plan.partitioning.lanes < plan.profile.plane.into()
+        && plan.inputs.iter().any(|input| plan.is_staged_by_a_plane(input))
+}
+
+/// Whether a plane that runs out of tiles then meets a barrier for the whole cube: a relay's, a
+/// last arrival's, or that of a stage which the cube shares.
+fn waits_for_the_cube(plan: &Plan) -> bool {
+    let Some((_, planes)) = plan.partitioning.level_of(Scope::Plane) else { return false };
+    let some_finish_early = planes.cuts.iter().any(|cut| !cut.tiles.is_multiple_of(cut.instances));
+    let is_the_cubes = |input: &Layout| input.stage.is_some() && !plan.is_staged_by_a_plane(input);
+    some_finish_early
+        && (plan.case().kernel.combine.hands_on() || plan.inputs.iter().any(is_the_cubes))
+}
+
+fn drains_a_swizzled_sum(plan: &Plan) -> bool {
+    dealt_under_accumulator(plan)
+        .any(|(_, level)| level.swizzles() && plan.summed(level).any(|cut| cut.rides < 2))
+}

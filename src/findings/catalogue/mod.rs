@@ -1,0 +1,31 @@
+//! Every finding, in a file for each part of upstream. Each file lists its findings, and then the
+//! conditions that they name.
+
+mod accumulators;
+mod backends;
+mod cubek;
+mod fragments;
+mod geometry;
+mod leaves;
+mod masks;
+mod misuse;
+mod stages;
+mod units;
+
+use super::finding::Finding;
+
+/// Every finding.
+pub fn all() -> impl Iterator<Item = &'static Finding> + Clone {
+    let parts = [
+        accumulators::FINDINGS,
+        masks::FINDINGS,
+        stages::FINDINGS,
+        units::FINDINGS,
+        fragments::FINDINGS,
+        leaves::FINDINGS,
+        backends::FINDINGS,
+        cubek::FINDINGS,
+        misuse::FINDINGS,
+    ];
+    parts.into_iter().flatten()
+}

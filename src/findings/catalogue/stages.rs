@@ -1,0 +1,166 @@
+//! Findings in how an input is staged in shared memory, and in copies.
+
+use tilecheck_interp::Kind::{ExtraTerm, StageOverflow};
+use tilecheck_interp::Plan;
+use tilecheck_interp::model::{Boundary, Op};
+use tilecheck_interp::plan::table::Entry;
+use tilecheck_interp::point::{Cuboid, Point};
+
+use super::geometry::{moving, position_in_leaf, ragged};
+use crate::findings::finding::{Class, Effect, Finding, Reach};
+use crate::findings::sign::{ANY_CELL, Cell, ILLEGAL_ADDRESS, Shows, Sign};
+
+pub(super) const FINDINGS: &[Finding] = &[
+    Finding {
+        name: "ragged-tile-reads-past-its-stage",
+        aliases: &[],
+        summary: "a stage holds an uncut axis at its own extent and is read unmasked, so a \
+                  ragged tile below it reads past the end",
+        class: Class::Defect,
+        source: "tile/kind/memory/stage.rs:297",
+        seen_on: "all",
+        reach: Reach::NotTraced,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/ragged-tile-reads-past-its-stage/case.toml")),
+        signs: &[Sign {
+            when: |plan, _| overruns_a_stage(plan),
+            shows: &[
+                Shows::Diagnosis(&[StageOverflow]),
+                Shows::Unsteady,
+                ILLEGAL_ADDRESS,
+                Shows::Crash("SIGSEGV"),
+            ],
+        }],
+    },
+    Finding {
+        name: "staged-padding-is-zero",
+        aliases: &[],
+        summary: "a stage is filled with 0 for padding and read unmasked, so a staged `min`, \
+                  `max` or `prod` takes the 0 in",
+        class: Class::Defect,
+        source: "tile/kind/memory/stage.rs:297",
+        seen_on: "all",
+        reach: Reach::NoPathFound,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/staged-padding-is-zero/case.toml")),
+        signs: &[Sign {
+            when: |plan, _| reduces_staged_padding(plan),
+            shows: &[Shows::Diagnosis(&[ExtraTerm])],
+        }],
+    },
+    Finding {
+        name: "fillers-keep-the-phase",
+        aliases: &[],
+        summary: "a fill notes a rational window's remainder in its own registers, so the planes \
+                  that consume the stage take it as 0",
+        class: Class::Defect,
+        source: "stage/transport/straight.rs:22",
+        seen_on: "`cuda`",
+        reach: Reach::NoPathFound,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/fillers-keep-the-phase/case.toml")),
+        signs: &[Sign {
+            when: |plan, _| fillers_stage_a_rational_window(plan),
+            shows: &[ANY_CELL],
+        }],
+    },
+    Finding {
+        name: "pipelined-unrolled-walk-panics",
+        aliases: &[],
+        summary: "a pipeline unrolls steps past the end of its walk, and an accumulator's grid \
+                  is indexed with them",
+        class: Class::Defect,
+        source: "stage/pipeline/schedule.rs:419",
+        seen_on: "all",
+        reach: Reach::NotTraced,
+        effect: Effect::Panic,
+        case: Some(include_str!("../../../findings/pipelined-unrolled-walk-panics/case.toml")),
+        signs: &[Sign {
+            when: |plan, _| pipelines_an_unrolled_walk(plan),
+            shows: &[Shows::Panic("index out of bounds: the len is")],
+        }],
+    },
+    Finding {
+        name: "stage-drops-the-table",
+        aliases: &[],
+        summary: "a stage above the level that reads an operand's table keeps no table, so the \
+                  operand is read as if it had none",
+        class: Class::MissingRefusal,
+        source: "tile/kind/memory/stage.rs:352",
+        seen_on: "all",
+        reach: Reach::NotTraced,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/stage-drops-the-table/case.toml")),
+        signs: &[Sign { when: |plan, _| stages_above_a_table(plan), shows: &[ANY_CELL] }],
+    },
+    Finding {
+        name: "copy-ignores-axis-order",
+        aliases: &[],
+        summary: "a copy pairs cells by their place in each side's own order of axes, so it does \
+                  not transpose",
+        class: Class::MissingRefusal,
+        source: "stage/transport/scanned.rs:30",
+        seen_on: "all",
+        reach: Reach::NotTraced,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/copy-ignores-axis-order/case.toml")),
+        signs: &[Sign {
+            when: |plan, _| copies_between_orders(plan),
+            shows: &[Shows::WrongCells(changes_place)],
+        }],
+    },
+];
+
+fn overruns_a_stage(plan: &Plan) -> bool {
+    plan.inputs.iter().any(|input| {
+        let Some(stage) = &input.stage else { return false };
+        let down_to_stage = &plan.levels()[..=stage.level];
+        let is_held_whole = |axis| down_to_stage.iter().all(|level| level.cut(axis).is_none());
+        stage.may_overflow && ragged(plan, &input.axes).any(is_held_whole)
+    })
+}
+
+fn reduces_staged_padding(plan: &Plan) -> bool {
+    let input = &plan.inputs[0];
+    if !matches!(plan.case().op, Op::Min | Op::Max | Op::Prod) || input.stage.is_none() {
+        return false;
+    }
+    let hull = Cuboid::new(Point::default(), &plan.hull());
+    let mut padded = input.coordinates.iter().filter(|each| each.compiled == Boundary::Zero);
+    padded.any(|coordinate| {
+        let is_outside = |corner| coordinate.side(corner, Entry::default()).is_ne();
+        coordinate.indexing.is_some() || is_outside(&hull.first) || is_outside(&hull.last)
+    })
+}
+
+fn fillers_stage_a_rational_window(plan: &Plan) -> bool {
+    let mut stages = plan.inputs.iter().filter_map(|input| input.stage.as_ref());
+    stages.any(|stage| {
+        let is_rational = stage.dims.iter().any(|dim| dim.map.divides_by() > 1);
+        is_rational && plan.levels()[stage.level].fillers > 0
+    })
+}
+
+/// Whether a stage of several slots is on a walk that cuts a promoted accumulator, which unrolls it.
+fn pipelines_an_unrolled_walk(plan: &Plan) -> bool {
+    let mut pipelined = plan.case().inputs().filter(|(_, input)| input.stage > 1);
+    pipelined.any(|(_, input)| input.stage_at.is_some_and(|depth| plan.is_unrolled(depth)))
+}
+
+/// Whether an input is staged at a level above the one that reads its table.
+fn stages_above_a_table(plan: &Plan) -> bool {
+    plan.tables().any(|(input, table)| {
+        let stage = plan.inputs[input].stage.as_ref();
+        stage.zip(table.level).is_some_and(|(stage, read_at)| stage.level < read_at)
+    })
+}
+
+fn copies_between_orders(plan: &Plan) -> bool {
+    plan.case().op == Op::Copy && moving(plan, &plan.inputs[0].axes) != moving(plan, &plan.kept)
+}
+
+/// Whether a cell's place in its leaf differs between the source's order and the output's.
+fn changes_place(plan: &Plan, cell: &Cell) -> bool {
+    position_in_leaf(plan, &plan.inputs[0].axes, &cell.point)
+        != position_in_leaf(plan, &plan.kept, &cell.point)
+}

@@ -1,0 +1,133 @@
+//! Findings in how the units of a plane share cells and fold their parts.
+
+use tilecheck_interp::Plan;
+use tilecheck_interp::plan::UnitShare;
+use tilecheck_interp::plan::level::{Count, Cut, Scope};
+use tilecheck_kernels::Backend;
+use tilecheck_sim::HazardKind::{DataRace, DivergentBarrier, Uninitialised};
+
+use super::geometry::{is_masked, kept_cuts, tile_holding};
+use crate::findings::finding::{Class, Effect, Finding, Reach};
+use crate::findings::sign::{ANY_CELL, Cell, Shows, Sign, is_simulated};
+use crate::probe::DeviceInfo;
+
+pub(super) const FINDINGS: &[Finding] = &[
+    Finding {
+        name: "distributed-units-lose-adds",
+        aliases: &[],
+        summary: "units that `units_distributed` gives cells of their own count as repeating, so \
+                  only the first adds to the output",
+        class: Class::Defect,
+        source: "space/share.rs:36",
+        seen_on: "all",
+        reach: Reach::NoPathFound,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/distributed-units-lose-adds/case.toml")),
+        signs: &[Sign {
+            when: |plan, _| distributed_units_add(plan),
+            shows: &[
+                Shows::WrongCells(is_a_later_units),
+                Shows::NeverRan,
+                Shows::Hazard(&[Uninitialised]),
+            ],
+        }],
+    },
+    Finding {
+        name: "unit-bits-in-level-order",
+        aliases: &[],
+        summary: "units take their tiles in the space's order, and are folded as if in the order \
+                  that the level names",
+        class: Class::Defect,
+        source: "space/share.rs:33",
+        seen_on: "all but `cpu`",
+        reach: Reach::NoPathFound,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/unit-bits-in-level-order/case.toml")),
+        signs: &[Sign {
+            when: |plan, _| folds_other_units(plan),
+            shows: &[ANY_CELL, Shows::Unsteady, Shows::Hazard(&[DataRace])],
+        }],
+    },
+    Finding {
+        name: "idle-units-miss-the-fold",
+        aliases: &[],
+        summary: "units that `units_distributed` deals no tile skip the leaf, and CUDA's fold \
+                  across the plane reads them all the same",
+        class: Class::Defect,
+        source: "space/share.rs:37",
+        seen_on: "`cuda`",
+        reach: Reach::NoPathFound,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/idle-units-miss-the-fold/case.toml")),
+        signs: &[Sign {
+            when: |plan, device| folds_every_lane(device) && some_units_skip_a_fold(plan),
+            shows: &[ANY_CELL, Shows::Unsteady, Shows::Hazard(&[DivergentBarrier])],
+        }],
+    },
+    Finding {
+        name: "split-edge-folds-apart",
+        aliases: &[],
+        summary: "`split_edge` sends edge units and interior units down two branches, and each \
+                  branch folds without the other's parts",
+        class: Class::Defect,
+        source: "ops/matmul/leaf/memory/direct.rs:159",
+        seen_on: "all but `cpu`",
+        reach: Reach::NoPathFound,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/split-edge-folds-apart/case.toml")),
+        signs: &[Sign {
+            when: |plan, _| folds_under_split_edge(plan),
+            shows: &[ANY_CELL, Shows::Unsteady, Shows::Hazard(&[DivergentBarrier])],
+        }],
+    },
+];
+
+/// The cut by which `units_distributed` deals cells to several units, and its level's depth.
+fn distributed_cells(plan: &Plan) -> Option<(usize, &Cut)> {
+    let (depth, level) = plan.partitioning.level_of(Scope::Unit)?;
+    let is_dealt = |cut: &&Cut| matches!(cut.count, Count::Distributed(2..)) && cut.instances > 1;
+    Some((depth, kept_cuts(plan, level).find(is_dealt)?))
+}
+
+fn distributed_units_add(plan: &Plan) -> bool {
+    plan.case().kernel.combine.adds_on_write() && distributed_cells(plan).is_some()
+}
+
+/// Whether a cell belongs to a unit other than the first of its plane.
+fn is_a_later_units(plan: &Plan, cell: &Cell) -> bool {
+    distributed_cells(plan).is_some_and(|(depth, cut)| {
+        !tile_holding(plan, depth, cut, &cell.point).is_multiple_of(cut.instances)
+    })
+}
+
+/// Whether the bits of a unit's index that the sum takes differ between the two orders of axes.
+fn folds_other_units(plan: &Plan) -> bool {
+    let Some((_, level)) = plan.partitioning.level_of(Scope::Unit) else { return false };
+    let is_dealt = |cut: &&Cut| cut.instances > 1;
+    let role = |cut: &Cut| (plan.contracted.contains(&cut.axis), cut.instances);
+    let as_walked = level.cuts.iter().filter(is_dealt).map(role);
+    let as_folded = level.named_cuts().filter(is_dealt).map(role);
+    plan.unit_share == UnitShare::Group && !as_walked.eq(as_folded)
+}
+
+/// Whether a device's fold across a plane needs every lane to take part. Vulkan's and WGSL's fold
+/// the lanes that are active.
+fn folds_every_lane(device: &DeviceInfo) -> bool {
+    device.backend == Backend::Cuda || is_simulated(device)
+}
+
+/// Whether a sum's tiles run out before the units do, with the fold inside the loop over them.
+fn some_units_skip_a_fold(plan: &Plan) -> bool {
+    let Some((depth, level)) = plan.partitioning.level_of(Scope::Unit) else { return false };
+    let folds_inside = plan.promoted_at.is_none_or(|opened| opened > depth);
+    folds_inside && plan.summed(level).any(|cut| !cut.tiles.is_multiple_of(cut.instances))
+}
+
+fn folds_under_split_edge(plan: &Plan) -> bool {
+    let case = plan.case();
+    case.kernel.block.split_edge
+        && case.op.is_contraction()
+        && plan.promoted_at.is_none()
+        && plan.unit_share.reduces()
+        && plan.layouts().any(is_masked)
+}

@@ -1,0 +1,58 @@
+//! Each finding's case still fails, on the devices that need no GPU, and is given its own name.
+
+use serde_json::Value;
+use tilecheck::findings::Effect;
+
+use super::Folder;
+use crate::support::{Desk, read};
+
+/// The folders whose cases `check` shows to fail within a second or so.
+fn quick() -> impl Iterator<Item = Folder> {
+    let shown = Folder::all().filter(|folder| folder.finding.case_text().is_some());
+    shown.filter(|folder| !folder.header("Replay").contains("--timeout"))
+}
+
+/// Checks the cases of `folders` in one command, and gives each folder its result.
+fn check(folders: Vec<Folder>, flags: &str) -> Vec<(Folder, Value)> {
+    assert!(!folders.is_empty());
+    let desk = Desk::new();
+    let mut command = format!("check --json {flags}");
+    for folder in &folders {
+        desk.write(&format!("{}.toml", folder.name), read(folder.path("case.toml")));
+        command += &format!(" {}.toml", folder.name);
+    }
+    let report = desk.run(&command).exits(1).json();
+    let cases = report["cases"].as_array().unwrap();
+    assert_eq!(cases.len(), folders.len());
+    folders.into_iter().zip(cases.iter().cloned()).collect()
+}
+
+/// Asserts that a case failed as its finding says. A refusal that upstream adds fails this too.
+fn assert_shows_its_finding(folder: &Folder, case: &Value) {
+    let name = folder.name;
+    assert_eq!(case["known"], folder.finding.name, "{name}: {case}");
+    assert_eq!(case["misprediction"], Value::Null, "{name}: {case}");
+    if folder.finding.effect() == Effect::WrongValue {
+        assert!(case["comparison"].is_string(), "{name} was compared with nothing: {case}");
+    }
+}
+
+fn replay(group: &str) {
+    let folders = quick().filter(|folder| folder.header("Group") == group).collect();
+    for (folder, case) in check(folders, &format!("--backend {group}")) {
+        assert_shows_its_finding(&folder, &case);
+    }
+}
+
+#[cfg(feature = "cpu")]
+#[test]
+fn each_finding_of_cpu_still_fails_and_is_named() {
+    replay("cpu");
+}
+
+/// They fold across units, which the adapter may offer only in a build with `spirv`.
+#[cfg(feature = "spirv")]
+#[test]
+fn each_finding_of_wgsl_still_fails_and_is_named() {
+    replay("wgsl");
+}

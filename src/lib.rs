@@ -4,27 +4,28 @@
 pub mod cli;
 #[doc(hidden)]
 pub mod findings;
-#[doc(hidden)]
-pub mod generate;
 
 mod compare;
 mod export;
+mod family;
 mod judge;
 mod library;
 mod output;
 mod probe;
 mod report;
 mod show;
-mod shrink;
 mod sweep;
 mod symptom;
 mod worker;
 
 pub use export::{ExportError, export};
-pub use generate::Family;
+pub use family::Family;
 pub use judge::{Blame, Cause, Comparison, Judgement, Mismatch, Verdict, WrongCell};
 pub use library::{Check, Counterexample, Declined, Launch, Outcome, problem, strategy};
 pub use proptest;
+#[doc(hidden)]
+pub use tilecheck_generate as generate;
+use tilecheck_generate::shrink;
 pub use tilecheck_interp::model::{self, Case, Op, Type};
 pub use tilecheck_interp::{
     CaseFile, Diagnosis, ExplainError, Explanation, FileError, Instance, Invalid, Kind, Lint, Plan,

@@ -8,8 +8,8 @@ use tilecheck_interp::model::{Capabilities, Case, Op};
 
 use super::problem::{Conv, Data, Layout, Matmul, Pool, Reduce, Resize, Types, Window};
 pub use super::tree::{Drawn, Tree};
-use crate::generate::{Draw, Family, Kernel, Target, Tier};
-use crate::shrink;
+use crate::generate::{Draw, DrawnKernel, Target, Tier};
+use crate::{Family, shrink};
 
 /// A problem's sizes, which are drawn and shrunk alike for every kind.
 trait Sizes: Clone {
@@ -224,7 +224,7 @@ pub fn cases(family: Family, capabilities: Capabilities) -> Drawn<Case> {
     target.arithmetic.plane = target.capabilities.plane;
     let draw = move |draw: &mut Draw, _| {
         let tier = if draw.chance(25) { Tier::Static } else { Tier::Dynamic };
-        Some(Kernel::draw(family, tier, &target, draw)?.launch(draw))
+        Some(DrawnKernel::draw(family.drawn(), tier, &target, draw)?.launch(draw))
     };
     Drawn::new(draw, shrink::candidates)
 }

@@ -5,8 +5,6 @@ use cubecl::tile::{Axis, Levels, Partitioning, Projection, Space, TileSpec};
 use tilecheck::{CaseFile, ImportError, Op, Plan, Tiled, import, lint_report};
 use tilecheck_kernels::convert;
 
-use crate::laws::drawn;
-
 #[test]
 fn a_users_own_values_are_linted_and_explained() {
     let (o, r) = (Axis(7), Axis(3));
@@ -28,7 +26,7 @@ fn a_users_own_values_are_linted_and_explained() {
 
 #[test]
 fn every_drawn_partitioning_and_projection_comes_back_equal() {
-    for case in (0..600).map(|seed| drawn(seed, None)) {
+    for case in (0..600).map(|seed| tilecheck::generate::sample(seed, None)) {
         let plan = Plan::new(&case).unwrap();
         let operands = || plan.case().operands().map(|(_, operand)| operand);
         let specs: Vec<_> =

@@ -41,7 +41,7 @@ pub(super) fn reorder_space(case: &mut Case, draw: &mut Draw) {
     let mut space = Space::default();
     space.extents = order.iter().map(|&axis| case.space[axis].clone()).collect();
     case.space = space;
-    crate::shrink::renumber(case, &|axis| {
+    crate::renumber::renumber(case, &|axis| {
         order.iter().position(|&each| each == axis).map(|at| Axis(at as u8))
     });
 }

@@ -3,21 +3,19 @@
 use std::collections::BTreeSet;
 
 use rayon::prelude::*;
-use tilecheck::Plan;
-use tilecheck::generate::feature::{self, FEATURES};
-
-use crate::laws::drawn;
-use crate::support::{project, read};
+use tilecheck_generate::feature::{self, FEATURES};
+use tilecheck_generate::sample;
+use tilecheck_interp::Plan;
 
 /// The features of each of some drawn cases.
 fn feature_sets(cases: u64) -> BTreeSet<u128> {
-    let features = |seed| feature::of(&Plan::new(&drawn(seed, None)).unwrap());
+    let features = |seed| feature::of(&Plan::new(&sample(seed, None)).unwrap());
     (0..cases).into_par_iter().map(features).collect()
 }
 
 /// The rows of the tables under a heading, with the words between backticks in each cell.
 fn rows(heading: &str) -> Vec<Vec<Vec<String>>> {
-    let page = read(project("docs/coverage.md"));
+    let page = include_str!("../../docs/coverage.md");
     let section = page.split("\n## ").find(|section| section.starts_with(heading)).unwrap();
     let quoted = |cell: &str| cell.split('`').skip(1).step_by(2).map(String::from).collect();
     let rows = section.lines().filter_map(|line| line.strip_prefix('|'));

@@ -3,35 +3,34 @@
 use std::collections::BTreeSet;
 
 use rayon::prelude::*;
-use tilecheck::generate::{Draw, Kernel, Target, Tier};
-use tilecheck::model::{Accumulator, BlockModel, HalfRounding, Op, Profile, Type};
-use tilecheck::{Case, Family, Plan, explain, lint};
-use tilecheck_interp::{Inputs, fast, fix, interpret};
+use tilecheck_generate::law::Schedule;
+use tilecheck_generate::{Draw, Target, law, sample};
+use tilecheck_interp::model::{Accumulator, BlockModel, Case, HalfRounding, Op, Profile, Type};
+use tilecheck_interp::{Inputs, Plan, explain, fast, fix, interpret, lint};
 
-use crate::support::matmul;
-use crate::targets::schedules;
-
-/// A case of a sweep on a device that has every feature.
-pub fn drawn(seed: u64, family: Option<Family>) -> Case {
-    let (target, mut draw) = (Target::everything(), Draw::new(&[seed]));
-    let tier = if seed.is_multiple_of(4) { Tier::Static } else { Tier::Dynamic };
-    let family = family.unwrap_or_else(|| target.family(&draw));
-    Kernel::draw(family, tier, &target, &mut draw).unwrap().launch(&mut draw)
+/// A plain matrix product under these levels, with `rest` after its operands.
+fn matmul(space: &str, levels: &str, rest: &str) -> Case {
+    let text = format!(
+        "format = 1\nop = 'sum-prod'\nspace = '{space}'\nlevels = '{levels}'\n\
+         lhs.dims = ['m', 'k']\nrhs.dims = ['k', 'n']\nout.dims = ['m', 'n']\n{rest}\n"
+    );
+    text.parse().unwrap()
 }
 
 /// Judges this many schedules, from the seed `first` on, and gives how many were wrong.
 fn wrong_among(schedules: u64, first: u64) -> u64 {
-    let (mut judged, mut wrong) = (0, 0);
+    let mut judged = 0;
+    let mut wrong = 0;
     for seed in first.. {
-        // A spoilt schedule is often still right, so most that are right are passed over.
-        let Some(case) = schedules::schedule(seed, 1 + seed % 5) else { continue };
+        // A mutated schedule is often still right, so most that are right are passed over.
+        let Some(case) = law::mutated(seed, 1 + seed % 5) else { continue };
         let right = Plan::new(&case).is_ok_and(|plan| lint(&plan).is_clean());
         if right && judged > 2 * wrong + 10 && !seed.is_multiple_of(4) {
             continue;
         }
-        if let Some(is_wrong) = schedules::judge(&case).unwrap_or_else(|case| panic!("{case}")) {
-            (judged, wrong) = (judged + 1, wrong + u64::from(is_wrong));
-        }
+        let schedule = law::check(&case).unwrap_or_else(|broken| panic!("# {broken}\n{case}"));
+        judged += u64::from(schedule != Schedule::Undecided);
+        wrong += u64::from(schedule == Schedule::Wrong);
         if judged == schedules {
             break;
         }
@@ -60,11 +59,11 @@ fn lint_and_brute_force_agree_on_100_000_schedules() {
 #[test]
 fn an_offered_fix_lints_clean() {
     let mut offered = 0;
-    for case in (0..150).filter_map(|seed| schedules::schedule(seed, 2)) {
+    for case in (0..150).filter_map(|seed| law::mutated(seed, 2)) {
         let Ok(plan) = Plan::new(&case) else { continue };
         let found = lint(&plan);
         if let Some(fix) = fix::fix(&plan, &found).filter(|_| !found.is_clean()) {
-            assert_eq!(schedules::judge(&fix.case), Ok(Some(false)));
+            assert_eq!(law::check(&fix.case), Ok(Schedule::Right));
             offered += 1;
         }
     }
@@ -99,7 +98,7 @@ fn fast_equals_checked(case: &Case) -> bool {
 fn the_fast_path_gives_the_checked_interpreters_bits() {
     let mut served = BTreeSet::new();
     for seed in 0..1500 {
-        let mut case = drawn(seed, None);
+        let mut case = sample(seed, None);
         case.arithmetic = Some(profile(seed));
         if fast_equals_checked(&case) {
             served.insert((case.kernel.accumulator, case.kernel.combine));
@@ -115,16 +114,16 @@ fn the_fast_path_gives_the_checked_interpreters_bits() {
 fn the_fast_path_gives_them_across_its_blocks_and_panels() {
     let kernel = "[kernel]\naccumulator = 'registers'\ncombine = 'last-arrival'";
     let levels = "leaf(m=128, n=128, k=8).walk_every(k).cubes(m, n).shared_by(7)";
-    assert!(fast_equals_checked(&matmul("m=203, n=141, k=77", levels, kernel).parse().unwrap()));
+    assert!(fast_equals_checked(&matmul("m=203, n=141, k=77", levels, kernel)));
     let levels = "leaf(m=8, n=8, k=64).walk_every(k).cubes(m, n)";
-    assert!(fast_equals_checked(&matmul("m=7, n=130, k=40000", levels, "").parse().unwrap()));
+    assert!(fast_equals_checked(&matmul("m=7, n=130, k=40000", levels, "")));
 }
 
 #[test]
 fn explain_gives_the_value_that_the_whole_run_gives() {
     let mut cells = 0;
     for seed in 0..300 {
-        let mut case = drawn(seed, None);
+        let mut case = sample(seed, None);
         case.arithmetic = Some(profile(seed));
         let plan = Plan::new(&case).unwrap();
         let output = interpret(&plan, &Inputs::new(&plan).unwrap()).unwrap();
@@ -141,7 +140,7 @@ fn explain_gives_the_value_that_the_whole_run_gives() {
 
 #[test]
 fn a_printed_case_reads_back_the_same() {
-    for case in (0..300).map(|seed| drawn(seed, None)) {
+    for case in (0..300).map(|seed| sample(seed, None)) {
         assert_eq!(case.to_string().parse::<Case>().unwrap(), case);
     }
 }

@@ -11,7 +11,7 @@ fn nudge(number: &mut u64, draw: &mut Draw) {
 }
 
 /// Changes one thing in a case, with no regard for obligations. It may stay right, or become invalid.
-pub fn spoil(case: &mut Case, draw: &mut Draw) {
+pub fn mutate(case: &mut Case, draw: &mut Draw) {
     let (role, axis) = (draw.pick(Role::ALL), draw.one_of(&case.space.axes().collect::<Vec<_>>()));
     let kernel = &mut case.kernel;
     match draw.within(0..=13) {

@@ -4,19 +4,22 @@ use std::ops::RangeInclusive;
 
 use tilecheck_interp::data::mix;
 
-/// Choices from a seed. A *wish* is a choice that stays the same while the rest are drawn again,
-/// so that a feature which is hard to satisfy is not the rarer for it.
+/// Choices from a seed.
+///
+/// A *sticky* choice has a name, and gives the same answer each time that it is asked, until
+/// [`renew_sticky`](Self::renew_sticky). When a draw fails and is tried again it keeps its sticky
+/// choices, so a feature that is hard to satisfy is not the rarer for it.
 #[derive(Clone, Debug)]
 pub struct Draw {
     state: u64,
-    wishes: u64,
+    sticky_seed: u64,
 }
 
 impl Draw {
     /// The choices for a path of numbers.
     pub fn new(path: &[u64]) -> Self {
         let state = path.iter().fold(0, |state, &step| mix(state ^ mix(step)));
-        Self { state, wishes: mix(!state) }
+        Self { state, sticky_seed: mix(!state) }
     }
 
     /// Any number.
@@ -30,6 +33,11 @@ impl Draw {
         range.start() + self.any() % (range.end() - range.start() + 1)
     }
 
+    /// An index into a list of `length` items, which must not be empty.
+    pub fn index(&mut self, length: usize) -> usize {
+        (self.any() % length as u64) as usize
+    }
+
     /// True `percent` times in a hundred.
     pub fn chance(&mut self, percent: u64) -> bool {
         self.any() % 100 < percent
@@ -37,7 +45,7 @@ impl Draw {
 
     /// One of some items.
     pub fn pick<T: Copy>(&mut self, items: &[T]) -> T {
-        items[(self.any() % items.len() as u64) as usize]
+        items[self.index(items.len())]
     }
 
     /// One of some items, if there are any.
@@ -47,7 +55,9 @@ impl Draw {
 
     /// Puts items in a random order.
     pub fn shuffle<T>(&mut self, items: &mut [T]) {
-        (1..items.len()).for_each(|last| items.swap(last, self.within(0..=last as u64) as usize));
+        for last in 1..items.len() {
+            items.swap(last, self.index(last + 1));
+        }
     }
 
     /// Each item, `percent` times in a hundred.
@@ -55,37 +65,51 @@ impl Draw {
         items.iter().copied().filter(|_| self.chance(percent)).collect()
     }
 
-    /// A number up to `tiles` tiles that is not a whole number of them: often one under or over.
+    /// An extent that `tiles` tiles cover with the last one cut short: often to one position, or
+    /// by one. Tiles of one position cannot be cut short.
     pub fn ragged(&mut self, tile: u64, tiles: u64) -> u64 {
-        let rest = match self.any() % 3 {
-            _ if tile == 1 => 1,
-            0 => 1,
-            1 => tile - 1,
-            _ => self.within(1..=tile - 1),
+        #[derive(Clone, Copy)]
+        enum LastTile {
+            OnePosition,
+            AllButOne,
+            Any,
+        }
+        let last = self.pick(&[LastTile::OnePosition, LastTile::AllButOne, LastTile::Any]);
+        if tile == 1 {
+            return tiles;
+        }
+        let rest = match last {
+            LastTile::OnePosition => 1,
+            LastTile::AllButOne => tile - 1,
+            LastTile::Any => self.within(1..=tile - 1),
         };
         (tiles - 1) * tile + rest
     }
 
-    fn wished(&self, name: &str) -> u64 {
-        name.bytes().fold(self.wishes, |state, byte| mix(state ^ u64::from(byte)))
+    fn sticky_number(&self, name: &str) -> u64 {
+        name.bytes().fold(self.sticky_seed, |state, byte| mix(state ^ u64::from(byte)))
     }
 
-    /// A wish that is granted `percent` times in a hundred.
-    pub fn wish(&self, name: &str, percent: u64) -> bool {
-        self.wished(name) % 100 < percent
+    /// A sticky choice that is true `percent` times in a hundred.
+    pub fn sticky(&self, name: &str, percent: u64) -> bool {
+        self.sticky_number(name) % 100 < percent
     }
 
-    /// A wish for one of some weighted items.
-    pub fn wish_of<T: Copy>(&self, name: &str, items: &[(u64, T)]) -> T {
-        let mut left = self.wished(name) % items.iter().map(|(weight, _)| weight).sum::<u64>();
-        let passes = |&&(weight, _): &&(u64, T)| {
-            left.checked_sub(weight).inspect(|&rest| left = rest).is_none()
-        };
-        items.iter().find(passes).unwrap_or(&items[0]).1
+    /// A sticky choice among items, each given after its weight. Some weight must be above 0.
+    pub fn sticky_pick<T: Copy>(&self, name: &str, items: &[(u64, T)]) -> T {
+        let total: u64 = items.iter().map(|(weight, _)| weight).sum();
+        let mut left = self.sticky_number(name) % total;
+        for &(weight, item) in items {
+            if left < weight {
+                return item;
+            }
+            left -= weight;
+        }
+        unreachable!("the number is below the sum of the weights")
     }
 
-    /// Makes new wishes.
-    pub fn wish_again(&mut self) {
-        self.wishes = self.any();
+    /// Makes every sticky choice afresh.
+    pub fn renew_sticky(&mut self) {
+        self.sticky_seed = self.any();
     }
 }

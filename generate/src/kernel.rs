@@ -1,144 +1,202 @@
-//! The kernel's remaining choices, once its levels are known: stages, windows and what is dynamic.
+//! Draws a whole kernel, step by step, and then launches of it.
 
-use tilecheck_interp::Plan;
-use tilecheck_interp::model::{
-    Accumulator, Capabilities, Case, Chain, Combine, Indexing, Lanes, Load, Method, Ranges, Role,
-    Verb,
+use tilecheck_interp::model::{Accumulator, Boundary, Case, Fragment, Op};
+use tilecheck_interp::plan::builder;
+use tilecheck_interp::plan::level::Level;
+use tilecheck_interp::point::Point;
+use tilecheck_interp::{Plan, algebra, refusal};
+
+use crate::buffers::{self, Style};
+use crate::{
+    Draw, Family, Target, dynamic, frame, launch, obligation, operands, options, schedule,
 };
-use tilecheck_interp::plan::level::{Count, Scope};
 
-use super::Draw;
+/// The draws that are made with one set of sticky choices.
+const TRIES: usize = 24;
+/// The sets of sticky choices that are tried before a family is given up.
+const STICKY_SETS: usize = 400;
+/// The most terms in a kernel's first launch.
+const TERMS: u64 = 20_000;
 
-/// Cuts the leaf once more, in a chain of its own, by tiles that need not divide it.
-pub(super) fn nest(case: &mut Case, draw: &mut Draw) {
-    let Some((axis, tile)) =
-        draw.one_of(&case.levels[0].leaf).filter(|_| draw.wish("second chain", 6))
-    else {
-        return;
-    };
-    let inner =
-        Chain::leaf(&[(axis, draw.within(1..=tile.max(2)))]).then(Method::WalkEvery(vec![axis]));
-    case.levels.push(inner);
+/// How a kernel is drawn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tier {
+    /// Passing what it can at launch.
+    Dynamic,
+    /// With every extent and coefficient compiled in, which the DSL folds differently.
+    Static,
+    /// As one that the DSL is predicted to refuse, to test the prediction.
+    Refused,
 }
 
-pub(super) fn choose(case: &mut Case, plan: &Plan, device: &Capabilities, draw: &mut Draw) {
-    let levels = plan.levels();
-    let walks: Vec<_> =
-        (0..levels.len()).filter(|&depth| levels[depth].scope == Scope::Walk).collect();
-    let level = draw.one_of(&walks);
-    let (staged, depth) = (
-        draw.wish("stages", if plan.has_fragments() { 60 } else { 28 }),
-        draw.pick(&[1, 1, 2, 2, 3]),
-    );
-    for role in [Role::Lhs, Role::Rhs] {
-        let Some(operand) =
-            case.operand_mut(role).filter(|_| staged && level.is_some() && draw.chance(75))
-        else {
-            continue;
-        };
-        operand.stage = if draw.chance(80) { depth } else { draw.within(1..=2) as u32 };
-        operand.stage_at = if draw.chance(85) { level } else { draw.one_of(&walks) };
-        operand.stage_width =
-            (draw.wish("padded stage", 18) && draw.chance(60)).then(|| draw.pick(&[2, 4]));
-    }
-    if let Some(level) = level.filter(|_| staged && device.barriers && draw.wish("fillers", 15)) {
-        let call = levels[level].call;
-        case.levels[call.chain]
-            .methods
-            .insert(call.method.map_or(0, |method| method + 1), Method::FilledBy(1));
-        case.kernel.lanes = case.kernel.lanes.or(Some(Lanes::Plane));
-        for operand in [Some(&mut case.lhs), case.rhs.as_mut()].into_iter().flatten() {
-            (operand.stage, operand.stage_at) = (1, Some(level));
-        }
-    }
-    // The windows themselves depend on the extents.
-    case.kernel.ranges = level
-        .filter(|_| draw.wish("ranges", 7))
-        .map(|level| Ranges { level, windows: vec![(0, 0); draw.within(1..=3) as usize] });
+/// A kernel, from which any number of launches can be drawn.
+#[derive(Clone, Debug)]
+pub struct DrawnKernel {
+    /// The family that the kernel was drawn for.
+    pub family: Family,
+    /// The launch that the kernel was drawn with.
+    plan: Plan,
+    /// The style of each operand's buffer.
+    styles: Vec<Style>,
+    /// What each axis's extent must be a multiple of.
+    grain: Point,
+    /// Whether the output holds values before each launch.
+    has_prior_values: bool,
+}
 
-    let kernel = &mut case.kernel;
-    if kernel.lanes.is_none() && plan.partitioning.level_of(Scope::Unit).is_none() {
-        let many = Lanes::Count(draw.pick(&[2, 2, 3, 4, 8]).min(device.max_units));
-        kernel.lanes = draw.wish_of(
-            "lanes",
-            &[
-                (6, None),
-                (2, Some(Lanes::Plane)),
-                (2, Some(many).filter(|_| !plan.has_fragments())),
-            ],
-        );
+impl DrawnKernel {
+    /// Draws a kernel of a family. There is none if the device can run none.
+    pub fn draw(family: Family, tier: Tier, target: &Target, draw: &mut Draw) -> Option<Self> {
+        for _ in 0..STICKY_SETS {
+            draw.renew_sticky();
+            for _ in 0..TRIES {
+                if let Some(kernel) = Self::attempt(family, tier, target, draw) {
+                    return Some(kernel);
+                }
+            }
+        }
+        None
     }
-    if kernel.accumulator != Accumulator::Memory
-        && !matches!(kernel.combine, Combine::Relay | Combine::LastArrival)
-    {
-        kernel.accumulate_at =
-            draw.chance(55).then(|| draw.within(0..=levels.len() as u64) as usize);
+
+    fn attempt(family: Family, tier: Tier, target: &Target, draw: &mut Draw) -> Option<Self> {
+        let device = &target.capabilities;
+        let fragment = fragment(family, target, draw);
+        if family == Family::TensorCore && fragment.is_none() {
+            return None;
+        }
+        let shape = family.shape(draw);
+        let op = if fragment.is_some() { Op::SumProd } else { family.op(draw) };
+
+        let mut case = frame::case(shape, op, draw);
+        case.arithmetic = Some(target.arithmetic.clone());
+        if draw.sticky("space order", 30) {
+            operands::reorder_space(&mut case, draw);
+        }
+        let grain = operands::arrange(&mut case, draw);
+        case.kernel.accumulator = match fragment {
+            Some(fragment) => fragment.instruction,
+            None => software_accumulator(&case, shape, draw),
+        };
+        schedule::draw(&mut case, shape, &grain, fragment, device, draw);
+        match fragment {
+            Some(fragment) => operands::fragment_types(&mut case, fragment, draw),
+            None => operands::types(&mut case, device, draw),
+        }
+
+        let levels = builder::build(&case.space, &case.levels).ok()?;
+        key_tables(&mut case, &levels);
+        let styles: Vec<_> =
+            case.operands().map(|(role, operand)| Style::draw(role, operand, draw)).collect();
+        buffers::fit(&mut case, &styles, draw);
+        let plan = Plan::new(&case).ok()?;
+        options::choose(&mut case, &plan, device, draw);
+        launch::windows(&mut case, &plan, draw);
+        let has_prior_values = draw.sticky("prior", 10);
+        fill(&mut case, has_prior_values, draw);
+
+        let mut plan = usable(&case, tier, target)?;
+        let parameters = dynamic::parameters(&plan, draw);
+        if tier == Tier::Dynamic {
+            plan = pass_at_launch(plan, &parameters, target)?;
+        }
+        Some(Self { family, plan, styles, grain, has_prior_values })
     }
-    kernel.verb = draw.wish_of("verb", &[(8, None), (1, Some(Verb::Mm)), (2, Some(Verb::Mma))]);
-    kernel.block.budget = draw.pick(&[16, 16, 16, 1, 4, 64]);
-    kernel.block.split_edge = draw.wish("split edge", 20);
-    kernel.block.component_fanout = draw.wish("component fanout", 25);
-    kernel.block.partials = draw.wish("partials", 35);
-    if kernel.accumulator == Accumulator::Mma {
-        let mut load = || draw.pick(&[Load::Manual, Load::Matrix]);
-        (kernel.mma_io.lhs, kernel.mma_io.rhs, kernel.mma_io.acc) = (load(), load(), load());
+
+    /// Draws one launch.
+    pub fn launch(&self, draw: &mut Draw) -> Case {
+        let mut case = self.plan.stated().clone();
+        dynamic::vary(&mut case, &self.plan, &self.grain, draw);
+        buffers::fit(&mut case, &self.styles, draw);
+        launch::windows(&mut case, &self.plan, draw);
+        fill(&mut case, self.has_prior_values, draw);
+        // Only where a boundary is unchecked can other extents break an obligation.
+        let unchecked =
+            case.operands().any(|(_, operand)| operand.boundary == Some(Boundary::Unchecked));
+        if unchecked && !Plan::new(&case).is_ok_and(|plan| obligation::met(&plan)) {
+            case = self.plan.stated().clone();
+            fill(&mut case, self.has_prior_values, draw);
+        }
+        case
+    }
+}
+
+/// The case that a seed gives on a device with every feature: of `family`, or else of any.
+///
+/// # Panics
+///
+/// If no kernel can be drawn, which would be a fault of the generators.
+pub fn sample(seed: u64, family: Option<Family>) -> Case {
+    let target = Target::everything();
+    let mut draw = Draw::new(&[seed]);
+    let tier = if seed.is_multiple_of(4) { Tier::Static } else { Tier::Dynamic };
+    let family = family.unwrap_or_else(|| target.family(&draw));
+    let kernel = DrawnKernel::draw(family, tier, &target, &mut draw);
+    kernel.expect("a device with every feature runs every family").launch(&mut draw)
+}
+
+/// The matrix instruction, if the kernel is to use one. A few kernels of every family do.
+fn fragment(family: Family, target: &Target, draw: &Draw) -> Option<Fragment> {
+    let offered: Vec<_> = target.capabilities.fragments.iter().map(|&each| (1, each)).collect();
+    let wanted = family == Family::TensorCore || draw.sticky("fragments", 2);
+    (wanted && !offered.is_empty()).then(|| draw.sticky_pick("fragment", &offered))
+}
+
+fn software_accumulator(case: &Case, shape: Family, draw: &Draw) -> Accumulator {
+    // A block of registers holds no copy, and contracts no gathered input.
+    let gathers = case.op.is_contraction() && algebra::is_gathered(&case.lhs);
+    let possible = case.op != Op::Copy && !gathers;
+    if possible && draw.sticky("registers", if shape.splits_sums() { 70 } else { 45 }) {
+        Accumulator::Registers
+    } else {
+        Accumulator::Memory
     }
 }
 
 /// Gives each key of a table the tile of the level that reads it.
-pub(super) fn key_tables(case: &mut Case, levels: &[tilecheck_interp::plan::level::Level]) {
+fn key_tables(case: &mut Case, levels: &[Level]) {
     let space = case.space.clone();
-    for table in [Some(&mut case.lhs), case.rhs.as_mut()]
-        .into_iter()
-        .flatten()
-        .filter_map(|input| input.index.as_mut())
-    {
+    for table in operands::inputs_mut(case).filter_map(|input| input.index.as_mut()) {
         for (key, positions) in &mut table.keys {
-            *positions = levels
-                .iter()
-                .find_map(|level| level.cut(*key))
-                .map_or(space[*key].size, |cut| cut.tile);
-        }
-        if matches!(table.indexing, Indexing::Run(_)) {
-            table.keys.truncate(1);
+            let first_cut = levels.iter().find_map(|level| level.cut(*key));
+            *positions = first_cut.map_or(space[*key].size, |cut| cut.tile);
         }
     }
 }
 
-type Edit = Box<dyn Fn(&mut Case)>;
+fn fill(case: &mut Case, has_prior_values: bool, draw: &mut Draw) {
+    launch::data(case, draw);
+    if has_prior_values {
+        launch::prior_values(case, draw);
+    }
+}
 
-/// Edits that pass one more thing at launch: an extent, or a map's numbers.
-pub(super) fn dynamic_choices(plan: &Plan, draw: &mut Draw) -> Vec<Edit> {
-    let mut choices: Vec<Edit> = Vec::new();
-    for axis in plan.case().space.axes().filter(|_| draw.chance(90)) {
-        let outermost = plan.levels().iter().find_map(|level| level.cut(axis));
-        if outermost.is_some_and(|cut| matches!(cut.count, Count::All | Count::Across(_))) {
-            choices.push(Box::new(move |case| case.space[axis].dynamic = true));
-        }
+/// The case's plan, if it is valid, meets its obligations, is small, suits the device, and is
+/// predicted to be refused exactly if `tier` asks for that.
+fn usable(case: &Case, tier: Tier, target: &Target) -> Option<Plan> {
+    let plan = Plan::new(case).ok()?;
+    if !obligation::met(&plan) || refusal::no_form(&plan).is_err() {
+        return None;
     }
-    for (dim, map) in plan
-        .case()
-        .lhs
-        .dims
-        .iter()
-        .enumerate()
-        .filter(|(_, map)| !map.disjoint && map.identity().is_none() && !map.terms.is_empty())
-    {
-        for term in (0..map.terms.len()).filter(|_| draw.chance(65)) {
-            let room = (term as u64 + dim as u64) % 3 + 1;
-            choices.push(Box::new(move |case| {
-                let scale = &mut case.lhs.dims[dim].terms[term].scale;
-                scale.max = Some(scale.value + room);
-            }));
-        }
-        if draw.chance(70) {
-            choices.push(Box::new(move |case| case.lhs.dims[dim].offset.dynamic = true));
-        }
-        if let Some(min) = draw.chance(70).then(|| draw.within(1..=map.divides_by())) {
-            choices.push(Box::new(move |case| {
-                case.lhs.dims[dim].divisor.iter_mut().for_each(|divisor| divisor.min = Some(min))
-            }));
-        }
+    let terms = plan.hull().volume(&[&plan.kept[..], &plan.contracted].concat());
+    let is_usable = terms <= TERMS * dynamic::size_factor(&plan)
+        && refusal::predict(&plan).is_some() == (tier == Tier::Refused)
+        && refusal::unsupported(&plan, &target.capabilities).is_none();
+    is_usable.then_some(plan)
+}
+
+/// Makes each parameter dynamic that leaves the kernel usable. `None` if nothing then varies.
+fn pass_at_launch(
+    mut plan: Plan,
+    parameters: &[dynamic::Parameter],
+    target: &Target,
+) -> Option<Plan> {
+    for parameter in parameters {
+        let mut case = plan.stated().clone();
+        parameter.make_dynamic(&mut case);
+        plan = usable(&case, Tier::Dynamic, target).unwrap_or(plan);
     }
-    choices
+    let case = plan.case();
+    let varies = case.space.extents.iter().any(|extent| extent.dynamic)
+        || case.lhs.dims.iter().any(|map| map.is_dynamic());
+    varies.then_some(plan)
 }

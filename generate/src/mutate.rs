@@ -1,94 +1,163 @@
 //! Makes the mistakes that an author makes, to test `lint` on wrong schedules.
 
 use tilecheck_interp::model::{
-    Accumulator, Boundary, Case, Chain, Combine, Lanes, Method, Role, Verb,
+    Accumulator, Axis, Boundary, Case, Chain, Combine, Lanes, Method, Operand, Role, Verb,
 };
 
-use super::Draw;
+use crate::Draw;
 
-fn nudge(number: &mut u64, draw: &mut Draw) {
-    *number = if *number > 1 && draw.chance(50) { *number - 1 } else { *number + 1 };
+/// What a mutation changes.
+#[derive(Clone, Copy)]
+enum Mistake {
+    Verb,
+    Combine,
+    Lanes,
+    Accumulator,
+    Windows,
+    Extent,
+    ExtraChain,
+    Level,
+    Operand(OperandMistake),
 }
 
-/// Changes one thing in a case, with no regard for obligations. It may stay right, or become invalid.
+#[derive(Clone, Copy)]
+enum OperandMistake {
+    Boundary,
+    Shape,
+    Stride,
+    Offset,
+    /// A dynamic coefficient, and the tiles that key a table.
+    LaunchNumbers,
+}
+
+/// Each is as likely as the next, so one that is listed twice is made twice as often.
+const MISTAKES: [Mistake; 14] = [
+    Mistake::Verb,
+    Mistake::Combine,
+    Mistake::Lanes,
+    Mistake::Accumulator,
+    Mistake::Windows,
+    Mistake::Extent,
+    Mistake::ExtraChain,
+    Mistake::Level,
+    Mistake::Level,
+    Mistake::Operand(OperandMistake::Boundary),
+    Mistake::Operand(OperandMistake::Shape),
+    Mistake::Operand(OperandMistake::Stride),
+    Mistake::Operand(OperandMistake::Offset),
+    Mistake::Operand(OperandMistake::LaunchNumbers),
+];
+
+/// Changes one thing in a case, with no regard for obligations. The case may stay right, or become
+/// invalid.
 pub fn mutate(case: &mut Case, draw: &mut Draw) {
-    let (role, axis) = (draw.pick(Role::ALL), draw.one_of(&case.space.axes().collect::<Vec<_>>()));
+    let role = draw.pick(Role::ALL);
+    let axes: Vec<_> = case.space.axes().collect();
+    let axis = draw.one_of(&axes);
     let kernel = &mut case.kernel;
-    match draw.within(0..=13) {
-        0 => kernel.verb = Some(draw.pick(Verb::ALL)),
-        1 => kernel.combine = draw.pick(Combine::ALL),
-        2 => kernel.lanes = Some(Lanes::Count(draw.pick(&[1, 2, 3, 4, 8, 64]))),
-        3 => {
-            (kernel.accumulator, kernel.accumulate_at) =
-                (Accumulator::Registers, Some(draw.within(0..=3) as usize))
+    match draw.pick(&MISTAKES) {
+        Mistake::Verb => kernel.verb = Some(draw.pick(Verb::ALL)),
+        Mistake::Combine => kernel.combine = draw.pick(Combine::ALL),
+        Mistake::Lanes => kernel.lanes = Some(Lanes::Count(draw.pick(&[1, 2, 3, 4, 8, 64]))),
+        Mistake::Accumulator => {
+            kernel.accumulator = Accumulator::Registers;
+            kernel.accumulate_at = Some(draw.index(4));
         }
-        4 => kernel
-            .ranges
-            .iter_mut()
-            .flat_map(|ranges| &mut ranges.windows)
-            .for_each(|(_, steps)| nudge(steps, draw)),
-        5 => axis.into_iter().for_each(|axis| nudge(&mut case.space[axis].size, draw)),
-        6 => case.levels.extend(axis.map(|axis| {
-            let counts = vec![(axis, draw.within(1..=3))];
-            Chain::leaf(&[(axis, draw.within(1..=3))]).then(if draw.chance(50) {
-                Method::WalkEvery(vec![axis])
-            } else {
-                Method::Walk(counts)
-            })
-        })),
-        7 | 8 => {
-            let Some(methods) = case
-                .levels
-                .first_mut()
-                .map(|chain| &mut chain.methods)
-                .filter(|methods| !methods.is_empty())
-            else {
-                return;
-            };
-            let index = draw.within(0..=methods.len() as u64 - 1) as usize;
-            match &mut methods[index] {
-                Method::Walk(counts) | Method::Units(counts) | Method::Planes(counts) => {
-                    counts.iter_mut().take(1).for_each(|(_, count)| nudge(count, draw))
-                }
-                Method::WalkEvery(axes) if draw.chance(50) => {
-                    methods[index] =
-                        Method::Walk(axes.iter().map(|&axis| (axis, draw.within(1..=3))).collect())
-                }
-                Method::WalkEvery(axes) => {
-                    methods[index] = Method::Planes(
-                        axes.iter().map(|&axis| (axis, draw.within(1..=2))).collect(),
-                    )
-                }
-                _ => drop(methods.remove(index)),
+        Mistake::Windows => {
+            for (_, steps) in kernel.ranges.iter_mut().flat_map(|ranges| &mut ranges.windows) {
+                nudge(steps, draw);
             }
         }
-        choice => {
-            let Some(operand) = case.operand_mut(role).filter(|operand| !operand.dims.is_empty())
-            else {
-                return;
-            };
-            let dim = draw.within(0..=operand.dims.len() as u64 - 1) as usize;
-            operand.values = None;
-            match choice {
-                9 => {
-                    operand.boundary =
-                        draw.pick(&[None, Some(Boundary::Unchecked), Some(Boundary::Clamp)])
-                }
-                10 => operand.shape.iter_mut().for_each(|shape| nudge(&mut shape[dim], draw)),
-                11 => operand.strides.iter_mut().for_each(|strides| strides[dim] /= 2),
-                12 if role != Role::Out => operand.dims[dim].offset.value += 1,
-                _ => {
-                    operand.dims[dim]
-                        .terms
-                        .iter_mut()
-                        .filter(|term| term.scale.max.is_some())
-                        .for_each(|term| term.scale.value += 3);
-                    operand
-                        .index
-                        .iter_mut()
-                        .flat_map(|table| &mut table.keys)
-                        .for_each(|(_, positions)| nudge(positions, draw));
-                }
+        Mistake::Extent => {
+            if let Some(axis) = axis {
+                nudge(&mut case.space[axis].size, draw);
+            }
+        }
+        Mistake::ExtraChain => case.levels.extend(axis.map(|axis| extra_chain(axis, draw))),
+        Mistake::Level => {
+            if let Some(chain) = case.levels.first_mut() {
+                mutate_level(&mut chain.methods, draw);
+            }
+        }
+        Mistake::Operand(mistake) => {
+            if let Some(operand) = case.operand_mut(role) {
+                mutate_operand(role, operand, mistake, draw);
+            }
+        }
+    }
+}
+
+/// Makes a number one larger, or one smaller if it stays positive.
+fn nudge(number: &mut u64, draw: &mut Draw) {
+    if *number > 1 && draw.chance(50) {
+        *number -= 1;
+    } else {
+        *number += 1;
+    }
+}
+
+/// A walk along `axis`, whose tiles and count need not fit the leaf that it cuts.
+fn extra_chain(axis: Axis, draw: &mut Draw) -> Chain {
+    let count = draw.within(1..=3);
+    let tile = draw.within(1..=3);
+    let walk = if draw.chance(50) {
+        Method::WalkEvery(vec![axis])
+    } else {
+        Method::Walk(vec![(axis, count)])
+    };
+    Chain::leaf(&[(axis, tile)]).then(walk)
+}
+
+/// Miscounts a counted level, guesses the count of a walk through every tile, or drops a call.
+fn mutate_level(methods: &mut Vec<Method>, draw: &mut Draw) {
+    if methods.is_empty() {
+        return;
+    }
+    let index = draw.index(methods.len());
+    let method = &mut methods[index];
+    if let Method::Walk(counts) | Method::Units(counts) | Method::Planes(counts) = method {
+        if let Some((_, count)) = counts.first_mut() {
+            nudge(count, draw);
+        }
+    } else if let Method::WalkEvery(axes) = method {
+        let stays_a_walk = draw.chance(50);
+        let most = if stays_a_walk { 3 } else { 2 };
+        let counts = axes.iter().map(|&axis| (axis, draw.within(1..=most))).collect();
+        *method = if stays_a_walk { Method::Walk(counts) } else { Method::Planes(counts) };
+    } else {
+        methods.remove(index);
+    }
+}
+
+fn mutate_operand(role: Role, operand: &mut Operand, mistake: OperandMistake, draw: &mut Draw) {
+    if operand.dims.is_empty() {
+        return;
+    }
+    let dim = draw.index(operand.dims.len());
+    operand.values = None;
+    match mistake {
+        OperandMistake::Boundary => {
+            operand.boundary = draw.pick(&[None, Some(Boundary::Unchecked), Some(Boundary::Clamp)]);
+        }
+        OperandMistake::Shape => {
+            if let Some(shape) = &mut operand.shape {
+                nudge(&mut shape[dim], draw);
+            }
+        }
+        OperandMistake::Stride => {
+            if let Some(strides) = &mut operand.strides {
+                strides[dim] /= 2;
+            }
+        }
+        // An output with an offset is refused outright.
+        OperandMistake::Offset if role == Role::Out => {}
+        OperandMistake::Offset => operand.dims[dim].offset.value += 1,
+        OperandMistake::LaunchNumbers => {
+            for term in operand.dims[dim].terms.iter_mut().filter(|term| term.scale.max.is_some()) {
+                term.scale.value += 3;
+            }
+            for (_, positions) in operand.index.iter_mut().flat_map(|table| &mut table.keys) {
+                nudge(positions, draw);
             }
         }
     }

@@ -1,64 +1,56 @@
 //! Renumbers or drops the axes of a case.
 
-use tilecheck_interp::model::{Axis, Case, Method};
+use tilecheck_interp::model::{Axis, Case, Indexing, Operand};
 
-/// Gives each axis another number, or drops it from wherever it is named.
-pub(crate) fn renumber(case: &mut Case, new: &dyn Fn(Axis) -> Option<Axis>) {
-    let keep = |axis: &mut Axis| new(*axis).map(|number| *axis = number).is_some();
-    let counts = |counts: &mut Vec<(Axis, u64)>| counts.retain_mut(|(axis, _)| keep(axis));
-    for operand in
-        [Some(&mut case.lhs), case.rhs.as_mut(), Some(&mut case.out)].into_iter().flatten()
-    {
-        let mut dim = 0;
-        operand.dims.retain_mut(|map| {
-            let named = !map.terms.is_empty();
-            map.terms.retain_mut(|term| keep(&mut term.axis));
-            let stays = !named || !map.terms.is_empty();
-            if stays {
-                dim += 1;
-            } else {
-                [&mut operand.shape, &mut operand.strides]
-                    .into_iter()
-                    .flatten()
-                    .filter(|list| dim < list.len())
-                    .for_each(|list| _ = list.remove(dim));
-            }
-            stays
-        });
-        operand.axes.iter_mut().for_each(|axes| axes.retain_mut(keep));
-        if let Some(table) = &mut operand.index {
-            use tilecheck_interp::model::Indexing::{Coordinate, Run};
-            counts(&mut table.keys);
-            let placed = new(table.indexing.axis());
-            table.indexing = if let Run(_) = table.indexing { Run } else { Coordinate }(
-                placed.unwrap_or(Axis(u8::MAX)),
-            );
+/// An axis's new number, or `None` to drop it.
+type Numbering<'a> = &'a dyn Fn(Axis) -> Option<Axis>;
+
+/// Gives each axis another number, or drops it, wherever operands and levels name it. The space
+/// itself is the caller's to change.
+pub(crate) fn renumber(case: &mut Case, new: Numbering) {
+    let Case { lhs, rhs, out, levels, .. } = case;
+    for operand in std::iter::once(lhs).chain(rhs).chain([out]) {
+        renumber_operand(operand, new);
+    }
+    for chain in levels {
+        chain.leaf.retain_mut(|(axis, _)| update(axis, new));
+        chain.methods.retain_mut(|method| method.renumber(new));
+    }
+}
+
+/// Renumbers one axis in place, and gives whether it stays.
+fn update(axis: &mut Axis, new: Numbering) -> bool {
+    let Some(number) = new(*axis) else { return false };
+    *axis = number;
+    true
+}
+
+fn renumber_operand(operand: &mut Operand, new: Numbering) {
+    for dim in (0..operand.dims.len()).rev() {
+        let terms = &mut operand.dims[dim].terms;
+        let was_broadcast = terms.is_empty();
+        terms.retain_mut(|term| update(&mut term.axis, new));
+        if terms.is_empty() && !was_broadcast {
+            remove_dimension(operand, dim);
         }
     }
-    for chain in &mut case.levels {
-        counts(&mut chain.leaf);
-        chain.methods.retain_mut(|method| {
-            match method {
-                Method::Walk(list)
-                | Method::Units(list)
-                | Method::Planes(list)
-                | Method::PlaneGroups(_, list) => counts(list),
-                Method::WalkEvery(axes)
-                | Method::Cubes(axes)
-                | Method::Batches(axes)
-                | Method::LaunchUnits(axes, ..) => axes.retain_mut(keep),
-                Method::LaunchPlanes(axes, order) => {
-                    axes.retain_mut(keep);
-                    counts(&mut order.block);
-                }
-                Method::UnitsDistributed(axis, _)
-                | Method::PlanesAcross(axis, _)
-                | Method::Across(axis, _)
-                | Method::Interleaved(axis)
-                | Method::Reversed(axis) => return keep(axis),
-                _ => {}
-            }
-            true
-        });
+    if let Some(axes) = &mut operand.axes {
+        axes.retain_mut(|axis| update(axis, new));
+    }
+    if let Some(table) = &mut operand.index {
+        table.keys.retain_mut(|(key, _)| update(key, new));
+        if let Indexing::Coordinate(axis) | Indexing::Run(axis) = &mut table.indexing {
+            // A table whose axis is dropped makes the case invalid.
+            *axis = new(*axis).unwrap_or(Axis(u8::MAX));
+        }
+    }
+}
+
+fn remove_dimension(operand: &mut Operand, dim: usize) {
+    operand.dims.remove(dim);
+    for list in [&mut operand.shape, &mut operand.strides].into_iter().flatten() {
+        if dim < list.len() {
+            list.remove(dim);
+        }
     }
 }

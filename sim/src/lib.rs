@@ -1,97 +1,50 @@
-//! The simulator's interface. It has no machine yet, so no simulator can be made.
-#![allow(missing_docs, unused)]
+//! A CubeCL runtime that interprets a kernel's IR on the host, and reports its hazards.
+//!
+//! It needs no GPU, driver or LLVM. A [`Simulator`] gives an ordinary client. After a launch,
+//! [`Simulator::take_hazards`] lists what the kernel did that no device promises a result for:
+//! races, overruns, uses of unwritten memory, divergent barriers, deadlocks and misaligned
+//! accesses.
+//!
+//! ```
+//! use cubecl::prelude::*;
+//! use tilecheck_sim::{Config, HazardKind, Profile, Simulator};
+//!
+//! #[cube(launch, debug_symbols)]
+//! fn reverse(out: &mut [u32]) {
+//!     let mut stage = Shared::<[u32]>::new_slice(64usize);
+//!     let unit = UNIT_POS as usize;
+//!     stage[unit] = UNIT_POS;
+//!     // `sync_cube()` belongs here.
+//!     out[unit] = stage[63 - unit];
+//! }
+//!
+//! let simulator = Simulator::new(Config::new(Profile::Hopper));
+//! let client = simulator.client();
+//! let out = client.empty(64 * size_of::<u32>());
+//! let arg = unsafe { BufferArg::from_raw_parts(out, 64) };
+//! reverse::launch(&client, CubeCount::new_single(), CubeDim::new_1d(64), arg);
+//!
+//! let hazards = simulator.take_hazards();
+//! assert_eq!(hazards[0].kind, HazardKind::DataRace);
+//! println!("{}", hazards[0].render());
+//! ```
 
-use cubecl_core::client::Client;
-use cubecl_core::server::Handle;
-use serde::{Deserialize, Serialize};
+// A launch passes through these in turn: `runtime` takes it, `decode` turns its IR into a
+// `program`, the `machine` runs that while each `check` watches, and `report` words the findings.
+mod check;
+mod decode;
+mod device;
+mod lanes;
+mod machine;
+mod memory;
+mod number;
+mod program;
+mod report;
+mod runtime;
+mod stop;
 
-tilecheck_interp::keywords! {
-    Profile { Hopper = "hopper", Wave64 = "wave64", VariablePlane = "variable-plane", WebGpu = "webgpu", }
-}
-tilecheck_interp::keywords! {
-    HazardKind {
-        DataRace = "data-race", OutOfBounds = "out-of-bounds", Uninitialised = "uninitialised",
-        DivergentBarrier = "divergent-barrier", Deadlock = "deadlock", Misaligned = "misaligned",
-    }
-}
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Place {
-    pub file: String,
-    pub line: u32,
-    pub column: u32,
-}
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Hazard {
-    pub kind: HazardKind,
-    pub message: String,
-    pub places: Vec<Place>,
-}
-impl Hazard {
-    pub fn render(&self) -> String {
-        format!("error[{}]: {}\n", self.kind, self.message)
-    }
-}
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Mirror {}
-impl Mirror {
-    pub fn of(_: &Client) -> Self {
-        Self {}
-    }
-}
-pub struct Config;
-impl Config {
-    pub fn new(_: Profile) -> Self {
-        Self
-    }
-    pub fn mirroring(_: Mirror) -> Self {
-        Self
-    }
-}
-#[derive(Clone, Copy, Debug)]
-pub enum Content {
-    Given,
-    Output,
-    Updated,
-    Scratch,
-}
-pub struct Declaration;
-impl Declaration {
-    pub fn new(_: &str, _: usize, _: &[usize], _: &[usize], _: Content) -> Self {
-        Self
-    }
-}
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-#[error("{self:?}")]
-pub enum Stop {
-    Unsupported(String),
-    StepBudget(u64),
-    Deadlock,
-}
-#[derive(Clone)]
-pub struct Simulator(std::convert::Infallible);
-impl Simulator {
-    pub fn new(_: Config) -> Self {
-        panic!("the simulator has no machine yet")
-    }
-    pub fn client(&self) -> Client {
-        match self.0 {}
-    }
-    pub fn take_hazards(&self) -> Vec<Hazard> {
-        match self.0 {}
-    }
-    pub fn take_notes(&self) -> Vec<Hazard> {
-        match self.0 {}
-    }
-    pub fn take_stop(&self) -> Option<Stop> {
-        match self.0 {}
-    }
-    pub fn set_step_budget(&self, _: u64) {}
-    pub fn steps(&self) -> u64 {
-        match self.0 {}
-    }
-    pub fn longest_loop(&self) -> u64 {
-        match self.0 {}
-    }
-    pub fn declare(&self, _: &Handle, _: Declaration) {}
-}
+pub use device::{Config, Mirror, Profile, UnknownProfile};
+pub use memory::{Content, Declaration};
+pub use report::{Hazard, HazardKind, Place};
+pub use runtime::{SimDevice, SimRuntime, SimServer, Simulator};
+pub use stop::Stop;

@@ -4,7 +4,7 @@ mod block;
 mod round;
 
 pub use block::{Factor, block_step};
-pub use round::Format;
+pub use round::{Format, sum_to_odd};
 
 use crate::model::{HalfRounding, Monoid, Op, Profile, Type, Word};
 

@@ -73,7 +73,7 @@ impl Format {
 
 /// `a + b` with its last bit set if it is inexact, so that a later rounding is the only one.
 #[inline(always)]
-pub(super) fn sum_to_odd(a: f64, b: f64) -> f64 {
+pub fn sum_to_odd(a: f64, b: f64) -> f64 {
     let sum = a + b;
     let of_b = sum - a;
     let lost = (a - (sum - of_b)) + (b - of_b);

@@ -53,6 +53,8 @@ impl std::fmt::Display for Panic {
 /// The last panic of any thread. CubeCL expands a kernel on a thread of its own, and hands on a
 /// panic's message without its place.
 static LAST_PANIC: Mutex<Option<Panic>> = Mutex::new(None);
+/// The first panic of any thread since [`root_cause`] began.
+static FIRST_PANIC: Mutex<Option<Panic>> = Mutex::new(None);
 
 impl Panic {
     /// The panic that had this message, with its place if it was the last one.
@@ -84,6 +86,7 @@ fn record_panics() {
         panic::set_hook(Box::new(move |info| {
             let message = headline(info.payload_as_str().unwrap_or_default());
             let panic = Panic { message, place: info.location().map(short_place) };
+            FIRST_PANIC.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(panic.clone());
             *LAST_PANIC.lock().unwrap_or_else(PoisonError::into_inner) = Some(panic);
             if !CATCHING.get() {
                 earlier_hook(info);
@@ -103,6 +106,14 @@ pub(crate) fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T, Panic> {
         let literal = payload.downcast_ref::<&str>().copied();
         Panic::with_message(formatted.or(literal).unwrap_or("a panic with no message"))
     })
+}
+
+/// Runs `work`, and if it panics gives the first panic of any thread. A device opens on a thread of
+/// its own, and the thread that waits for it learns only that it died.
+pub(crate) fn root_cause<T>(work: impl FnOnce() -> T) -> Result<T, Panic> {
+    let take_first = || FIRST_PANIC.lock().unwrap_or_else(PoisonError::into_inner).take();
+    take_first();
+    catch_panic(work).map_err(|last| take_first().unwrap_or(last))
 }
 
 /// Runs `work` without printing its panic. The DSL refuses much by panicking.

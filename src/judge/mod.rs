@@ -16,6 +16,8 @@ mod prepared;
 pub(crate) mod replay;
 mod runner;
 mod subject;
+#[cfg(test)]
+mod tests;
 mod verdict;
 
 pub use cause::Cause;

@@ -9,6 +9,7 @@ mod corpus;
 mod docs;
 mod findings;
 mod import;
+mod launches;
 mod library;
 mod ordinary_input;
 mod page;

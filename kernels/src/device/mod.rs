@@ -16,7 +16,7 @@ pub(crate) use simulated::simulator_behind;
 use tilecheck_interp::model::Capabilities;
 use tilecheck_sim::Mirror;
 
-use crate::failure::quietly;
+use crate::failure::root_cause;
 
 /// A device to open.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -42,13 +42,18 @@ pub struct Device {
     adapter: String,
 }
 
+/// Opens a device, and gives a driver's panic as an error.
+fn guarded(open: impl FnOnce() -> Result<Device, OpenError>) -> Result<Device, OpenError> {
+    root_cause(open).map_err(|panic| OpenError::Driver(panic.message))?
+}
+
 impl Device {
     /// Opens a backend's default device, in this process. Some drivers can take the process down.
     ///
     /// # Errors
     /// If the backend is not in this build, or has no device that works.
     pub fn open(backend: Backend) -> Result<Self, OpenError> {
-        quietly(|| Self::connect(backend)).map_err(OpenError::Driver)?
+        guarded(|| Self::connect(backend))
     }
 
     /// Opens a device to check kernels on. Here `cpu` launches no cube larger than it offers.
@@ -62,7 +67,7 @@ impl Device {
             DeviceChoice::Default(backend) => Self::connect(*backend),
             DeviceChoice::Simulated(stand_in) => Ok(Self::simulated(stand_in)),
         };
-        quietly(open).map_err(OpenError::Driver)?
+        guarded(open)
     }
 
     #[allow(dead_code, reason = "a build may link no real backend")]

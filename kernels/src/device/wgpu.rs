@@ -6,7 +6,6 @@ use cubecl_runtime::runtime::Runtime;
 use cubecl_wgpu::{WgpuBackend, WgpuCompiler, WgpuDevice, WgpuDeviceKind, WgpuRuntime};
 
 use super::backend::OpenError;
-use crate::failure::quietly;
 
 /// A graphics API, and the name that reports give it.
 type Api = (WgpuBackend, &'static str);
@@ -47,7 +46,7 @@ fn best_adapter(api: WgpuBackend) -> Option<Adapter> {
 fn choose(apis: &[Api]) -> Result<Api, OpenError> {
     let mut software = None;
     for &api in apis {
-        match quietly(|| best_adapter(api.0)).map_err(OpenError::Driver)? {
+        match best_adapter(api.0) {
             Some(Adapter::Gpu) => return Ok(api),
             Some(Adapter::Software) => software = software.or(Some(api)),
             None => {}
@@ -58,8 +57,7 @@ fn choose(apis: &[Api]) -> Result<Api, OpenError> {
 
 fn open<C: WgpuCompiler>(apis: &[Api]) -> Result<(Client, &'static str), OpenError> {
     let (api, name) = choose(apis)?;
-    let client = quietly(|| WgpuRuntime::<C>::client(&WgpuDevice::default().on(api)));
-    Ok((client.map_err(OpenError::Driver)?, name))
+    Ok((WgpuRuntime::<C>::client(&WgpuDevice::default().on(api)), name))
 }
 
 /// A client that compiles to WGSL, and its API's name.

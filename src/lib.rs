@@ -13,6 +13,7 @@ mod library;
 mod output;
 mod probe;
 mod report;
+mod saved;
 mod show;
 mod sweep;
 mod symptom;

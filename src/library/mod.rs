@@ -23,7 +23,7 @@ use tilecheck_kernels::{Backend, Kernel, OpenError};
 use crate::judge::{Judgement, Options, Oracle, Subject};
 use crate::output::WriteError;
 use crate::probe::Probe;
-use crate::sweep::save;
+use crate::saved;
 use crate::worker::{self, Service, Spawn, Worker};
 use regression::{Regressions, ReplayError};
 
@@ -304,13 +304,7 @@ impl Search<'_> {
     fn save(&self, subject: &Subject, judgement: &Judgement) -> Result<PathBuf, WriteError> {
         self.files.write(
             subject,
-            &save::text(
-                &subject.case,
-                judgement,
-                &self.worker,
-                Options::default(),
-                self.oracle(subject),
-            ),
+            &saved::text(&subject.case, judgement, &self.worker.info, None, self.oracle(subject)),
         )
     }
 

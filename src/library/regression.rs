@@ -6,8 +6,7 @@ use tilecheck_interp::CaseFile;
 
 use crate::judge::{Oracle, Subject};
 use crate::output::{self, WriteError};
-
-const PROBLEM: &str = "# problem: ";
+use crate::saved::{self, PROBLEM};
 
 /// A regression file that cannot be replayed.
 #[derive(Debug, thiserror::Error)]
@@ -65,7 +64,7 @@ impl Regressions {
         let path = self.folder.join(format!(
             "{}{:08x}.toml",
             self.prefix,
-            crate::sweep::hash(subject.problem.to_string()) as u32
+            saved::hash(subject.problem.to_string()) as u32
         ));
         let (comment, case) = text.split_once('\n').unwrap_or((text, ""));
         // JSON leaves one control character as it is, which a TOML comment may not hold.

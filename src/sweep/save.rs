@@ -7,30 +7,11 @@ use tilecheck_interp::CaseFile;
 use tilecheck_interp::model::Case;
 use tilecheck_interp::text::npy;
 
-use crate::judge::{Judgement, Options, Oracle, PreparedCase, Subject};
+use crate::judge::{Judgement, Options, Oracle, Subject};
 use crate::output::{self, WriteError};
 use crate::shrink;
 use crate::symptom::Symptom;
 use crate::worker::Worker;
-
-/// A case as its file, with every value that replaying it needs, under a comment on its failure.
-pub fn text(
-    case: &Case,
-    judgement: &Judgement,
-    worker: &Worker,
-    options: Options,
-    oracle: Oracle,
-) -> String {
-    let replayable = PreparedCase::new(case, &worker.info, options.comparison, oracle)
-        .map_or_else(|_| case.clone(), |prepared| prepared.replayable());
-    let comment = format!(
-        "{} on {}\n{}",
-        crate::report::headline(judgement),
-        worker.info,
-        crate::report::details(judgement)
-    );
-    format!("{}{replayable}", output::commented("#", &comment))
-}
 
 pub fn save(
     path: &Path,
@@ -39,7 +20,10 @@ pub fn save(
     worker: &Worker,
     options: Options,
 ) -> Result<(), WriteError> {
-    output::write_text(path, &text(case, judgement, worker, options, Oracle::Dsl))
+    output::write_text(
+        path,
+        &crate::saved::text(case, judgement, &worker.info, options.comparison, Oracle::Dsl),
+    )
 }
 
 /// Saves a case as it was launched, and moves the device's output from `judgement` to a file.

@@ -1,7 +1,6 @@
 //! Projection algebra: host versions of what the DSL works out about a map.
 
 use crate::model::{Axis, Map, Operand, Space, Term};
-use crate::refusal::Refusal;
 
 fn gcd(a: u64, b: u64) -> u64 {
     if b == 0 { a } else { gcd(b, a % b) }
@@ -117,22 +116,6 @@ pub fn misplaced_radix(map: &Map, extent: impl Fn(Axis) -> u64) -> Option<(Axis,
         radix = radix.saturating_mul(extent(term.axis));
     }
     None
-}
-
-/// `Projection::validate`, for lines of `width`.
-pub fn validate(dims: &[Map], axes: &[Axis], width: u32) -> Result<(), Refusal> {
-    if dims.iter().all(|map| identity(map).is_some()) {
-        return Ok(());
-    }
-    let (Some(last), Some(&innermost)) = (dims.last(), axes.last()) else {
-        return Err(Refusal::NoCoordinate);
-    };
-    let lined = if is_disjoint(last) { last.axes().last() } else { identity(last) };
-    if width > 1 && lined != Some(innermost) {
-        return Err(Refusal::GatherInnermostNotInLines);
-    }
-    let twice = |&axis: &Axis| dims.iter().filter(|map| map.axes().any(|a| a == axis)).count() > 1;
-    if axes.iter().any(twice) { Err(Refusal::GatherAxisAddressedTwice) } else { Ok(()) }
 }
 
 /// `Projection::scales_per`: the projection of one value for each position of `block`. There is

@@ -1,8 +1,7 @@
 //! The fuzz targets on stable Rust: their corpus, and some seeded inputs.
 
 use tilecheck::generate::Draw;
-use tilecheck_interp::algebra;
-use tilecheck_interp::refusal::Refusal;
+use tilecheck_interp::refusal::{Refusal, projection};
 
 use crate::support::{entries, project};
 use crate::targets::{self, Check};
@@ -49,7 +48,7 @@ fn case_files() {
 
 #[test]
 fn a_fault_planted_in_our_validator_is_found_and_printed_as_a_case() {
-    let forgets_a_rule = |dims: &_, axes: &_, width| match algebra::validate(dims, axes, width) {
+    let forgets_a_rule = |dims: &_, axes: &_, width| match projection::validate(dims, axes, width) {
         Err(Refusal::GatherInnermostNotInLines) if width == 4 => Ok(()),
         verdict => verdict,
     };

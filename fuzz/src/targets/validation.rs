@@ -8,7 +8,7 @@ use cubecl::tile::launch::Refusal as Real;
 use cubecl::tile::{Partitioning, TileArg, TileArgLaunch, TileSpec};
 use tilecheck_interp::algebra;
 use tilecheck_interp::model::{Axis, Case, Map};
-use tilecheck_interp::refusal::Refusal;
+use tilecheck_interp::refusal::{Refusal, projection};
 use tilecheck_kernels::{convert, quietly};
 
 use super::claim;
@@ -72,7 +72,7 @@ fn gives(message: &str, ours: Refusal, case: &Case) -> bool {
 }
 
 pub fn check(bytes: &[u8]) -> Result<bool, String> {
-    against(algebra::validate, bytes)
+    against(projection::validate, bytes)
 }
 
 /// Holds the real validator against `validate`.

@@ -1,0 +1,116 @@
+//! What the DSL refuses of a promoted accumulator: a static grid of blocks over two axes of the
+//! output, which walks select from and a drain writes out.
+
+use super::tile::Tile;
+use super::{Refusal, Verdict, require};
+use crate::model::{Axis, Combine, Role};
+use crate::plan::Plan;
+use crate::plan::level::{Count, Cut, Level, Scope};
+
+fn accumulator_rule(holds: bool, why: &'static str) -> Verdict {
+    require(holds, Refusal::Accumulator(why))
+}
+
+/// The depth of the tiles that the accumulator is opened on, if there is one.
+pub(super) fn opened_at(plan: &Plan) -> Option<usize> {
+    // A relay's carry is already narrowed to its cube's box (launch/arg/relay.rs:87).
+    let outermost = usize::from(plan.case().kernel.combine == Combine::Relay);
+    plan.promoted_at.map(|depth| depth.max(outermost))
+}
+
+pub(super) fn check(plan: &Plan) -> Verdict {
+    let Some(opened) = opened_at(plan) else { return Ok(()) };
+    // space/matrix.rs:81
+    accumulator_rule(plan.kept.len() >= 2, "its output has rows and columns")?;
+    open(plan, opened)?;
+    for (depth, level) in plan.levels().iter().enumerate().skip(opened) {
+        if level.scope == Scope::Walk {
+            walk(plan, depth)?;
+        } else {
+            drain_across_instances(plan, level)?;
+        }
+    }
+    Ok(())
+}
+
+fn open(plan: &Plan, opened: usize) -> Verdict {
+    let out = Tile::of(plan, Role::Out, opened);
+    // A drain reads each dynamic extent off a dimension that is that axis (tile/base.rs:1104).
+    let is_witnessed = |axis: &Axis| out.maps.iter().any(|map| map.identity() == Some(*axis));
+    require(out.dynamic.iter().all(is_witnessed), Refusal::DynamicExtent)?;
+    if plan.has_fragments() {
+        // tile/kind/plane/base.rs:1035
+        out.require_static()?;
+    }
+    // The depth of a leaf is taken from the lhs as it is here, before its table may have narrowed
+    // it (tile/accumulator/base.rs:30).
+    let lhs = Tile::of(plan, Role::Lhs, opened);
+    let placed = plan.case().lhs.placed_axis();
+    require(placed.is_none_or(|axis| !lhs.dynamic.contains(&axis)), Refusal::DynamicExtent)
+}
+
+/// A walk under the accumulator cuts it into blocks.
+fn walk(plan: &Plan, depth: usize) -> Verdict {
+    let level = &plan.levels()[depth];
+    let out = Tile::of(plan, Role::Out, depth);
+    let edges = edges(&out);
+    for cut in level.cuts.iter().filter(|cut| out.spans(cut.axis)) {
+        // tile/kind/plane/matrix_grid.rs:34
+        require(!plan.counted_at_launch(depth, cut), Refusal::DynamicExtent)?;
+        // tile/kind/plane/matrix_grid.rs:35
+        let blocks = match cut.count {
+            Count::Stated(tiles) | Count::Distributed(tiles) => tiles,
+            Count::All | Count::Across(_) => out.extents[cut.axis].div_ceil(cut.tile),
+        };
+        accumulator_rule(
+            blocks == 1 || edges.contains(&cut.axis),
+            "its walks cut only rows and columns",
+        )?;
+    }
+    // tile/kind/plane/base.rs:464
+    let has_fixed_steps = !plan.is_windowed(depth)
+        && level.cuts.iter().all(|cut| !plan.counted_at_launch(depth, cut));
+    accumulator_rule(has_fixed_steps || !plan.is_unrolled(depth), "a walk that cuts it is unrolled")
+}
+
+/// The axes of a grid's rows and columns: the last, and the nearest before it that has several
+/// positions (space/matrix.rs:28).
+fn edges(out: &Tile) -> [Axis; 2] {
+    let (before, column) = out.axes.split_at(out.axes.len() - 1);
+    let row = before.iter().rfind(|&&axis| !out.is_one_wide(axis));
+    [*row.unwrap_or(&before[before.len() - 1]), column[0]]
+}
+
+/// A drain finds an instance's tile again from the output's axes alone
+/// (tile/accumulator/base.rs:694).
+fn drain_across_instances(plan: &Plan, level: &Level) -> Verdict {
+    let is_kept = |cut: &Cut| plan.kept.contains(&cut.axis);
+    if level.launch_wide.is_some() {
+        // space/partition/plane_order.rs:215
+        return accumulator_rule(
+            level.cuts.iter().all(is_kept),
+            "a level over the whole launch, under it, cuts only the output's axes",
+        );
+    }
+    if level.swizzles() {
+        // space/partition/cube_order.rs:162
+        accumulator_rule(
+            level.cuts.iter().filter(|cut| cut.rides < 2).all(is_kept),
+            "a swizzle under it takes two of the output's axes",
+        )?;
+    }
+    if !level.distributes() {
+        return Ok(());
+    }
+    // space/walk/distribution.rs:107
+    let named: Vec<_> = level.named_cuts().collect();
+    for (place, cut) in named.iter().enumerate().filter(|(_, cut)| is_kept(cut)) {
+        let hides_the_position =
+            |later: &&Cut| later.rides == cut.rides && !is_kept(later) && later.count == Count::All;
+        accumulator_rule(
+            !named[place + 1..].iter().any(hides_the_position),
+            "a contracted axis that shares a dimension of the grid under it states its count",
+        )?;
+    }
+    Ok(())
+}

@@ -1,223 +1,267 @@
 //! The features that a case exercises, so that a sweep can count what really ran.
 
 use tilecheck_interp::model::{
-    Accumulator, Bind, Boundary, Combine, Indexing, Lanes, Load, Map, Op, Operand, Type, Verb,
+    Accumulator, Axis, Bind, Boundary, Combine, Indexing, Lanes, Load, Map, Op, Operand, Type, Verb,
 };
-use tilecheck_interp::plan::layout::Layout;
+use tilecheck_interp::plan::layout::{Coordinate, Layout};
 use tilecheck_interp::plan::level::{Count, Cut, Level, Scope};
+use tilecheck_interp::plan::stage::Stage;
+use tilecheck_interp::plan::table::{Entry, Table};
 use tilecheck_interp::plan::{Form, UnitShare};
 use tilecheck_interp::{Plan, algebra};
 
 /// A feature's name, and whether a case has it.
 pub type Feature = (&'static str, fn(&Plan) -> bool);
 
-fn map(plan: &Plan, test: impl Fn(&Map) -> bool) -> bool {
+/// Every feature. Saved reports name a feature by its place here, so new ones go at the end.
+pub const FEATURES: &[Feature] = &[
+    ("stride", |plan| scales_any_of(plan, &plan.kept)),
+    ("dilation", |plan| scales_any_of(plan, &plan.contracted)),
+    ("padding", |plan| any_map(plan, |map| map.offset.value < 0)),
+    ("positive-offset", |plan| any_map(plan, |map| map.offset.value > 0)),
+    ("divisor", |plan| any_map(plan, |map| map.divides_by() > 1)),
+    ("dynamic-scale", |plan| {
+        any_map(plan, |map| map.terms.iter().any(|term| term.scale.max.is_some()))
+    }),
+    ("dynamic-offset", |plan| any_map(plan, |map| map.offset.dynamic)),
+    ("dynamic-divisor", |plan| {
+        any_map(plan, |map| map.divisor.is_some_and(|divisor| divisor.min.is_some()))
+    }),
+    ("dynamic-extent", |plan| plan.case().space.extents.iter().any(|extent| extent.dynamic)),
+    ("static-kernel", |plan| {
+        !any_map(plan, Map::is_dynamic)
+            && plan.case().space.extents.iter().all(|extent| !extent.dynamic)
+    }),
+    ("disjoint", |plan| any_map(plan, |map| map.disjoint)),
+    ("broadcast-dim", |plan| any_map(plan, |map| map.terms.is_empty())),
+    ("zero", |plan| any_operand(plan, |operand, _| operand.boundary == Some(Boundary::Zero))),
+    ("clamp", |plan| any_operand(plan, |operand, _| operand.boundary == Some(Boundary::Clamp))),
+    ("unchecked", |plan| {
+        any_operand(plan, |operand, _| operand.boundary == Some(Boundary::Unchecked))
+    }),
+    ("derived-boundary", |plan| {
+        any_operand(plan, |operand, layout| operand.boundary.is_none() && !layout.checks.is_empty())
+    }),
+    ("spec-binding", |plan| any_operand(plan, |operand, _| operand.bind == Bind::Spec)),
+    ("dim-order", has_reordered_dimensions),
+    ("space-order", |plan| !plan.kept.is_sorted() || !plan.contracted.is_sorted()),
+    ("level-order", |plan| any_level(plan, |level| !level.named.is_sorted())),
+    ("pitched", |plan| {
+        any_operand(plan, |_, layout| layout.address(layout.cells() - 1) >= layout.cells())
+    }),
+    ("permuted", |plan| {
+        any_operand(plan, |_, layout| {
+            !layout.strides.iter().filter(|&&step| step > 0).rev().is_sorted()
+        })
+    }),
+    ("broadcast-stride", |plan| any_operand(plan, |_, layout| layout.may_alias())),
+    ("longer-buffer", has_longer_buffer),
+    ("storage-tiling", |plan| {
+        any_operand(plan, |_, layout| layout.coordinates.len() < layout.shape.len())
+    }),
+    ("several-contracted", |plan| plan.contracted.len() > 1),
+    ("batch", |plan| {
+        plan.inputs.len() > 1
+            && plan
+                .kept
+                .iter()
+                .any(|axis| plan.inputs.iter().all(|input| input.axes.contains(axis)))
+    }),
+    ("batch-in-leaf", |plan| {
+        plan.kept.iter().rev().skip(2).any(|&axis| plan.partitioning.leaf[axis] > 1)
+    }),
+    ("width-2", |plan| any_operand(plan, |operand, _| operand.width == 2)),
+    ("width-4", |plan| any_operand(plan, |operand, _| operand.width == 4)),
+    ("ragged-output", |plan| plan.kept.iter().any(|&axis| plan.partitioning.overhangs(axis))),
+    ("ragged-sum", |plan| plan.contracted.iter().any(|&axis| plan.partitioning.overhangs(axis))),
+    ("walk", |plan| cuts_by(plan, Scope::Walk, is_stated)),
+    ("walk-every", |plan| cuts_by(plan, Scope::Walk, |count| count == Count::All)),
+    ("units", |plan| cuts_by(plan, Scope::Unit, is_stated)),
+    ("units-distributed", |plan| {
+        any_cut(plan, |_, cut| matches!(cut.count, Count::Distributed(_)))
+    }),
+    ("planes", |plan| cuts_by(plan, Scope::Plane, is_stated)),
+    ("plane-groups", |plan| any_level(plan, |level| matches!(level.scope, Scope::Group(_)))),
+    ("planes-across", |plan| cuts_by(plan, Scope::Plane, is_across)),
+    ("cubes", |plan| any_level(plan, |level| level.scope == Scope::Cube)),
+    ("batches", |plan| any_cut(plan, |_, cut| cut.batch)),
+    ("across", |plan| cuts_by(plan, Scope::Cube, is_across)),
+    ("shared-by", |plan| any_level(plan, |level| level.shared_by.is_some())),
+    ("empty-share", has_empty_share),
+    ("launch-planes", |plan| spans_launch(plan, Scope::Plane)),
+    ("launch-units", |plan| spans_launch(plan, Scope::Unit)),
+    ("ordered", |plan| any_level(plan, Level::swizzles)),
+    ("interleaved", |plan| {
+        any_cut(plan, |_, cut| cut.interleaved && matches!(cut.count, Count::Across(_)))
+    }),
+    ("reversed", |plan| any_cut(plan, |_, cut| cut.reversed)),
+    ("filled-by", |plan| any_level(plan, |level| level.fillers > 0)),
+    ("uneven-nesting", has_uneven_nest),
+    ("range", |plan| plan.case().kernel.ranges.is_some()),
+    ("one-lane", |plan| plan.partitioning.lanes == 1),
+    ("repeated-lanes", |plan| {
+        plan.unit_share == UnitShare::Repeated && plan.partitioning.lanes > 1
+    }),
+    ("plane-lanes", |plan| plan.case().kernel.lanes == Some(Lanes::Plane)),
+    ("plane-fold", |plan| plan.unit_share == UnitShare::Plane),
+    ("group-fold", |plan| plan.unit_share == UnitShare::Group),
+    ("cube-split", |plan| splits(plan, Scope::Cube)),
+    ("plane-split", |plan| splits(plan, Scope::Plane)),
+    ("single-stage", |plan| any_stage(plan, |operand, _| operand.stage == 1)),
+    ("double-stage", |plan| any_stage(plan, |operand, _| operand.stage > 1)),
+    ("compacted-stage", |plan| {
+        any_stage(plan, |_, stage| stage.dims.iter().any(|dim| dim.step > 1))
+    }),
+    ("padded-stage", |plan| any_stage(plan, |operand, _| operand.stage_width.is_some())),
+    ("rational-stage", |plan| {
+        any_stage(plan, |_, stage| stage.dims.iter().any(|dim| dim.map.divisor.is_some()))
+    }),
+    ("workspace", |plan| plan.case().kernel.combine == Combine::Workspace),
+    ("atomic", |plan| plan.case().kernel.combine == Combine::Atomic),
+    ("last-arrival", |plan| plan.case().kernel.combine == Combine::LastArrival),
+    ("relay", |plan| plan.case().kernel.combine == Combine::Relay),
+    ("prior-values", |plan| plan.case().out.values.is_some()),
+    ("coordinate-table", |plan| coordinate_tables(plan).next().is_some()),
+    ("entry-out-of-range", |plan| coordinate_tables(plan).any(has_entry_out_of_range)),
+    ("run-table", |plan| run_tables(plan).next().is_some()),
+    ("empty-run", |plan| run_tables(plan).any(has_empty_run)),
+    ("walk-within", |plan| plan.tables().any(|(_, table)| table.stated.walk_within)),
+    ("sum-prod", |plan| plan.case().op == Op::SumProd),
+    ("min-sum", |plan| plan.case().op == Op::MinSum),
+    ("max-sum", |plan| plan.case().op == Op::MaxSum),
+    ("sum", |plan| plan.case().op == Op::Sum),
+    ("prod", |plan| plan.case().op == Op::Prod),
+    ("min", |plan| plan.case().op == Op::Min),
+    ("max", |plan| plan.case().op == Op::Max),
+    ("copy", |plan| plan.case().op == Op::Copy),
+    ("f16", |plan| has_type(plan, Type::F16)),
+    ("bf16", |plan| has_type(plan, Type::Bf16)),
+    ("tf32", |plan| has_type(plan, Type::Tf32)),
+    ("i32", |plan| has_type(plan, Type::I32)),
+    ("mixed-types", |plan| any_operand(plan, |_, layout| layout.ty != plan.sum_type)),
+    ("memory", |plan| plan.case().kernel.accumulator == Accumulator::Memory),
+    ("registers", |plan| plan.case().kernel.accumulator == Accumulator::Registers),
+    ("cmma", |plan| plan.case().kernel.accumulator == Accumulator::Cmma),
+    ("mma", |plan| plan.case().kernel.accumulator == Accumulator::Mma),
+    ("manual-load", |plan| {
+        plan.case().kernel.accumulator == Accumulator::Mma
+            && plan.case().kernel.mma_io.lhs == Load::Manual
+    }),
+    ("restarting-verb", |plan| plan.verb == Verb::Mm),
+    ("folded-lanes", |plan| matches!(plan.form, Form::Lanes(_) | Form::Lines(_))),
+    ("run-sums", |plan| matches!(plan.form, Form::Runs(_))),
+    ("kept-lanes", |plan| matches!(plan.form, Form::KeptLanes(_))),
+    ("split-edge", |plan| plan.case().kernel.block.split_edge),
+    ("component-fanout", |plan| plan.case().kernel.block.component_fanout),
+    ("over-budget", |plan| {
+        plan.partitioning.leaf.volume(&plan.kept) > plan.case().kernel.block.budget.into()
+    }),
+];
+
+/// Whether the generators draw a feature. An uneven nest breaks an obligation, so only a case that
+/// a person wrote has one.
+pub fn is_drawn(name: &str) -> bool {
+    name != "uneven-nesting"
+}
+
+fn any_map(plan: &Plan, test: impl Fn(&Map) -> bool) -> bool {
     plan.case().operands().any(|(_, operand)| operand.dims.iter().any(&test))
 }
 
-fn operand(plan: &Plan, test: impl Fn(&Operand, &Layout) -> bool) -> bool {
+fn any_operand(plan: &Plan, test: impl Fn(&Operand, &Layout) -> bool) -> bool {
     plan.case().operands().zip(plan.layouts()).any(|((_, operand), layout)| test(operand, layout))
 }
 
-fn level(plan: &Plan, test: impl Fn(&Level) -> bool) -> bool {
+fn any_stage(plan: &Plan, test: impl Fn(&Operand, &Stage) -> bool) -> bool {
+    any_operand(plan, |operand, layout| layout.stage.as_ref().is_some_and(|it| test(operand, it)))
+}
+
+fn any_level(plan: &Plan, test: impl Fn(&Level) -> bool) -> bool {
     plan.levels().iter().any(test)
 }
 
-fn cut(plan: &Plan, test: impl Fn(&Level, &Cut) -> bool) -> bool {
-    level(plan, |level| level.cuts.iter().any(|cut| test(level, cut)))
+fn any_cut(plan: &Plan, test: impl Fn(&Level, &Cut) -> bool) -> bool {
+    any_level(plan, |level| level.cuts.iter().any(|cut| test(level, cut)))
 }
 
-fn typed(plan: &Plan, ty: Type) -> bool {
-    plan.sum_type == ty || operand(plan, |_, layout| layout.ty == ty)
+fn cuts_by(plan: &Plan, scope: Scope, test: fn(Count) -> bool) -> bool {
+    any_cut(plan, |level, cut| level.scope == scope && test(cut.count))
 }
 
-fn scaled(plan: &Plan, summed: bool) -> bool {
-    map(plan, |map| {
-        !map.disjoint
-            && map
-                .terms
-                .iter()
-                .any(|term| term.scale.value > 1 && plan.contracted.contains(&term.axis) == summed)
-    })
+fn is_stated(count: Count) -> bool {
+    matches!(count, Count::Stated(_))
 }
 
-fn staged(
-    plan: &Plan,
-    test: impl Fn(&Operand, &tilecheck_interp::plan::stage::Stage) -> bool,
-) -> bool {
-    operand(plan, |operand, layout| layout.stage.as_ref().is_some_and(|stage| test(operand, stage)))
+fn is_across(count: Count) -> bool {
+    matches!(count, Count::Across(_))
 }
 
-fn entry(
-    plan: &Plan,
-    run: bool,
-    test: impl Fn(&tilecheck_interp::plan::table::Table, &[u32]) -> bool,
-) -> bool {
-    plan.tables().any(|(_, table)| {
-        matches!(table.stated.indexing, Indexing::Run(_)) == run
-            && test(table, &table.stated.entries)
-    })
+fn spans_launch(plan: &Plan, scope: Scope) -> bool {
+    any_level(plan, |level| level.launch_wide.is_some() && level.scope == scope)
 }
 
+/// Whether a level of `scope` splits a sum.
 fn splits(plan: &Plan, scope: Scope) -> bool {
     plan.splits().any(|(depth, _)| plan.levels()[depth].scope == scope)
 }
 
-/// Every feature. There are at most 128, so that a case's set is one number.
-pub const FEATURES: &[Feature] = &[
-    ("stride", |p| scaled(p, false)),
-    ("dilation", |p| scaled(p, true)),
-    ("padding", |p| map(p, |map| map.offset.value < 0)),
-    ("positive-offset", |p| map(p, |map| map.offset.value > 0)),
-    ("divisor", |p| map(p, |map| map.divides_by() > 1)),
-    ("dynamic-scale", |p| map(p, |map| map.terms.iter().any(|term| term.scale.max.is_some()))),
-    ("dynamic-offset", |p| map(p, |map| map.offset.dynamic)),
-    ("dynamic-divisor", |p| map(p, |map| map.divisor.is_some_and(|divisor| divisor.min.is_some()))),
-    ("dynamic-extent", |p| p.case().space.extents.iter().any(|extent| extent.dynamic)),
-    ("static-kernel", |p| {
-        !map(p, Map::is_dynamic) && p.case().space.extents.iter().all(|extent| !extent.dynamic)
-    }),
-    ("disjoint", |p| map(p, |map| map.disjoint)),
-    ("broadcast-dim", |p| map(p, |map| map.terms.is_empty())),
-    ("zero", |p| operand(p, |operand, _| operand.boundary == Some(Boundary::Zero))),
-    ("clamp", |p| operand(p, |operand, _| operand.boundary == Some(Boundary::Clamp))),
-    ("unchecked", |p| operand(p, |operand, _| operand.boundary == Some(Boundary::Unchecked))),
-    ("derived-boundary", |p| {
-        operand(p, |operand, layout| operand.boundary.is_none() && !layout.checks.is_empty())
-    }),
-    ("spec-binding", |p| operand(p, |operand, _| operand.bind == Bind::Spec)),
-    ("dim-order", |p| {
-        operand(p, |o, l| {
-            !algebra::is_gathered(o) && o.dims.len() == l.axes.len() && !algebra::is_direct(o)
-        })
-    }),
-    ("space-order", |p| !p.kept.is_sorted() || !p.contracted.is_sorted()),
-    ("level-order", |p| level(p, |level| !level.named.is_sorted())),
-    ("pitched", |p| operand(p, |_, layout| layout.address(layout.cells() - 1) >= layout.cells())),
-    ("permuted", |p| {
-        operand(p, |_, layout| !layout.strides.iter().filter(|&&step| step > 0).rev().is_sorted())
-    }),
-    ("broadcast-stride", |p| operand(p, |_, layout| layout.may_alias())),
-    ("longer-buffer", |p| {
-        operand(p, |_, l| {
-            l.coordinates.iter().any(|c| {
-                c.indexing.is_none()
-                    && c.map.identity().is_some_and(|axis| c.size > p.extents[axis])
-            })
-        })
-    }),
-    ("storage-tiling", |p| operand(p, |_, layout| layout.coordinates.len() < layout.shape.len())),
-    ("several-contracted", |p| p.contracted.len() > 1),
-    ("batch", |p| {
-        p.inputs.len() > 1
-            && p.kept.iter().any(|axis| p.inputs.iter().all(|input| input.axes.contains(axis)))
-    }),
-    ("batch-in-leaf", |p| p.kept.iter().rev().skip(2).any(|&axis| p.partitioning.leaf[axis] > 1)),
-    ("width-2", |p| operand(p, |operand, _| operand.width == 2)),
-    ("width-4", |p| operand(p, |operand, _| operand.width == 4)),
-    ("ragged-output", |p| p.kept.iter().any(|&axis| p.partitioning.overhangs(axis))),
-    ("ragged-sum", |p| p.contracted.iter().any(|&axis| p.partitioning.overhangs(axis))),
-    ("walk", |p| {
-        cut(p, |level, cut| level.scope == Scope::Walk && matches!(cut.count, Count::Stated(_)))
-    }),
-    ("walk-every", |p| cut(p, |level, cut| level.scope == Scope::Walk && cut.count == Count::All)),
-    ("units", |p| {
-        cut(p, |level, cut| level.scope == Scope::Unit && matches!(cut.count, Count::Stated(_)))
-    }),
-    ("units-distributed", |p| cut(p, |_, cut| matches!(cut.count, Count::Distributed(_)))),
-    ("planes", |p| {
-        cut(p, |level, cut| level.scope == Scope::Plane && matches!(cut.count, Count::Stated(_)))
-    }),
-    ("plane-groups", |p| level(p, |level| matches!(level.scope, Scope::Group(_)))),
-    ("planes-across", |p| {
-        cut(p, |level, cut| level.scope == Scope::Plane && matches!(cut.count, Count::Across(_)))
-    }),
-    ("cubes", |p| level(p, |level| level.scope == Scope::Cube)),
-    ("batches", |p| cut(p, |_, cut| cut.batch)),
-    ("across", |p| {
-        cut(p, |level, cut| level.scope == Scope::Cube && matches!(cut.count, Count::Across(_)))
-    }),
-    ("shared-by", |p| level(p, |level| level.shared_by.is_some())),
-    ("empty-share", |p| {
-        p.levels().windows(2).any(|pair| {
-            pair[0].shared_by.is_some_and(|shares| shares > pair[0].regions() * pair[1].steps())
-        })
-    }),
-    ("launch-planes", |p| {
-        level(p, |level| level.launch_wide.is_some() && level.scope == Scope::Plane)
-    }),
-    ("launch-units", |p| {
-        level(p, |level| level.launch_wide.is_some() && level.scope == Scope::Unit)
-    }),
-    ("ordered", |p| level(p, Level::swizzles)),
-    ("interleaved", |p| cut(p, |_, cut| cut.interleaved && matches!(cut.count, Count::Across(_)))),
-    ("reversed", |p| cut(p, |_, cut| cut.reversed)),
-    ("filled-by", |p| level(p, |level| level.fillers > 0)),
-    ("uneven-nesting", |p| {
-        (1..p.levels().len())
-            .any(|depth| p.levels()[depth].cuts.iter().any(|cut| nests_unevenly(p, depth, cut)))
-    }),
-    ("range", |p| p.case().kernel.ranges.is_some()),
-    ("one-lane", |p| p.partitioning.lanes == 1),
-    ("repeated-lanes", |p| p.unit_share == UnitShare::Repeated && p.partitioning.lanes > 1),
-    ("plane-lanes", |p| p.case().kernel.lanes == Some(Lanes::Plane)),
-    ("plane-fold", |p| p.unit_share == UnitShare::Plane),
-    ("group-fold", |p| p.unit_share == UnitShare::Group),
-    ("cube-split", |p| splits(p, Scope::Cube)),
-    ("plane-split", |p| splits(p, Scope::Plane)),
-    ("single-stage", |p| staged(p, |operand, _| operand.stage == 1)),
-    ("double-stage", |p| staged(p, |operand, _| operand.stage > 1)),
-    ("compacted-stage", |p| staged(p, |_, stage| stage.dims.iter().any(|dim| dim.step > 1))),
-    ("padded-stage", |p| staged(p, |operand, _| operand.stage_width.is_some())),
-    ("rational-stage", |p| {
-        staged(p, |_, stage| stage.dims.iter().any(|dim| dim.map.divisor.is_some()))
-    }),
-    ("workspace", |p| p.case().kernel.combine == Combine::Workspace),
-    ("atomic", |p| p.case().kernel.combine == Combine::Atomic),
-    ("last-arrival", |p| p.case().kernel.combine == Combine::LastArrival),
-    ("relay", |p| p.case().kernel.combine == Combine::Relay),
-    ("prior-values", |p| p.case().out.values.is_some()),
-    ("coordinate-table", |p| entry(p, false, |_, _| true)),
-    ("entry-out-of-range", |p| {
-        entry(p, false, |table, all| {
-            all.iter()
-                .any(|&start| !table.holds(tilecheck_interp::plan::table::Entry { start, end: 0 }))
-        })
-    }),
-    ("run-table", |p| entry(p, true, |_, _| true)),
-    ("empty-run", |p| {
-        entry(p, true, |_, ends| ends[0] == 0 || ends.windows(2).any(|pair| pair[1] <= pair[0]))
-    }),
-    ("walk-within", |p| p.tables().any(|(_, table)| table.stated.walk_within)),
-    ("sum-prod", |p| p.case().op == Op::SumProd),
-    ("min-sum", |p| p.case().op == Op::MinSum),
-    ("max-sum", |p| p.case().op == Op::MaxSum),
-    ("sum", |p| p.case().op == Op::Sum),
-    ("prod", |p| p.case().op == Op::Prod),
-    ("min", |p| p.case().op == Op::Min),
-    ("max", |p| p.case().op == Op::Max),
-    ("copy", |p| p.case().op == Op::Copy),
-    ("f16", |p| typed(p, Type::F16)),
-    ("bf16", |p| typed(p, Type::Bf16)),
-    ("tf32", |p| typed(p, Type::Tf32)),
-    ("i32", |p| typed(p, Type::I32)),
-    ("mixed-types", |p| operand(p, |_, layout| layout.ty != p.sum_type)),
-    ("memory", |p| p.case().kernel.accumulator == Accumulator::Memory),
-    ("registers", |p| p.case().kernel.accumulator == Accumulator::Registers),
-    ("cmma", |p| p.case().kernel.accumulator == Accumulator::Cmma),
-    ("mma", |p| p.case().kernel.accumulator == Accumulator::Mma),
-    ("manual-load", |p| {
-        p.case().kernel.accumulator == Accumulator::Mma
-            && p.case().kernel.mma_io.lhs == Load::Manual
-    }),
-    ("restarting-verb", |p| p.verb == Verb::Mm),
-    ("folded-lanes", |p| matches!(p.form, Form::Lanes(_) | Form::Lines(_))),
-    ("run-sums", |p| matches!(p.form, Form::Runs(_))),
-    ("kept-lanes", |p| matches!(p.form, Form::KeptLanes(_))),
-    ("split-edge", |p| p.case().kernel.block.split_edge),
-    ("component-fanout", |p| p.case().kernel.block.component_fanout),
-    ("over-budget", |p| p.partitioning.leaf.volume(&p.kept) > p.case().kernel.block.budget.into()),
-];
+fn has_type(plan: &Plan, ty: Type) -> bool {
+    plan.sum_type == ty || any_operand(plan, |_, layout| layout.ty == ty)
+}
+
+/// Whether a window has a coefficient above 1 on one of `axes`.
+fn scales_any_of(plan: &Plan, axes: &[Axis]) -> bool {
+    any_map(plan, |map| {
+        !map.disjoint
+            && map.terms.iter().any(|term| term.scale.value > 1 && axes.contains(&term.axis))
+    })
+}
+
+fn has_reordered_dimensions(plan: &Plan) -> bool {
+    any_operand(plan, |operand, layout| {
+        let has_one_for_each_axis = operand.dims.len() == layout.axes.len();
+        has_one_for_each_axis && !algebra::is_gathered(operand) && !algebra::is_direct(operand)
+    })
+}
+
+fn has_longer_buffer(plan: &Plan) -> bool {
+    let is_longer = |each: &Coordinate| {
+        each.indexing.is_none()
+            && each.map.identity().is_some_and(|axis| each.size > plan.extents[axis])
+    };
+    any_operand(plan, |_, layout| layout.coordinates.iter().any(is_longer))
+}
+
+fn has_empty_share(plan: &Plan) -> bool {
+    plan.levels().windows(2).any(|pair| {
+        pair[0].shared_by.is_some_and(|shares| shares > pair[0].regions() * pair[1].steps())
+    })
+}
+
+fn run_tables(plan: &Plan) -> impl Iterator<Item = &Table> {
+    let tables = plan.tables().map(|(_, table)| table);
+    tables.filter(|table| matches!(table.stated.indexing, Indexing::Run(_)))
+}
+
+fn coordinate_tables(plan: &Plan) -> impl Iterator<Item = &Table> {
+    let tables = plan.tables().map(|(_, table)| table);
+    tables.filter(|table| matches!(table.stated.indexing, Indexing::Coordinate(_)))
+}
+
+fn has_entry_out_of_range(table: &Table) -> bool {
+    table.stated.entries.iter().any(|&start| !table.holds(Entry { start, end: 0 }))
+}
+
+fn has_empty_run(table: &Table) -> bool {
+    let ends = &table.stated.entries;
+    ends[0] == 0 || ends.windows(2).any(|pair| pair[1] <= pair[0])
+}
+
+/// Whether some tile passes the end of the tile that it lies in.
+pub(crate) fn has_uneven_nest(plan: &Plan) -> bool {
+    let mut levels = plan.levels().iter().enumerate();
+    levels.any(|(depth, level)| level.cuts.iter().any(|cut| nests_unevenly(plan, depth, cut)))
+}
 
 /// Whether a cut's last tile passes the end of a tile of a level above.
 pub fn nests_unevenly(plan: &Plan, depth: usize, cut: &Cut) -> bool {

@@ -1,6 +1,6 @@
 //! Draws a whole kernel, step by step, and then launches of it.
 
-use tilecheck_interp::model::{Accumulator, Boundary, Case, Fragment, Op};
+use tilecheck_interp::model::{Accumulator, Case, Fragment, Op};
 use tilecheck_interp::plan::builder;
 use tilecheck_interp::plan::level::Level;
 use tilecheck_interp::point::Point;
@@ -8,13 +8,16 @@ use tilecheck_interp::{Plan, algebra, refusal};
 
 use crate::buffers::{self, Style};
 use crate::{
-    Draw, Family, Target, dynamic, frame, launch, obligation, operands, options, schedule,
+    Aim, Draw, Family, Route, Target, dynamic, frame, launch, obligation, operands, options,
+    schedule,
 };
 
 /// The draws that are made with one set of sticky choices.
 const TRIES: usize = 24;
 /// The sets of sticky choices that are tried before a family is given up.
 const STICKY_SETS: usize = 400;
+/// The draws of a launch, before the one that its kernel was drawn with is used again.
+const LAUNCH_TRIES: usize = 8;
 /// The most terms in a kernel's first launch.
 const TERMS: u64 = 20_000;
 
@@ -34,6 +37,8 @@ pub enum Tier {
 pub struct DrawnKernel {
     /// The family that the kernel was drawn for.
     pub family: Family,
+    /// The route that each launch must take.
+    route: Option<Route>,
     /// The launch that the kernel was drawn with.
     plan: Plan,
     /// The style of each operand's buffer.
@@ -45,12 +50,13 @@ pub struct DrawnKernel {
 }
 
 impl DrawnKernel {
-    /// Draws a kernel of a family. There is none if the device can run none.
-    pub fn draw(family: Family, tier: Tier, target: &Target, draw: &mut Draw) -> Option<Self> {
+    /// Draws a kernel for a family or a route. There is none if the device can run none.
+    pub fn draw(aim: impl Into<Aim>, tier: Tier, target: &Target, draw: &mut Draw) -> Option<Self> {
+        let aim = aim.into();
         for _ in 0..STICKY_SETS {
             draw.renew_sticky();
             for _ in 0..TRIES {
-                if let Some(kernel) = Self::attempt(family, tier, target, draw) {
+                if let Some(kernel) = Self::attempt(aim, tier, target, draw) {
                     return Some(kernel);
                 }
             }
@@ -58,7 +64,8 @@ impl DrawnKernel {
         None
     }
 
-    fn attempt(family: Family, tier: Tier, target: &Target, draw: &mut Draw) -> Option<Self> {
+    fn attempt(aim: Aim, tier: Tier, target: &Target, draw: &mut Draw) -> Option<Self> {
+        let Aim { family, route } = aim;
         let device = &target.capabilities;
         let fragment = fragment(family, target, draw);
         if family == Family::TensorCore && fragment.is_none() {
@@ -92,31 +99,42 @@ impl DrawnKernel {
         options::choose(&mut case, &plan, device, draw);
         launch::windows(&mut case, &plan, draw);
         let has_prior_values = draw.sticky("prior", 10);
-        fill(&mut case, has_prior_values, draw);
+        if has_prior_values {
+            launch::prior_values(&mut case, draw);
+        }
 
         let mut plan = usable(&case, tier, target)?;
+        if !takes(route, &plan) {
+            return None;
+        }
         let parameters = dynamic::parameters(&plan, draw);
         if tier == Tier::Dynamic {
             plan = pass_at_launch(plan, &parameters, target)?;
         }
-        Some(Self { family, plan, styles, grain, has_prior_values })
+        Some(Self { family, route, plan, styles, grain, has_prior_values })
     }
 
-    /// Draws one launch.
+    /// Draws one launch. It meets every obligation, and takes the kernel's route.
     pub fn launch(&self, draw: &mut Draw) -> Case {
+        let mut case = (0..LAUNCH_TRIES)
+            .find_map(|_| self.attempt_launch(draw))
+            .unwrap_or_else(|| self.plan.stated().clone());
+        launch::data(&mut case, draw);
+        case
+    }
+
+    /// Other extents and buffers, unless they break an obligation: a buffer may have been drawn
+    /// longer just where a tile overhangs, or shorter where nothing checks it.
+    fn attempt_launch(&self, draw: &mut Draw) -> Option<Case> {
         let mut case = self.plan.stated().clone();
         dynamic::vary(&mut case, &self.plan, &self.grain, draw);
         buffers::fit(&mut case, &self.styles, draw);
         launch::windows(&mut case, &self.plan, draw);
-        fill(&mut case, self.has_prior_values, draw);
-        // Only where a boundary is unchecked can other extents break an obligation.
-        let unchecked =
-            case.operands().any(|(_, operand)| operand.boundary == Some(Boundary::Unchecked));
-        if unchecked && !Plan::new(&case).is_ok_and(|plan| obligation::met(&plan)) {
-            case = self.plan.stated().clone();
-            fill(&mut case, self.has_prior_values, draw);
+        if self.has_prior_values {
+            launch::prior_values(&mut case, draw);
         }
-        case
+        let plan = Plan::new(&case).ok()?;
+        (obligation::met(&plan) && takes(self.route, &plan)).then_some(case)
     }
 }
 
@@ -132,6 +150,10 @@ pub fn sample(seed: u64, family: Option<Family>) -> Case {
     let family = family.unwrap_or_else(|| target.family(&draw));
     let kernel = DrawnKernel::draw(family, tier, &target, &mut draw);
     kernel.expect("a device with every feature runs every family").launch(&mut draw)
+}
+
+fn takes(route: Option<Route>, plan: &Plan) -> bool {
+    route.is_none_or(|route| route.is_taken_by(plan))
 }
 
 /// The matrix instruction, if the kernel is to use one. A few kernels of every family do.
@@ -160,13 +182,6 @@ fn key_tables(case: &mut Case, levels: &[Level]) {
             let first_cut = levels.iter().find_map(|level| level.cut(*key));
             *positions = first_cut.map_or(space[*key].size, |cut| cut.tile);
         }
-    }
-}
-
-fn fill(case: &mut Case, has_prior_values: bool, draw: &mut Draw) {
-    launch::data(case, draw);
-    if has_prior_values {
-        launch::prior_values(case, draw);
     }
 }
 

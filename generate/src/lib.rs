@@ -5,6 +5,7 @@
 //! feature is chosen apart from the others, so that all of them cross. A draw is repeated until it
 //! meets its author's [obligations](obligation) and the DSL is predicted to accept it.
 
+mod aim;
 mod buffers;
 mod draw;
 mod dynamic;
@@ -24,6 +25,7 @@ mod schedule;
 pub mod shrink;
 mod target;
 
+pub use aim::{Aim, Route};
 pub use draw::Draw;
 pub use family::Family;
 pub use feature_set::FeatureSet;

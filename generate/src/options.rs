@@ -29,9 +29,15 @@ pub(crate) fn choose(case: &mut Case, plan: &Plan, device: &Capabilities, draw: 
             case.kernel.ranges = Some(Ranges { level: walk, windows });
         }
     }
+    let planes_at = plan.partitioning.level_of(Scope::Plane).map(|(depth, _)| depth);
+    let planes_stage = planes_at.is_some_and(|planes| {
+        case.inputs().any(|(_, input)| input.stage_at.is_some_and(|walk| walk > planes))
+    });
     let kernel = &mut case.kernel;
     if kernel.lanes.is_none() && plan.partitioning.level_of(Scope::Unit).is_none() {
-        kernel.lanes = repeated_lanes(plan, device, draw);
+        // A plane that fills a stage of its own must be a whole hardware plane.
+        kernel.lanes =
+            if planes_stage { Some(Lanes::Plane) } else { repeated_lanes(plan, device, draw) };
     }
     if kernel.accumulator.is_promoted() && !kernel.combine.hands_on() && draw.chance(55) {
         kernel.accumulate_at = Some(draw.index(levels.len() + 1));

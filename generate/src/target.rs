@@ -2,7 +2,7 @@
 
 use tilecheck_interp::model::{Accumulator, Capabilities, Fragment, Profile, Type};
 
-use crate::{Draw, Family};
+use crate::{Aim, Draw, Family, Route};
 
 /// What cases are drawn for.
 #[derive(Clone, Debug, Default)]
@@ -21,6 +21,7 @@ impl Target {
         device.atomic_add = device.types.clone();
         device.device_sync = true;
         device.plane_ops = true;
+        device.plane_sync = true;
         device.barriers = true;
         let fragment = |instruction, input, shape| Fragment {
             instruction,
@@ -57,6 +58,20 @@ impl Target {
     /// The families that the device can run.
     pub fn families(&self) -> Vec<Family> {
         Family::ALL.iter().copied().filter(|&family| self.runs(family)).collect()
+    }
+
+    /// What a sweep deals its kernels to, in turn: each family that the device can run, and then
+    /// each route.
+    pub fn aims(&self) -> Vec<Aim> {
+        let device = &self.capabilities;
+        let can_take = |route: &Route| match route {
+            Route::Drain => true,
+            Route::LastArrival => device.device_sync,
+            // A cube waits for its turn in a loop.
+            Route::Relay => device.device_sync && self.arithmetic.loop_limit.is_none(),
+        };
+        let routes = Route::ALL.iter().copied().filter(can_take).map(Aim::from);
+        self.families().into_iter().map(Aim::from).chain(routes).collect()
     }
 
     /// One of the families that the device can run, by weight.

@@ -143,7 +143,12 @@ pub fn check(bytes: &[u8]) -> Result<bool, String> {
     operand.strides =
         input.rarely(2).then(|| operand.dims.iter().map(|_| input.number(0, 30)).collect());
     let case = case_of(space, operand);
-    let valid = tilecheck_interp::refusal::projection::validate(&case.lhs.dims, &case.lhs.logical_axes(), 1).is_ok();
+    let valid = tilecheck_interp::refusal::projection::validate(
+        &case.lhs.dims,
+        &case.lhs.logical_axes(),
+        1,
+    )
+    .is_ok();
     let Some(plan) = Plan::new(&case).ok().filter(|_| valid) else { return Ok(false) };
     windows(&case, &plan)
         .and_then(|()| queries(&case, &plan, &mut input))

@@ -102,12 +102,14 @@ fn combine(
     draw.sticky_pick("combine", &weights)
 }
 
-/// Sometimes cuts the leaf once more, in a chain of its own, by tiles that need not divide it.
+/// Sometimes cuts the leaf once more, in a chain of its own, by tiles that divide it.
 fn second_chain(case: &mut Case, draw: &mut Draw) {
     if let Some((axis, outer_tile)) = draw.one_of(&case.levels[0].leaf)
         && draw.sticky("second chain", 6)
     {
-        let tile = draw.within(1..=outer_tile.max(2));
+        let divisors: Vec<_> =
+            (1..=outer_tile).filter(|&tile| outer_tile.is_multiple_of(tile)).collect();
+        let tile = draw.pick(&divisors);
         case.levels.push(Chain::leaf(&[(axis, tile)]).then(Method::WalkEvery(vec![axis])));
     }
 }

@@ -32,6 +32,8 @@ pub enum Unsupported {
     Fragment(Fragment),
     #[error("the driver silently ends a unit's loops after {0} steps, which this case may pass")]
     LoopLimit(u64),
+    #[error("the device's planes cannot each wait for a stage of their own")]
+    PlaneSync,
 }
 
 /// The bytes of shared memory that a plan's stages take.
@@ -94,6 +96,9 @@ pub fn unsupported(plan: &Plan, device: &Capabilities) -> Option<Unsupported> {
     }
     if plan.unit_share.reduces() && !device.plane_ops {
         return Some(Unsupported::PlaneOps);
+    }
+    if plan.inputs.iter().any(|input| plan.is_staged_by_a_plane(input)) && !device.plane_sync {
+        return Some(Unsupported::PlaneSync);
     }
     if plan.levels().iter().any(|level| level.fillers > 0) && !device.barriers {
         return Some(Unsupported::Barriers);

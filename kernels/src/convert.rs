@@ -1,5 +1,9 @@
-//! From a case's model to the DSL's own values, through its public constructors. They panic on
-//! what the DSL refuses.
+//! From a case's model to the DSL's own values, through its public constructors.
+//!
+//! The constructors panic on what the DSL refuses. The model's enums may grow, and a variant with
+//! no arm here is [`Unserved`]: [`check`] returns that error, and the conversions panic with it.
+
+use std::fmt::Debug;
 
 use cubecl::ir::{ElemType, FloatKind, IntKind};
 use cubecl::tile::launch::BoundaryPolicy;
@@ -8,59 +12,116 @@ use cubecl::tile::space::{CubeOrder, PlaneOrder, UnitCube};
 use cubecl::tile::{self, Axis, Level, Levels, Partitioning, Projection, Space, kind};
 use tilecheck_interp::model::{self, Boundary, Case, Chain, Map, Method, Operand, Type};
 
-/// The element type.
-pub fn element(ty: Type) -> ElemType {
-    match ty {
-        Type::F16 => ElemType::Float(FloatKind::F16),
-        Type::Bf16 => ElemType::Float(FloatKind::BF16),
-        Type::Tf32 => ElemType::Float(FloatKind::TF32),
-        Type::I32 => ElemType::Int(IntKind::I32),
-        _ => ElemType::Float(FloatKind::F32),
+/// A variant of the model that the kernels have no code for.
+#[doc(hidden)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("tilecheck's kernels do not serve the {kind} `{name}`")]
+pub struct Unserved {
+    kind: &'static str,
+    name: String,
+}
+
+impl Unserved {
+    /// The refusal of `variant`, which is a `kind` such as "type" or "combine".
+    pub fn new(kind: &'static str, variant: impl Debug) -> Self {
+        Self { kind, name: format!("{variant:?}") }
     }
 }
 
-/// The axis.
+/// Checks that every type, boundary, table and method of a case has a conversion.
+///
+/// # Panics
+/// If the DSL refuses the case's levels.
+#[doc(hidden)]
+pub fn check(case: &Case) -> Result<(), Unserved> {
+    case.kernel.accumulate_in.map(try_element).transpose()?;
+    for (_, operand) in case.operands() {
+        try_element(operand.element())?;
+        operand.boundary.map(try_policy).transpose()?;
+        operand.index.as_ref().map(|table| try_indexing(table.indexing)).transpose()?;
+    }
+    for chain in &case.levels {
+        try_levels(chain)?;
+    }
+    Ok(())
+}
+
+#[track_caller]
+fn served<T>(converted: Result<T, Unserved>) -> T {
+    converted.unwrap_or_else(|unserved| panic!("{unserved}"))
+}
+
+/// CubeCL's element type for `ty`.
+pub fn element(ty: Type) -> ElemType {
+    served(try_element(ty))
+}
+
+fn try_element(ty: Type) -> Result<ElemType, Unserved> {
+    match ty {
+        Type::F32 => Ok(ElemType::Float(FloatKind::F32)),
+        Type::F16 => Ok(ElemType::Float(FloatKind::F16)),
+        Type::Bf16 => Ok(ElemType::Float(FloatKind::BF16)),
+        Type::Tf32 => Ok(ElemType::Float(FloatKind::TF32)),
+        Type::I32 => Ok(ElemType::Int(IntKind::I32)),
+        other => Err(Unserved::new("type", other)),
+    }
+}
+
+/// The DSL's axis whose label is the axis's position in the space.
 pub fn axis(axis: model::Axis) -> Axis {
     Axis(axis.0)
 }
 
-/// The axes.
+/// [`axis`], for each of a list.
 pub fn axes(axes: &[model::Axis]) -> Vec<Axis> {
     axes.iter().copied().map(axis).collect()
 }
 
-fn counts(counts: &[(model::Axis, u64)]) -> Vec<(Axis, usize)> {
+/// A list of axes, each with a number, as the DSL takes it.
+pub(crate) fn counts(counts: &[(model::Axis, u64)]) -> Vec<(Axis, usize)> {
     counts.iter().map(|&(each, count)| (axis(each), count as usize)).collect()
 }
 
 /// The space, with every extent known.
 pub fn concrete(space: &model::Space) -> Space {
-    Space::new(
-        &space.axes().map(|each| (axis(each), space[each].size as usize)).collect::<Vec<_>>(),
-    )
+    let extents: Vec<_> = space.axes().map(|each| (each, space[each].size)).collect();
+    Space::new(&counts(&extents))
 }
 
-/// The partitioning, over the space as the kernel is compiled for it.
+/// The case's partitioning, over the space as the kernel is compiled for it.
 pub fn partitioning(case: &Case) -> Partitioning {
-    let dynamic: Vec<_> =
-        case.space.axes().filter(|&each| case.space[each].dynamic).map(axis).collect();
-    Partitioning::new(
-        concrete(&case.space).with_dynamic(&dynamic),
-        case.levels.iter().flat_map(levels).collect(),
-    )
+    let dynamic: Vec<_> = case.space.axes().filter(|&each| case.space[each].dynamic).collect();
+    let space = concrete(&case.space).with_dynamic(&axes(&dynamic));
+    Partitioning::new(space, case.levels.iter().flat_map(levels).collect())
 }
 
-fn order(order: model::CubeOrder) -> CubeOrder {
+/// The case's partitioning, with every extent known.
+pub(crate) fn concrete_partitioning(case: &Case) -> Partitioning {
+    Partitioning::new(concrete(&case.space), case.levels.iter().flat_map(levels).collect())
+}
+
+fn try_order(order: model::CubeOrder) -> Result<CubeOrder, Unserved> {
     match order {
-        model::CubeOrder::SwizzleRow(width) => CubeOrder::SwizzleRow(width as usize),
-        model::CubeOrder::SwizzleCol(width) => CubeOrder::SwizzleCol(width as usize),
-        _ => CubeOrder::RowMajor,
+        model::CubeOrder::RowMajor => Ok(CubeOrder::RowMajor),
+        model::CubeOrder::SwizzleRow(width) => Ok(CubeOrder::SwizzleRow(width as usize)),
+        model::CubeOrder::SwizzleCol(width) => Ok(CubeOrder::SwizzleCol(width as usize)),
+        other => Err(Unserved::new("order", other)),
     }
 }
 
 /// A chain's levels, outermost first.
 pub fn levels(chain: &Chain) -> Vec<Level> {
-    let call = |levels: Levels, method: &Method| match *method {
+    served(try_levels(chain))
+}
+
+fn try_levels(chain: &Chain) -> Result<Vec<Level>, Unserved> {
+    let leaf = Levels::leaf(&counts(&chain.leaf));
+    Ok(chain.methods.iter().try_fold(leaf, call)?.build())
+}
+
+/// Calls one method of the DSL's builder.
+fn call(levels: Levels, method: &Method) -> Result<Levels, Unserved> {
+    Ok(match *method {
         Method::Walk(ref stated) => levels.walk(&counts(stated)),
         Method::WalkEvery(ref named) => levels.walk_every(&axes(named)),
         Method::Units(ref stated) => levels.units(&counts(stated)),
@@ -74,7 +135,7 @@ pub fn levels(chain: &Chain) -> Vec<Level> {
         Method::PlanesAcross(each, planes) => levels.planes_across(axis(each), planes as usize),
         Method::Cubes(ref named) => levels.cubes(&axes(named)),
         Method::LaunchPlanes(ref named, ref planes) => {
-            let blocks = PlaneOrder::new(&counts(&planes.block), order(planes.order));
+            let blocks = PlaneOrder::new(&counts(&planes.block), try_order(planes.order)?);
             let planes = planes.cubes_of.map_or(blocks.planes_per_cube(), |planes| planes as usize);
             levels.launch_planes(&axes(named), blocks.cubes_of(planes))
         }
@@ -84,80 +145,88 @@ pub fn levels(chain: &Chain) -> Vec<Level> {
         ),
         Method::Across(each, cubes) => levels.across(axis(each), cubes as usize),
         Method::SharedBy(shares) => levels.shared_by(shares as usize),
-        Method::Ordered(cubes) => levels.ordered(order(cubes)),
+        Method::Ordered(cubes) => levels.ordered(try_order(cubes)?),
         Method::FilledBy(planes) => levels.filled_by(planes as usize),
         Method::Batches(ref named) => levels.batches(&axes(named)),
         Method::Interleaved(each) => levels.interleaved(axis(each)),
         Method::Reversed(each) => levels.reversed(axis(each)),
-        _ => unreachable!("the three crates are released together, so every method is known"),
-    };
-    chain.methods.iter().fold(Levels::leaf(&counts(&chain.leaf)), call).build()
+        ref other => return Err(Unserved::new("method", other)),
+    })
 }
 
-/// One dimension's map.
+/// The map from a point of the space to one dimension of a buffer.
 pub fn map(map: &Map) -> PhysicalAxisMap {
     let scale = |scale: model::Scale| match scale.max {
         Some(max) => Scale::Dynamic { max: max as usize },
         None => Scale::Static(scale.value as usize),
     };
     let terms: Vec<_> = map.terms.iter().map(|term| (axis(term.axis), scale(term.scale))).collect();
-    let sum = match map.disjoint {
-        true => PhysicalAxisMap::disjoint(
-            &terms.iter().map(|&(each, scale)| (each, scale.bound())).collect::<Vec<_>>(),
-        ),
-        false => PhysicalAxisMap::scaled(&terms),
-    };
-    let shifted = sum.shifted(if map.offset.dynamic {
-        Offset::Dynamic
+    let sum = if map.disjoint {
+        let radices: Vec<_> = terms.iter().map(|&(each, scale)| (each, scale.bound())).collect();
+        PhysicalAxisMap::disjoint(&radices)
     } else {
-        Offset::Static(map.offset.value as isize)
-    });
-    match map.divisor.map(|divisor| (divisor.value as usize, divisor.min)) {
+        PhysicalAxisMap::scaled(&terms)
+    };
+    let offset = match map.offset {
+        model::Offset { dynamic: true, .. } => Offset::Dynamic,
+        model::Offset { value, dynamic: false } => Offset::Static(value as isize),
+    };
+    let shifted = sum.shifted(offset);
+    match map.divisor {
         None => shifted,
-        Some((value, None)) => shifted.over(value),
-        Some((_, Some(min))) => shifted.over(Divisor::Dynamic { min: min as usize }),
+        Some(model::Divisor { value, min: None }) => shifted.over(value as usize),
+        Some(model::Divisor { min: Some(min), .. }) => {
+            shifted.over(Divisor::Dynamic { min: min as usize })
+        }
     }
 }
 
-/// An operand's projection.
+/// An operand's logical axes, and the map of each of its dimensions.
 pub fn projection(operand: &Operand) -> Projection {
-    Projection::new(
-        &axes(&operand.logical_axes()),
-        &operand.dims.iter().map(map).collect::<Vec<_>>(),
-    )
+    let maps: Vec<_> = operand.dims.iter().map(map).collect();
+    Projection::new(&axes(&operand.logical_axes()), &maps)
 }
 
-/// The values that an operand's maps are given at launch.
+/// The coefficients and the offsets that an operand's maps are given at launch.
 pub fn runtime_map(operand: &Operand) -> (Vec<u32>, Vec<i32>) {
-    let (mut coefficients, mut offsets) = (Vec::new(), Vec::new());
+    let mut coefficients = Vec::new();
+    let mut offsets = Vec::new();
     for map in &operand.dims {
-        coefficients.extend(
-            map.terms
-                .iter()
-                .filter(|term| term.scale.max.is_some())
-                .map(|term| term.scale.value as u32),
-        );
-        coefficients.extend(
-            map.divisor.filter(|divisor| divisor.min.is_some()).map(|divisor| divisor.value as u32),
-        );
-        offsets.extend(map.offset.dynamic.then_some(map.offset.value as i32));
+        let dynamic = map.terms.iter().filter(|term| term.scale.max.is_some());
+        coefficients.extend(dynamic.map(|term| term.scale.value as u32));
+        if let Some(model::Divisor { value, min: Some(_) }) = map.divisor {
+            coefficients.push(value as u32);
+        }
+        if map.offset.dynamic {
+            offsets.push(map.offset.value as i32);
+        }
     }
     (coefficients, offsets)
 }
 
-/// A stated boundary.
+/// The policy that states `boundary` on every dimension.
 pub fn policy(boundary: Boundary) -> BoundaryPolicy {
+    served(try_policy(boundary))
+}
+
+fn try_policy(boundary: Boundary) -> Result<BoundaryPolicy, Unserved> {
     match boundary {
-        Boundary::Zero => BoundaryPolicy::Every(kind::Boundary::Zero),
-        Boundary::Clamp => BoundaryPolicy::Every(kind::Boundary::Clamp),
-        _ => BoundaryPolicy::Unchecked,
+        Boundary::Zero => Ok(BoundaryPolicy::Every(kind::Boundary::Zero)),
+        Boundary::Clamp => Ok(BoundaryPolicy::Every(kind::Boundary::Clamp)),
+        Boundary::Unchecked => Ok(BoundaryPolicy::Unchecked),
+        other => Err(Unserved::new("boundary", other)),
     }
 }
 
-/// What a table places.
+/// What the entries of an index table place.
 pub fn indexing(indexing: model::Indexing) -> tile::Indexing {
+    served(try_indexing(indexing))
+}
+
+fn try_indexing(indexing: model::Indexing) -> Result<tile::Indexing, Unserved> {
     match indexing {
-        model::Indexing::Run(each) => tile::Indexing::Run(axis(each)),
-        other => tile::Indexing::Coordinate(axis(other.axis())),
+        model::Indexing::Coordinate(each) => Ok(tile::Indexing::Coordinate(axis(each))),
+        model::Indexing::Run(each) => Ok(tile::Indexing::Run(axis(each))),
+        other => Err(Unserved::new("table", other)),
     }
 }

@@ -7,7 +7,8 @@
 pub mod convert;
 mod device;
 mod failure;
-mod general;
+#[doc(hidden)]
+pub mod general;
 pub mod import;
 mod job;
 #[doc(hidden)]

@@ -1,310 +1,336 @@
-//! A case's kernel, written out as the loops that its author would write.
+//! Prints a [`Program`] as the kernel that its author would write.
+//!
+//! Each method here prints what the function of the same name in the general kernels unfolds to.
+//! Nothing is decided here.
 
-use tilecheck_interp::Plan;
-use tilecheck_interp::model::{Accumulator, Combine, Op, Verb};
-use tilecheck_interp::plan::level::Scope;
-use tilecheck_interp::schedule::is_staged;
+use tilecheck_interp::model::Axis;
+use tilecheck_kernels::convert::Unserved;
+use tilecheck_kernels::general::{Destination, Program, Staging, Taking, Work};
 
-pub(super) struct Writer<'a> {
-    plan: &'a Plan,
-    text: String,
-    indent: usize,
+use super::names::Names;
+use super::parameter::{INPUTS, Parameter, is_split};
+use super::settings::{block, instruction, pair, semiring, single};
+use super::source::Source;
+
+/// The variable that holds a region of level `depth`, or a reference to it.
+fn region(depth: usize) -> String {
+    format!("region{depth}")
 }
 
-impl<'a> Writer<'a> {
-    /// The body of the kernel, whose arguments are `lhs`, `rhs`, `out`, `extra`, `counters` and `space`.
-    pub fn body(plan: &'a Plan) -> String {
-        let mut writer = Self { plan, text: String::new(), indent: 1 };
-        plan.inputs
-            .iter()
-            .for_each(|input| writer.line(format!("let {0} = {0}.tile(&space);", input.role)));
-        match plan.case().kernel.combine {
-            Combine::Relay => writer.relay(),
-            Combine::LastArrival => writer.last_arrival(),
-            _ => {
-                writer.line("let sums = out.tile(&space);");
-                writer.enter(0);
-            }
+/// Writes one kernel. The tiles in scope are always called `lhs`, `rhs` and `sums`.
+pub struct KernelWriter<'a> {
+    pub source: &'a mut Source,
+    pub program: &'a Program,
+    pub names: &'a Names,
+    /// The width of the output's lines.
+    pub width: u32,
+    /// The output's axes.
+    pub kept: &'a [Axis],
+}
+
+impl KernelWriter<'_> {
+    pub fn write(mut self, name: &str) -> Result<(), Unserved> {
+        let parameters = Parameter::all(self.program);
+        let generics =
+            match [Parameter::SumType, Parameter::OutType].map(|p| parameters.contains(&p)) {
+                [true, true] => "<Sum: Numeric, Out: Numeric>",
+                [true, false] => "<Sum: Numeric>",
+                [false, true] => "<Out: Numeric>",
+                [false, false] => "",
+            };
+        let inputs = self.inputs().iter().map(|input| format!("{input}: &TileArg<'_>"));
+        let all: Vec<_> = inputs.chain(parameters.iter().map(|each| each.declaration())).collect();
+        self.line("#[cube(launch)]");
+        self.line(format!("fn {name}{generics}({}) {{", all.join(", ")));
+        for input in self.inputs() {
+            self.line(format!("let {input} = {input}.tile(&space);"));
         }
-        writer.text
+        match self.program.destination {
+            Destination::Store | Destination::Atomic => {
+                self.line("let sums = out.tile(&space);");
+                self.enter(0)?;
+            }
+            Destination::Workspace => self.slabs()?,
+            Destination::Relay => self.relay()?,
+            Destination::LastArrival => self.last_arrival()?,
+        }
+        self.line("}");
+        Ok(())
     }
 
     fn line(&mut self, line: impl AsRef<str>) {
-        let line = line.as_ref();
-        self.indent -= usize::from(line.starts_with('}'));
-        self.text += &format!("{}{line}\n", "    ".repeat(self.indent));
-        self.indent += usize::from(line.ends_with('{'));
+        self.source.line(line);
     }
 
-    fn block(&self) -> String {
-        let block = self.plan.case().kernel.block;
-        let settings = [
-            (block.split_edge, ".split_edge()"),
-            (block.component_fanout, ".component_fanout()"),
-            (block.partials, ".partials()"),
-        ];
-        format!(
-            "RegisterBlock::new({}){}",
-            block.budget,
-            settings.iter().filter(|(set, _)| *set).map(|(_, call)| *call).collect::<String>()
-        )
+    fn inputs(&self) -> &'static [&'static str] {
+        if self.program.contracts() { &INPUTS } else { &INPUTS[..1] }
     }
 
-    fn algebra(&self) -> String {
-        match self.plan.case().op {
-            op if op.is_contraction() => {
-                format!("Semiring::{}", op.name().replace('-', "_").to_uppercase())
+    fn slabs(&mut self) -> Result<(), Unserved> {
+        let steps = &self.program.steps;
+        let levels = steps.iter().rposition(is_split).map_or(0, |deepest| deepest + 1);
+        self.line("// Each part of the split sum is stored in a slab of its own.");
+        self.line("let slab = 0usize;");
+        let mut split = 0;
+        for (depth, step) in steps[..levels].iter().enumerate() {
+            self.line(if depth == 0 {
+                "let walk = space.walk();"
+            } else {
+                "let walk = own.walk();"
+            });
+            if depth + 1 < levels {
+                self.line("let own = walk.region(0usize);");
             }
-            op => format!("Monoid::{:?}", op.monoid()),
+            let position = |axis: &cubecl::tile::Axis| {
+                format!("walk.position(comptime!({}))", self.names.axis(Axis(axis.0)))
+            };
+            let mut positions: Vec<_> = step.splits.iter().map(position).collect();
+            if step.shared().is_some() {
+                positions.push(format!("walk.portion({}).run()", next_level(depth)));
+            }
+            for position in positions {
+                self.line(format!("let slab = slab * *parts.index({split}usize) + {position};"));
+                split += 1;
+            }
         }
-    }
-
-    /// Opens an accumulator for the inputs, each narrowed by the call `at`.
-    fn promote(&mut self, at: &str) {
-        let (kernel, block, algebra) = (&self.plan.case().kernel, self.block(), self.algebra());
-        let load = |load| {
-            format!(
-                "ops::matmul::LoadMethod::{}",
-                if load == tilecheck_interp::model::Load::Manual { "Manual" } else { "LoadMatrix" }
-            )
-        };
-        let instruction = match kernel.accumulator {
-            Accumulator::Cmma => "Instruction::Cmma".into(),
-            Accumulator::Mma => {
-                let [lhs, rhs, acc] =
-                    [kernel.mma_io.lhs, kernel.mma_io.rhs, kernel.mma_io.acc].map(load);
-                let io = format!(
-                    "ops::matmul::MmaIo {{ lhs_load_method: {lhs}, rhs_load_method: {rhs}, acc_load_method: {acc} }}"
-                );
-                format!("Instruction::Mma {{ io: {io}, operands: MmaOperands::Plain }}")
-            }
-            _ => format!("Instruction::Registers {{ config: {block} }}"),
-        };
-        self.line("let sink = sums.clone();");
-        self.line(match self.plan.case().op.is_contraction() {
-            true => format!("let sums = sink.accumulator::<Sum>(&lhs{at}, &rhs{at}, comptime!({instruction}), {algebra});"),
-            false => format!("let sums = sink.block_reducer::<Sum>(&lhs{at}, comptime!({block}), {algebra});"),
-        });
-    }
-
-    fn relay(&mut self) {
+        let stacked =
+            self.kept.first().ok_or(Unserved::new("workspace over the axes", self.kept))?;
+        let stacked = self.names.axis(*stacked);
+        let rows = "slab * rows, (slab + 1) * rows";
         self.line(format!(
-            "let relay = extra.relay::<Const<{}>>(&space, counters);",
-            self.plan.out.width
+            "let sums = workspace.tile(&space).within(comptime!({stacked}), {rows});"
         ));
-        ["if !relay.has_turn() {", "terminate!();", "}", "let sums = relay.tile();"]
-            .into_iter()
-            .for_each(|line| self.line(line));
-        if self.plan.promoted_at == Some(0) {
-            self.promote(".at(&space.walk().region(0usize))");
-            self.level(0);
-            self.line("relay.take();");
-            self.line("sums.drained_into(&sink);");
+        self.enter(0)
+    }
+
+    fn relay(&mut self) -> Result<(), Unserved> {
+        self.line(format!("let relay = carry.relay::<Const<{}>>(&space, turns);", self.width));
+        self.source.lines(["if !relay.has_turn() {", "terminate!();", "}"]);
+        self.line("let sums = relay.tile();");
+        if self.program.computes_before_its_turn() {
+            self.line("let own = space.walk().region(0usize);");
+            self.promote(".at(&own)")?;
+            self.enter(0)?;
+            self.source.lines(["relay.take();", "sums.drained_into(&sink);"]);
         } else {
             self.line("relay.take();");
-            self.level(0);
+            self.enter(0)?;
         }
         self.line("relay.pass(&mut out.tile(&space));");
+        Ok(())
     }
 
-    fn last_arrival(&mut self) {
+    fn last_arrival(&mut self) -> Result<(), Unserved> {
         self.line("let mut out = out.tile(&space);");
-        self.share(0);
-        self.line(format!(
-            "let merge = extra.last_arrival::<Const<{}>>(&space, &portion, index, counters);",
-            self.plan.out.width
-        ));
+        self.open_share(0);
+        let merge = format!("slots.last_arrival::<Const<{}>>", self.width);
+        self.line(format!("let merge = {merge}(&space, &portion, index, arrivals);"));
         self.line("let sums = merge.tile();");
-        self.narrow(0, &[]);
-        self.promote("");
-        self.level(1);
-        self.line("merge.hand_on(&sums, &mut out);");
-        self.line("}");
+        self.narrow(0, "&", &[]);
+        self.promote("")?;
+        self.enter(1)?;
+        self.source.lines(["merge.hand_on(&sums, &mut out);", "}"]);
+        Ok(())
     }
 
-    fn enter(&mut self, depth: usize) {
-        let opens = self.plan.promoted_at == Some(depth);
-        if opens {
-            self.promote("");
-        }
-        self.level(depth);
-        if opens {
-            self.drain();
-        }
-    }
-
-    /// The planes that fill stages come last in a cube, and hold no sums.
-    fn drain(&mut self) {
-        let depths = 0..self.plan.levels().len();
-        let fillers: u64 = depths.map(|depth| self.fillers(depth)).sum();
-        if fillers == 0 {
-            return self.line("sums.drained_into(&sink);");
-        }
-        self.line(format!("if UNIT_POS_Y + {fillers} < CUBE_DIM_Y {{"));
-        self.line("sums.drained_into(&sink);");
-        self.line("}");
-    }
-
-    fn fillers(&self, depth: usize) -> u64 {
-        if is_staged(self.plan, depth) { self.plan.levels()[depth].fillers } else { 0 }
-    }
-
-    fn share(&mut self, depth: usize) {
-        let parent = if depth == 0 { "space" } else { "region" };
-        self.line(format!(
-            "let portion = {parent}.walk().portion(comptime!(space.levels()[{}].clone()));",
-            depth + 1
-        ));
-        [
-            "for index in 0..portion.touched() {",
-            "let region = portion.region(index);",
-            "let region = &region;",
-            "let (first, steps) = portion.steps(index);",
-        ]
-        .into_iter()
-        .for_each(|line| self.line(line));
-    }
-
-    /// Narrows the sums, and each input that is not `staged`, to `region`.
-    fn narrow(&mut self, depth: usize, staged: &[usize]) {
-        let handed_on = depth == 0 && super::hands_on(self.plan);
-        let inputs = self
-            .plan
-            .inputs
-            .iter()
-            .enumerate()
-            .filter(|(input, _)| !staged.contains(input))
-            .map(|(_, input)| input.role.name());
-        inputs
-            .chain((!handed_on).then_some("sums"))
-            .for_each(|name| self.line(format!("let {name} = {name}.at(region);")));
-    }
-
-    fn level(&mut self, depth: usize) {
-        let plan = self.plan;
-        let Some(level) = plan.levels().get(depth) else { return self.leaf() };
-        if level.shared_by.is_some() {
-            self.share(depth);
-            self.narrow(depth, &[]);
-            self.enter(depth + 1);
-            return self.line("}");
-        }
-        let within = plan.tables().find(|(_, table)| table.walk() == Some(depth));
-        let walk = match within {
-            Some((input, _)) => format!("region.walk_within(&{})", plan.inputs[input].role),
-            None => format!("{}.walk()", if depth == 0 { "space" } else { "region" }),
+    /// Makes `sums` a promoted accumulator, and `sink` the tile that it was. The call `at`
+    /// narrows the inputs that give the accumulator its shape.
+    fn promote(&mut self, at: &str) -> Result<(), Unserved> {
+        let opened = match (self.program.work, self.program.instruction) {
+            (Work::Contract(ring), Some(with)) => {
+                let with = format!("comptime!({})", instruction(with));
+                format!("accumulator::<Sum>(&lhs{at}, &rhs{at}, {with}, {})", semiring(ring))
+            }
+            (Work::Reduce(monoid), _) => {
+                let block = block(self.program.block);
+                format!("block_reducer::<Sum>(&lhs{at}, comptime!({block}), Monoid::{monoid:?})")
+            }
+            (work @ (Work::Contract(_) | Work::Copy | Work::Cast), _) => {
+                return Err(Unserved::new("promoted accumulator of", work));
+            }
         };
-        let promoted =
-            plan.promoted_at.is_some_and(|opened| opened <= depth) && level.scope == Scope::Walk;
-        let windows =
-            match plan.case().kernel.ranges.as_ref().filter(|ranges| ranges.level == depth) {
-                Some(ranges) => ranges
-                    .windows
-                    .iter()
-                    .map(|(first, steps)| {
-                        format!(".range({first}usize.runtime(), {steps}usize.runtime())")
-                    })
-                    .collect(),
-                None if depth > 0 && plan.levels()[depth - 1].shared_by.is_some() => {
-                    vec![".range(first, steps)".into()]
-                }
-                None if promoted
-                    && level
-                        .cuts
-                        .iter()
-                        .any(|cut| cut.tiles > 1 && plan.kept.contains(&cut.axis)) =>
-                {
-                    vec![".unrolled()".into()]
-                }
-                None => vec![String::new()],
-            };
-        for window in windows {
-            self.line(format!("let walk = {walk}{window};"));
-            match self.fillers(depth) {
-                0 => self.steps(depth),
-                _ => self.roles(depth, &format!("{walk}{window}")),
+        self.line("let sink = sums.clone();");
+        self.line(format!("let sums = sink.{opened};"));
+        Ok(())
+    }
+
+    fn enter(&mut self, depth: usize) -> Result<(), Unserved> {
+        if self.program.opens_at != Some(depth) {
+            return self.cut(depth);
+        }
+        self.promote("")?;
+        self.cut(depth)?;
+        match self.program.computing_planes {
+            None => self.line("sums.drained_into(&sink);"),
+            Some(planes) => {
+                self.line("// The planes that fill stages come last, and hold no sums.");
+                self.line(format!("if UNIT_POS_Y < {planes} {{"));
+                self.source.lines(["sums.drained_into(&sink);", "}"]);
+            }
+        }
+        Ok(())
+    }
+
+    /// The walk of level `depth`, with all of its steps.
+    fn walk(&self, depth: usize) -> String {
+        match (depth.checked_sub(1).map(region), self.program.steps[depth].within) {
+            (None, _) => "space.walk()".into(),
+            (Some(above), None) => format!("{above}.walk()"),
+            (Some(above), Some(input)) => format!("{above}.walk_within(&{})", INPUTS[input]),
+        }
+    }
+
+    fn whole_walk(&self, depth: usize) -> String {
+        let is_unrolled = self.program.steps[depth].taking == Taking::Unrolled;
+        self.walk(depth) + if is_unrolled { ".unrolled()" } else { "" }
+    }
+
+    fn open_share(&mut self, depth: usize) {
+        self.line(format!("let portion = {}.portion({});", self.walk(depth), next_level(depth)));
+        self.line("for index in 0..portion.touched() {");
+        self.line(format!("let {} = portion.region(index);", region(depth)));
+        self.line("let (first, steps) = portion.steps(index);");
+    }
+
+    /// Narrows the sums, and each input that is not `staged`, to the region of level `depth`.
+    /// `borrow` is `&` unless the region's variable is already a reference.
+    fn narrow(&mut self, depth: usize, borrow: &str, staged: &[&str]) {
+        let mut tiles: Vec<_> =
+            self.inputs().iter().filter(|name| !staged.contains(name)).collect();
+        if self.program.narrows_destination(depth) {
+            tiles.push(&"sums");
+        }
+        for tile in tiles {
+            self.line(format!("let {tile} = {tile}.at({borrow}{});", region(depth)));
+        }
+    }
+
+    fn cut(&mut self, depth: usize) -> Result<(), Unserved> {
+        let Some(step) = self.program.steps.get(depth) else {
+            self.leaf();
+            return Ok(());
+        };
+        let window = format!("{}.range(first, steps)", self.walk(depth));
+        match step.taking {
+            Taking::Whole | Taking::Unrolled => self.take(depth, &self.whole_walk(depth), None),
+            Taking::InShare => self.take(depth, &window, Some("first")),
+            Taking::Share(_) => {
+                self.open_share(depth);
+                self.narrow(depth, "&", &[]);
+                self.enter(depth + 1)?;
+                self.line("}");
+                Ok(())
+            }
+            Taking::Windows(windows) => {
+                self.line("#[unroll]");
+                self.line(format!("for window in 0..{windows}usize {{"));
+                self.line("let first = *windows.index(2 * window);");
+                self.line("let steps = *windows.index(2 * window + 1);");
+                self.take(depth, &window, Some("first"))?;
+                self.line("}");
+                Ok(())
             }
         }
     }
 
-    /// A walk whose stages some planes fill and the others consume.
-    fn roles(&mut self, depth: usize, walk: &str) {
-        let each = format!("for region in {walk} {{");
-        [
-            "let mut stages = Stages::smem(&walk, &lhs, &rhs, StageStorage::Strided, 1usize, None);",
-            "match stages.role() {",
-            "stage::Role::Fill => {",
-            &each,
-            "stages.fill(0usize, &region);",
-            "}",
-            "}",
-            "stage::Role::Compute => {",
-            &each,
-            "let region = &region;",
-            "let sums = sums.at(region);",
-            "stages.consume(0usize, |lhs, rhs| {",
-            "let lhs = lhs.clone();",
-            "let rhs = rhs.clone();",
-        ]
-        .into_iter()
-        .for_each(|line| self.line(line));
-        self.enter(depth + 1);
-        ["});", "}", "}", "}"].into_iter().for_each(|line| self.line(line));
+    /// Enters each region of `walk` through its stages. Its first step is `first`, or else 0.
+    fn take(&mut self, depth: usize, walk: &str, first: Option<&str>) -> Result<(), Unserved> {
+        let region = region(depth);
+        let pipelined = format!("stages.pipelined(walk, |slot, {region}| {{");
+        match self.program.steps[depth].staging {
+            Staging::None => {
+                self.line(format!("for {region} in {walk} {{"));
+                self.narrow(depth, "&", &[]);
+                self.enter(depth + 1)?;
+                self.line("}");
+            }
+            Staging::Pair(slots) => {
+                self.line(format!("let walk = {walk};"));
+                self.line(format!("let mut stages = {};", pair(slots)));
+                self.line(pipelined);
+                self.narrow(depth, "", &INPUTS);
+                self.consume("slot.consume(", &INPUTS);
+                self.enter(depth + 1)?;
+                self.source.lines(["});", "});"]);
+            }
+            Staging::Roles(slots) => {
+                let each_region = format!("for {region} in {} {{", self.whole_walk(depth));
+                self.line(format!("let walk = {walk};"));
+                self.line(format!("let mut stages = {};", pair(slots)));
+                self.source.lines([
+                    "match stages.role() {",
+                    "stage::Role::Fill => {",
+                    &each_region,
+                ]);
+                self.line(format!("stages.fill(0usize, &{region});"));
+                self.source.lines(["}", "}", "stage::Role::Compute => {", &each_region]);
+                self.narrow(depth, "&", &INPUTS);
+                self.consume("stages.consume(0usize, ", &INPUTS);
+                self.enter(depth + 1)?;
+                self.source.lines(["});", "}", "}", "}"]);
+            }
+            Staging::Single(stage) => {
+                self.line(format!("let walk = {walk};"));
+                self.line(format!("let mut stages = {};", single(stage)));
+                self.line(pipelined);
+                self.narrow(depth, "", &[INPUTS[stage.input]]);
+                self.consume("slot.consume(", &[INPUTS[stage.input]]);
+                self.enter(depth + 1)?;
+                self.source.lines(["});", "});"]);
+            }
+            Staging::Apart(stage, other) => {
+                self.line(format!("let walk = {walk};"));
+                self.line(format!("let mut stages = {};", single(stage)));
+                self.line(
+                    "// Two pipelines cannot drive one walk, so this one takes a step at a time.",
+                );
+                self.line(format!("let mut other_stages = {};", single(other)));
+                self.line("let mut next = 0usize;");
+                self.source.lines(first.map(|first| format!("next += {first};")));
+                self.line(pipelined);
+                self.line(format!("let one_step = {}.range(next, 1usize);", self.walk(depth)));
+                self.narrow(depth, "", &INPUTS);
+                self.consume("slot.consume(", &[INPUTS[stage.input]]);
+                self.line("other_stages.pipelined(one_step, |other_slot, _region| {");
+                self.consume("other_slot.consume(", &[INPUTS[other.input]]);
+                self.enter(depth + 1)?;
+                self.source.lines(["});", "});", "next += 1;", "});", "});"]);
+            }
+        }
+        Ok(())
     }
 
-    fn steps(&mut self, depth: usize) {
-        let inputs = self.plan.case().inputs().map(|(_, input)| input).enumerate();
-        let (staged, operands): (Vec<_>, Vec<_>) =
-            inputs.filter(|(_, input)| input.stage_at == Some(depth)).unzip();
-        let names = staged
-            .iter()
-            .map(|&input| self.plan.inputs[input].role.name())
-            .collect::<Vec<_>>()
-            .join(", ");
-        let slots = operands.iter().map(|input| input.stage).max().unwrap_or(0);
-        match operands[..] {
-            [] => ["for region in walk {", "let region = &region;"].into_iter().for_each(|line| self.line(line)),
-            [input] => {
-                let width = input.stage_width.map_or("None".into(), |width| format!("comptime!(Some({width}usize))"));
-                self.line(format!("let mut stages = Stages::smem_single_at(&walk, &{names}, StageStorage::Strided, {width}, {slots}usize, None);"));
-            }
-            _ => self.line(format!("let mut stages = Stages::smem(&walk, &lhs, &rhs, StageStorage::Strided, {slots}usize, None);")),
+    /// Opens the closure that ends `call`, in which each of `staged` names its stage's tile.
+    fn consume(&mut self, call: &str, staged: &[&str]) {
+        self.line(format!("{call}|{}| {{", staged.join(", ")));
+        for tile in staged {
+            self.line(format!("let {tile} = {tile}.clone();"));
         }
-        if staged.is_empty() {
-            self.narrow(depth, &staged);
-            self.enter(depth + 1);
-            return self.line("}");
-        }
-        self.line("stages.pipelined(walk, |slot, region| {");
-        self.narrow(depth, &staged);
-        self.line(format!("slot.consume(|{names}| {{"));
-        staged.iter().for_each(|&input| {
-            self.line(format!("let {0} = {0}.clone();", self.plan.inputs[input].role))
-        });
-        self.enter(depth + 1);
-        self.line("});");
-        self.line("});");
     }
 
     fn leaf(&mut self) {
-        let (plan, algebra, continues) = (self.plan, self.algebra(), self.plan.verb == Verb::Mma);
-        let op = plan.case().op;
-        self.line(match op.is_contraction() && plan.promoted_at.is_none() {
-            true => {
-                format!("let mut leaf = sums.accumulating(comptime!({}), {algebra});", self.block())
+        let program = self.program;
+        self.line(match program.contracts_in_memory() {
+            Some(ring) => {
+                let block = block(program.block);
+                format!("let mut leaf = sums.accumulating(comptime!({block}), {});", semiring(ring))
             }
-            false => "let mut leaf = sums.clone();".into(),
+            None => "let mut leaf = sums.clone();".into(),
         });
-        self.line(match op {
-            Op::Copy => format!(
-                "leaf.{}(&lhs);",
-                if plan.copy_casts() { "copy_cast_from" } else { "copy_from" }
-            ),
-            _ if op.is_contraction() => format!("leaf.{}(&lhs, &rhs);", plan.verb),
-            _ => format!(
-                "leaf.{}(&lhs, {algebra});",
-                if continues { "reduce_axis_accumulate" } else { "reduce_axis" }
-            ),
+        self.line(match (program.work, program.continues) {
+            (Work::Contract(_), true) => "leaf.mma(&lhs, &rhs);".into(),
+            (Work::Contract(_), false) => "leaf.mm(&lhs, &rhs);".into(),
+            (Work::Reduce(monoid), true) => {
+                format!("leaf.reduce_axis_accumulate(&lhs, Monoid::{monoid:?});")
+            }
+            (Work::Reduce(monoid), false) => format!("leaf.reduce_axis(&lhs, Monoid::{monoid:?});"),
+            (Work::Copy, _) => "leaf.copy_from(&lhs);".into(),
+            (Work::Cast, _) => "leaf.copy_cast_from(&lhs);".into(),
         });
     }
+}
+
+/// The level below `depth`, whose steps a share is cut from.
+fn next_level(depth: usize) -> String {
+    format!("comptime!(space.levels()[{}].clone())", depth + 1)
 }

@@ -1,23 +1,31 @@
 //! Writes a case as a Rust test that uses cubecl alone, ready for a bug report.
+//!
+//! The kernel is printed from the `Program` that tilecheck's general kernels unfold, so the test
+//! launches what `check` launches. The interpreter gives only the data and the expected output.
 
+mod expected;
 mod kernel;
+mod launch;
+mod names;
+mod parameter;
+mod settings;
+mod source;
+mod support;
 mod values;
 
-use std::fmt::Write;
+use tilecheck_interp::limits::TooLarge;
+use tilecheck_interp::{CaseFile, FileError, Plan, lint, refusal};
+use tilecheck_kernels::convert::Unserved;
+use tilecheck_kernels::general::{Destination, Program, SLAB, Workspace};
+use tilecheck_kernels::{Backend, quietly};
 
-use tilecheck_interp::limits::{self, TooLarge};
-use tilecheck_interp::model::{
-    Bind, Boundary, Combine, DataStyle, Indexing, Lanes, Operand, Role, Tensor,
-};
-use tilecheck_interp::plan::layout::Layout;
-use tilecheck_interp::{CaseFile, FileError, Inputs, Plan, algebra, data, definition, refusal};
-use tilecheck_kernels::Backend;
-
-use crate::judge::Poison;
 use crate::output::commented;
-
-/// The most cells of a buffer that a test lists.
-const CELLS: u64 = 1 << 17;
+use expected::Expected;
+use kernel::KernelWriter;
+use launch::LaunchWriter;
+use names::Names;
+use source::Source;
+use support::{Needs, Support};
 
 /// Why a case cannot be written as a test. Each variant's message describes it.
 #[derive(Debug, thiserror::Error)]
@@ -34,297 +42,167 @@ pub enum ExportError {
     Format(#[from] std::fmt::Error),
 }
 
+impl ExportError {
+    fn unwritten(why: impl std::fmt::Display) -> Self {
+        Self::Unwritten(format!("this case: {why}"))
+    }
+}
+
+/// What a test makes of the DSL refusing its case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnRefusal {
+    /// It passes if the schedule is wrong, since refusing that is a fix, and otherwise fails.
+    PassIfWrong,
+    /// It passes.
+    Pass,
+}
+
 /// The source of a test that launches a case on `backend`, and fails unless it gives the
 /// definition's values. It needs cubecl with its `tile` feature and that backend's.
+///
+/// If [`lint`] finds the schedule wrong, the test also passes when the DSL refuses the case. With
+/// no device that can run it, the test fails with a message that starts `no device:`.
+///
+/// # Errors
+/// If the case is invalid, too large to list, or has no kernel in the DSL.
 pub fn export(file: &CaseFile, backend: Backend) -> Result<String, ExportError> {
-    let mut plan = file.plan()?;
-    if plan.case().inputs().any(|(_, input)| input.values.is_none()) {
-        let mut exact = plan.stated().clone();
-        exact.generate = DataStyle::Exact;
-        plan = Plan::new(&exact).unwrap_or(plan);
-    }
-    writable(&plan)?;
-    let (inputs, case, mut text) = (Inputs::new(&plan)?, plan.case(), String::new());
-    let header: String = file
-        .text()
-        .lines()
-        .take_while(|line| line.starts_with('#'))
-        .map(|line| line.trim_start_matches(['#', ' ']).to_string() + "\n")
-        .collect();
-    let feature = match backend {
-        Backend::Spirv => "vulkan",
-        Backend::Wgsl => "wgpu",
-        other => other.name(),
-    };
-    writeln!(
-        text,
-        "{}// Written by `tilecheck export`. It needs cubecl 0.12.0-pre.1 with the features `tile` and `{feature}`.\n",
-        commented("//", &header)
-    )?;
-    writeln!(text, "use cubecl::prelude::*;\nuse cubecl::tile::*;\n")?;
-    for axis in case.space.axes() {
-        write!(
-            text,
-            "const {}: Axis = Axis({}); {}",
-            values::axis(axis),
-            axis.0,
-            commented("//", plan.name(axis))
-        )?;
-    }
-    let atomic = case.kernel.combine == Combine::Atomic;
-    let inputs_in: String =
-        plan.inputs.iter().map(|input| format!("    {}: &TileArg<'_>,\n", input.role)).collect();
-    let out = if atomic { "launch::AccumulateArg<'_, Out>" } else { "TileArg<'_>" };
-    let extra = if hands_on(&plan) {
-        "    extra: &mut TileArg<'_>,\n    counters: &[Atomic<u32>],\n"
-    } else {
-        ""
-    };
-    writeln!(
-        text,
-        "\n#[cube(launch)]\nfn kernel<Sum: Numeric, Out: Numeric>(\n{inputs_in}    out: &mut {out},\n{extra}    space: Partitioning,"
-    )?;
-    writeln!(
-        text,
-        "    #[define(Sum, Out)] _types: [ElemType; 2],\n) {{\n{}}}\n",
-        kernel::Writer::body(&plan)
-    )?;
-    writeln!(text, "#[test]\nfn gives_the_definition() {{")?;
-    host(&mut text, &plan, &inputs, backend)?;
-    text += "}\n";
-    // Each piece of support comes only if it is used.
-    for (piece, name) in
-        include_str!("support.rs.txt").split("\n\n\n").zip(["Buffer::new(", "dense(", "from_f16("])
-    {
-        if text.contains(name) {
-            writeln!(text, "\n{}", piece.trim_end())?;
-        }
-    }
-    Ok(text)
+    export_with(file, backend, OnRefusal::PassIfWrong)
 }
 
-/// Whether cubes pass partial sums on, through a buffer and counters of their own.
-fn hands_on(plan: &Plan) -> bool {
-    matches!(plan.case().kernel.combine, Combine::Relay | Combine::LastArrival)
-}
-
-fn writable(plan: &Plan) -> Result<(), ExportError> {
-    plan.layouts().try_for_each(|layout| {
-        limits::within(
-            "the cells that a test lists",
-            layout.cells().max(layout.address(layout.cells() - 1)),
-            CELLS,
-        )
-    })?;
-    refusal::no_form(plan).map_err(|why| ExportError::Unwritten(format!("this case: {why}")))?;
-    let stages: Vec<_> =
-        plan.case().inputs().map(|(_, input)| input).filter(|input| input.stage > 0).collect();
-    let lacking = [
-        (
-            plan.case().kernel.combine == Combine::Workspace,
-            "`combine = \"workspace\"`, which is two launches; export each as a case of its own",
-        ),
-        (
-            matches!(stages[..], [a, b] if a.stage_at == b.stage_at && a.stage_width.or(b.stage_width).is_some()),
-            "two stages of one walk, one of them padded",
-        ),
-    ];
-    lacking
-        .into_iter()
-        .find(|(lacks, _)| *lacks)
-        .map_or(Ok(()), |(_, what)| Err(ExportError::Unwritten(what.into())))
-}
-
-fn host(
-    text: &mut String,
-    plan: &Plan,
-    inputs: &Inputs,
+/// [`export`], with a choice of what a refusal means.
+pub fn export_with(
+    file: &CaseFile,
     backend: Backend,
-) -> Result<(), ExportError> {
-    let (case, space) = (plan.case(), &plan.case().space);
-    writeln!(
-        text,
-        "    let client = {};",
-        match backend {
-            Backend::Cpu => "cubecl::Device::cpu().unwrap().client()",
-            Backend::Cuda => "cubecl::Device::cuda(0).unwrap().client()",
-            Backend::Spirv => "cubecl::Device::vulkan(Default::default()).unwrap().client()",
-            _ =>
-                "<cubecl::wgpu::WgpuRuntime<cubecl::wgpu::WgslCompiler> as cubecl::__private::Runtime>::client(&Default::default())",
-        }
-    )?;
-    let dynamic: Vec<_> = space.axes().filter(|&axis| space[axis].dynamic).collect();
-    writeln!(
-        text,
-        "    let space = Space::new({});",
-        values::counts(&space.axes().map(|axis| (axis, space[axis].size)).collect::<Vec<_>>())
-    )?;
-    match &case.levels.iter().map(values::chain).collect::<Vec<_>>()[..] {
-        [chain] => writeln!(text, "    let levels = {chain};"),
-        chains => writeln!(text, "    let levels = [{}].concat();", chains.join(", ")),
-    }?;
-    if hands_on(plan) || matches!(case.kernel.lanes, Some(Lanes::Count(_))) {
-        writeln!(text, "    let concrete = Partitioning::new(space.clone(), levels.clone());")?;
-    }
-    writeln!(
-        text,
-        "    let grid = launch::Grid::{};",
-        match case.kernel.lanes {
-            Some(Lanes::Count(lanes)) => format!(
-                "Stated {{ cube_count: concrete.cube_count(), cube_dim: concrete.cube_dim({lanes}) }}"
-            ),
-            _ => "FromLevels".into(),
-        }
-    )?;
-    writeln!(
-        text,
-        "    let partitioning = Partitioning::new(space.clone().with_dynamic({}), levels);",
-        values::axes(&dynamic)
-    )?;
-    writeln!(
-        text,
-        "    let launcher = Launcher::new(&client, partitioning, &space, grid).unwrap();"
-    )?;
-    let before = data::tabulate(&plan.out, |cell| data::initial(plan, cell));
-    for ((layout, (_, stated)), tensor) in
-        plan.layouts().zip(case.operands()).zip(inputs.tensors().iter().chain([&before]))
-    {
-        operand(text, plan, layout, stated, tensor)?;
-    }
-    let (sum, width) = (values::element(plan.sum_type), plan.out.width);
-    let mut arguments: Vec<_> = plan.layouts().map(|layout| layout.role.to_string()).collect();
-    let extra = match case.kernel.combine {
-        Combine::Relay => {
-            Some((format!("&{:?}", plan.out.shape), "spec.clone()", "relay_counters"))
-        }
-        Combine::LastArrival => Some((
-            "&concrete.arrival_slots(spec.axes())".into(),
-            if plan.kept.iter().all(|&axis| plan.levels()[0].cut(axis).is_some())
-                || plan.out.checks.is_empty()
-            {
-                "TileSpec::direct(spec.axes())"
-            } else {
-                "TileSpec::direct(spec.axes()).boundary(launch::BoundaryPolicy::Every(kind::Boundary::Zero))"
-            },
-            "arrival_counters",
-        )),
-        _ => None,
+    on_refusal: OnRefusal,
+) -> Result<String, ExportError> {
+    let plan = expected::with_exact_data(file.plan()?);
+    expected::affordable(&plan)?;
+    refusal::no_form(&plan).map_err(ExportError::unwritten)?;
+    let may_refuse = match on_refusal {
+        OnRefusal::PassIfWrong => !lint(&plan).diagnoses.is_empty(),
+        OnRefusal::Pass => true,
     };
-    if let Some((shape, spec, counters)) = extra {
-        writeln!(
-            text,
-            "    let extra = TileArgLaunch::new(dense(&client, {shape}, {}, &[]), {sum}, {width}, {spec});",
-            plan.sum_type.size()
-        )?;
-        writeln!(
-            text,
-            "    let zeros = client.create_from_slice(&vec![0; 4 * concrete.{counters}()]);"
-        )?;
-        writeln!(
-            text,
-            "    let counters = unsafe {{ BufferArg::from_raw_parts(zeros, concrete.{counters}()) }};"
-        )?;
-        arguments.extend(["extra".into(), "counters".into()]);
-    }
-    writeln!(text, "\n    let types = [{sum}, {}];", values::element(plan.out.ty))?;
-    writeln!(
-        text,
-        "    kernel::launch(&client, launcher.cube_count(), launcher.cube_dim(), {}, launcher.partitioning_arg(), types);",
-        arguments.join(", ")
-    )?;
-
-    // Cells outside the space keep what they held.
-    let (defined, bounds) =
-        (definition::define(plan, inputs)?, definition::error_bounds(plan, inputs)?);
-    let inside = |cell| {
-        tilecheck_interp::explain::point_of(plan, cell)
-            .is_some_and(|point| plan.holds(&plan.kept, &point))
-    };
-    let expected = data::tabulate(&plan.out, |cell| {
-        if inside(cell) { &defined } else { &before }.words()[cell as usize]
-    });
-    let tolerance = if definition::is_exact(plan, inputs) {
-        0.0
-    } else {
-        bounds.into_iter().filter(|bound| bound.is_finite()).fold(0.0, f64::max)
-    };
-    let decode = match plan.out.ty {
-        tilecheck_interp::model::Type::I32 => "bits as i32 as f64",
-        tilecheck_interp::model::Type::F16 => "from_f16(bits)",
-        tilecheck_interp::model::Type::Bf16 => "f32::from_bits(bits << 16).into()",
-        _ => "f32::from_bits(bits).into()",
-    };
-    writeln!(
-        text,
-        "    out_buffer.expect(&client, {}, {tolerance:?}, |bits| {decode});",
-        values::bits(&expected)
-    )?;
-    Ok(())
+    let test = Test { file, plan: &plan, expected: Expected::new(&plan)?, backend, may_refuse };
+    // A program is made from the DSL's own levels, and the DSL refuses those by panicking.
+    quietly(|| test.write()).map_err(ExportError::unwritten)?.map_err(ExportError::unwritten)
 }
 
-fn operand(
-    text: &mut String,
-    plan: &Plan,
-    layout: &Layout,
-    stated: &Operand,
-    tensor: &Tensor,
-) -> std::fmt::Result {
-    let (role, element, width) = (layout.role, values::element(layout.ty), stated.width);
-    let poison = Poison::Loud.word(plan.case().op, layout.ty).stored(layout.ty);
-    writeln!(
-        text,
-        "\n    let {role}_buffer = Buffer::new(&client, &{:?}, {}, {poison:#x}, {});",
-        layout.shape.iter().zip(&layout.strides).collect::<Vec<_>>(),
-        layout.ty.size(),
-        values::bits(tensor)
-    )?;
-    let derived =
-        layout.checks.iter().flatten().next().copied().filter(|_| stated.bind == Bind::Spec);
-    let boundary = stated.boundary.or(derived).map_or(String::new(), |boundary| match boundary {
-        Boundary::Unchecked => ".boundary(launch::BoundaryPolicy::Unchecked)".into(),
-        checked => format!(".boundary(launch::BoundaryPolicy::Every(kind::Boundary::{checked:?}))"),
-    });
-    writeln!(text, "    let projection = {};", values::projection(stated))?;
-    match stated.bind {
-        Bind::Spec => writeln!(text, "    let spec = TileSpec::new(projection){boundary};"),
-        _ => writeln!(
-            text,
-            "    let spec = launcher.arg({role}_buffer.binding.clone(), {element}).gathered(projection).vectorize({width}){boundary}.build().unwrap().spec;"
-        ),
-    }?;
-    let tensor = format!("{role}_buffer.binding.clone().into_tensor_arg()");
-    if role == Role::Out && plan.case().kernel.combine == Combine::Atomic {
-        return writeln!(
-            text,
-            "    let out = launch::AccumulateArgLaunch::new({tensor}, {width}, spec);"
-        );
+/// How a test opens a backend.
+struct Opening {
+    /// What the test's crate must depend on, besides cubecl's `tile` feature.
+    needs: &'static str,
+    /// An expression that gives a client, or panics.
+    client: &'static str,
+}
+
+impl Opening {
+    fn of(backend: Backend) -> Result<Self, Unserved> {
+        let (needs, client) = match backend {
+            Backend::Cpu => ("its feature `cpu`", "cubecl::Device::cpu().unwrap().client()"),
+            Backend::Cuda => ("its feature `cuda`", "cubecl::Device::cuda(0).unwrap().client()"),
+            Backend::Spirv => (
+                "its feature `vulkan`",
+                "cubecl::Device::vulkan(Default::default()).unwrap().client()",
+            ),
+            Backend::Wgsl => (
+                "its feature `wgpu`",
+                "use cubecl::__private::Runtime;\n\
+                 cubecl::wgpu::WgpuRuntime::<cubecl::wgpu::WgslCompiler>::client(&Default::default())",
+            ),
+            other => return Err(Unserved::new("backend", other)),
+        };
+        Ok(Self { needs, client })
     }
-    let (coefficients, offsets) = algebra::dynamic_terms(&stated.dims);
-    let runtime = if coefficients.len() + offsets.len() > 0 {
-        format!(".runtime_map(vec!{coefficients:?}, vec!{offsets:?})")
-    } else {
-        String::new()
-    };
-    writeln!(
-        text,
-        "    let {role} = TileArgLaunch::new({tensor}, {element}, {width}, spec.clone()){runtime};"
-    )?;
-    let Some(table) = &stated.index else { return Ok(()) };
-    let keys = values::axes(&table.keys.iter().map(|&(key, _)| key).collect::<Vec<_>>());
-    writeln!(
-        text,
-        "    let table = dense(&client, &{:?}, 4, &{:?});",
-        table.shape(&plan.case().space),
-        table.entries
-    )?;
-    writeln!(
-        text,
-        "    let table = TileArgLaunch::new(table, u32::elem_type_native(), 1, TileSpec::direct({keys}));"
-    )?;
-    let kind = if let Indexing::Run(_) = table.indexing { "Run" } else { "Coordinate" };
-    writeln!(
-        text,
-        "    let {role} = {role}.indexed(table, Indexing::{kind}({})).unwrap();",
-        values::axis(table.indexing.axis())
-    )
+}
+
+struct Test<'a> {
+    file: &'a CaseFile,
+    plan: &'a Plan,
+    expected: Expected,
+    backend: Backend,
+    may_refuse: bool,
+}
+
+impl Test<'_> {
+    fn write(&self) -> Result<String, Unserved> {
+        let plan = self.plan;
+        let program = &Program::new(plan.case())?;
+        let has_workspace = program.destination == Destination::Workspace;
+        let workspace = has_workspace.then(|| Workspace::new(plan.case(), program)).transpose()?;
+        let opening = Opening::of(self.backend)?;
+        let names = &Names::new(&plan.case().space);
+        let mut text = Source::default();
+        let source = &mut text;
+        let needs = &mut Needs::default();
+
+        self.heading(source, &opening);
+        self.axes(source, names, has_workspace);
+        source.blank();
+        let width = plan.out.width;
+        let kept = &plan.kept;
+        KernelWriter { source, program, names, width, kept }.write("kernel")?;
+        if let Some(Workspace { reduction: program, .. }) = &workspace {
+            source.blank();
+            KernelWriter { source, program, names, width: 1, kept }.write("reduce_slabs")?;
+        }
+        source.blank();
+        let is_bounded = self.expected.is_bounded();
+        let workspace = workspace.as_ref();
+        LaunchWriter { source, needs, names, plan, program, workspace, is_bounded }.write()?;
+        source.blank();
+        self.test(source, needs, &opening);
+        source.blank();
+        self.expected.write(plan, source);
+        needs.write(source);
+        Ok(text.finish())
+    }
+
+    /// The comments that open the case file, what the test needs, and its imports.
+    fn heading(&self, source: &mut Source, opening: &Opening) {
+        for line in self.file.text().lines().take_while(|line| line.starts_with('#')) {
+            source
+                .verbatim(&commented("//", &format!("{}\n", line.trim_start_matches(['#', ' ']))));
+        }
+        source.line("// Written by `tilecheck export`.");
+        let cubecl = "cubecl 0.12.0-pre.1 with its feature `tile`";
+        source.line(format!("// It needs {cubecl}, and {}.", opening.needs));
+        source.blank();
+        source.lines(["use cubecl::prelude::*;", "use cubecl::tile::*;"]);
+        source.blank();
+    }
+
+    fn axes(&self, source: &mut Source, names: &Names, has_workspace: bool) {
+        for axis in self.plan.case().space.axes().chain(has_workspace.then_some(SLAB)) {
+            let constant = names.axis(axis);
+            if axis != SLAB && !constant.eq_ignore_ascii_case(self.plan.name(axis)) {
+                source.verbatim(&commented("// The axis", self.plan.name(axis)));
+            }
+            source.line(format!("const {constant}: Axis = Axis({});", axis.0));
+        }
+    }
+
+    fn test(&self, source: &mut Source, needs: &mut Needs, opening: &Opening) {
+        source.lines(["#[test]", "fn gives_the_definition() {"]);
+        let missing = format!("no device: `{}` did not open", self.backend);
+        source.line(format!("let client = std::panic::catch_unwind(open).expect({missing:?});"));
+        if self.may_refuse {
+            needs.add(Support::MayRefuse);
+            source.lines([
+                "// To refuse this case is as good a fix as to compute it.",
+                "let buffers = match launched_unless_refused(&client) {",
+                "Ok(buffers) => buffers,",
+                "Err(why) => return println!(\"refused: {why}\"),",
+                "};",
+                "for buffer in buffers {",
+            ]);
+        } else {
+            needs.add(Support::MustLaunch);
+            source.line("for buffer in launched(&client) {");
+        }
+        source.lines(["buffer.check(&client);", "}", "}"]);
+        source.blank();
+        source.line("fn open() -> Client {");
+        source.lines(opening.client.lines());
+        source.line("}");
+    }
 }

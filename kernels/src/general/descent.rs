@@ -7,7 +7,7 @@ use cubecl::prelude::*;
 use cubecl::tile::stage::Role;
 use cubecl::tile::{Partitioning, Region, StageStorage, Stages, Tile, Walk};
 
-use super::program::{Program, Stage, Staging, Step, Work};
+use super::program::{Program, Stage, Staging, Step, Taking, Work};
 
 /// The operands, narrowed to one box. With one input, `rhs` is unused.
 #[derive(CubeType)]
@@ -19,7 +19,7 @@ pub struct Tiles {
 
 /// A box of the space, and what a walk of it is given at launch.
 #[derive(CubeType)]
-pub struct Place {
+pub struct Area {
     /// The box, unless it is the whole space.
     pub region: ComptimeOption<Region>,
     /// The steps that a share owns in it.
@@ -56,15 +56,15 @@ impl Tiles {
     ) -> Tiles {
         let rhs =
             if comptime!(program.contracts()) { self.rhs.at(region) } else { self.rhs.clone() };
-        let destination = if comptime!(depth < program.destination_depth) {
-            self.destination.clone()
-        } else {
+        let destination = if comptime!(program.narrows_destination(depth)) {
             self.destination.at(region)
+        } else {
+            self.destination.clone()
         };
         Tiles::new(&self.lhs.at(region), &rhs, &destination)
     }
 
-    /// The same inputs, with a promoted accumulator for the destination in its place.
+    /// The same inputs, with a promoted accumulator for the destination in its area.
     pub fn promoted<Sum: Numeric>(&self, #[comptime] program: Program) -> Tiles {
         let sums = match comptime!((program.work, program.instruction)) {
             (Work::Contract(semiring), Some(instruction)) => {
@@ -73,16 +73,18 @@ impl Tiles {
             (Work::Reduce(monoid), _) => {
                 self.destination.block_reducer::<Sum>(&self.lhs, comptime!(program.block), monoid)
             }
-            _ => panic!("a copy has no accumulator"),
+            (Work::Contract(_), None) => panic!("a memory accumulator is not promoted"),
+            (Work::Copy, _) => panic!("a copy has no accumulator"),
+            (Work::Cast, _) => panic!("a copy has no accumulator"),
         };
         Tiles::new(&self.lhs, &self.rhs, &sums)
     }
 }
 
 #[cube]
-impl Place {
-    pub fn whole(windows: &Sequence<usize>) -> Place {
-        Place {
+impl Area {
+    pub fn whole(windows: &Sequence<usize>) -> Area {
+        Area {
             region: ComptimeOption::new_None(),
             first: 0usize,
             steps: 0usize,
@@ -90,8 +92,8 @@ impl Place {
         }
     }
 
-    pub fn share(&self, region: &Region, first: usize, steps: usize) -> Place {
-        Place {
+    pub fn share(&self, region: &Region, first: usize, steps: usize) -> Area {
+        Area {
             region: ComptimeOption::new_Some(region.clone()),
             first,
             steps,
@@ -99,14 +101,14 @@ impl Place {
         }
     }
 
-    fn inside(&self, region: &Region) -> Place {
+    fn inside(&self, region: &Region) -> Area {
         self.share(region, 0usize, 0usize)
     }
 
     /// The walk of the next level with all of its steps, unrolled if it must be.
     fn whole_walk(&self, space: &Partitioning, tiles: &Tiles, #[comptime] step: Step) -> Walk {
         let walk = self.walk(space, tiles, comptime!(step.within));
-        if comptime!(step.unrolled) { walk.unrolled() } else { walk }
+        if comptime!(step.taking == Taking::Unrolled) { walk.unrolled() } else { walk }
     }
 
     /// The walk of the next level over this box.
@@ -126,14 +128,14 @@ impl Place {
 #[cube]
 pub fn enter<Sum: Numeric>(
     space: &Partitioning,
-    place: &Place,
+    area: &Area,
     tiles: &Tiles,
     #[comptime] program: Program,
     #[comptime] depth: usize,
 ) {
     if comptime!(program.opens_at == Some(depth)) {
         let promoted = tiles.promoted::<Sum>(comptime!(program.clone()));
-        cut::<Sum>(space, place, &promoted, comptime!(program.clone()), depth);
+        cut::<Sum>(space, area, &promoted, comptime!(program.clone()), depth);
         match comptime!(program.computing_planes) {
             None => promoted.destination.drained_into(&tiles.destination),
             Some(planes) => {
@@ -143,7 +145,7 @@ pub fn enter<Sum: Numeric>(
             }
         }
     } else {
-        cut::<Sum>(space, place, tiles, program, depth);
+        cut::<Sum>(space, area, tiles, program, depth);
     }
 }
 
@@ -151,63 +153,46 @@ pub fn enter<Sum: Numeric>(
 #[cube]
 fn cut<Sum: Numeric>(
     space: &Partitioning,
-    place: &Place,
+    area: &Area,
     tiles: &Tiles,
     #[comptime] program: Program,
     #[comptime] depth: usize,
 ) {
     match comptime!(program.steps.get(depth).cloned()) {
         None => leaf(tiles, program),
-        Some(step) => match comptime!((step.shared.clone(), step.windows)) {
-            (Some(below), _) => {
-                let portion = place.walk(space, tiles, comptime!(None)).portion(below);
+        Some(step) => match comptime!(step.taking.clone()) {
+            Taking::Whole => {
+                let walk = area.whole_walk(space, tiles, step);
+                take::<Sum>(space, area, walk, 0usize, tiles, program, depth);
+            }
+            Taking::Unrolled => {
+                let walk = area.whole_walk(space, tiles, step);
+                take::<Sum>(space, area, walk, 0usize, tiles, program, depth);
+            }
+            Taking::Share(next_level) => {
+                let portion = area.walk(space, tiles, comptime!(None)).portion(next_level);
                 for index in 0..portion.touched() {
                     let region = portion.region(index);
                     let (first, steps) = portion.steps(index);
                     let inner = tiles.at(&region, comptime!(program.clone()), depth);
-                    enter::<Sum>(
-                        space,
-                        &place.share(&region, first, steps),
-                        &inner,
-                        comptime!(program.clone()),
-                        comptime!(depth + 1),
-                    );
+                    let share = area.share(&region, first, steps);
+                    let below = comptime!(depth + 1);
+                    enter::<Sum>(space, &share, &inner, comptime!(program.clone()), below);
                 }
             }
-            (None, Some(windows)) =>
+            Taking::InShare => {
+                let walk = area.walk(space, tiles, comptime!(step.within));
+                let walk = walk.range(area.first, area.steps);
+                take::<Sum>(space, area, walk, area.first, tiles, program, depth);
+            }
+            Taking::Windows(windows) =>
             {
                 #[unroll]
                 for window in 0..windows {
-                    let (first, steps) =
-                        (*place.windows.index(2 * window), *place.windows.index(2 * window + 1));
-                    let walk = place.walk(space, tiles, comptime!(None)).range(first, steps);
-                    take::<Sum>(
-                        space,
-                        place,
-                        walk,
-                        first,
-                        tiles,
-                        comptime!(program.clone()),
-                        depth,
-                    );
-                }
-            }
-            (None, None) => {
-                let walk = place.walk(space, tiles, comptime!(step.within));
-                if comptime!(step.in_share) {
-                    take::<Sum>(
-                        space,
-                        place,
-                        walk.range(place.first, place.steps),
-                        place.first,
-                        tiles,
-                        program,
-                        depth,
-                    );
-                } else if comptime!(step.unrolled) {
-                    take::<Sum>(space, place, walk.unrolled(), 0usize, tiles, program, depth);
-                } else {
-                    take::<Sum>(space, place, walk, 0usize, tiles, program, depth);
+                    let first = *area.windows.index(2 * window);
+                    let steps = *area.windows.index(2 * window + 1);
+                    let walk = area.walk(space, tiles, comptime!(None)).range(first, steps);
+                    take::<Sum>(space, area, walk, first, tiles, comptime!(program.clone()), depth);
                 }
             }
         },
@@ -218,7 +203,7 @@ fn cut<Sum: Numeric>(
 #[cube]
 fn take<Sum: Numeric>(
     space: &Partitioning,
-    place: &Place,
+    area: &Area,
     walk: Walk,
     first: usize,
     tiles: &Tiles,
@@ -231,91 +216,79 @@ fn take<Sum: Numeric>(
         Staging::None => {
             for region in walk {
                 let inner = tiles.at(&region, comptime!(program.clone()), depth);
-                enter::<Sum>(
-                    space,
-                    &place.inside(&region),
-                    &inner,
-                    comptime!(program.clone()),
-                    below,
-                );
+                let inside = area.inside(&region);
+                enter::<Sum>(space, &inside, &inner, comptime!(program.clone()), below);
             }
         }
         Staging::Pair(slots) => {
             let mut stages =
                 Stages::smem(&walk, &tiles.lhs, &tiles.rhs, StageStorage::Strided, slots, None);
-            if comptime!(step.fillers) {
-                match stages.role() {
-                    Role::Fill => {
-                        for region in place.whole_walk(space, tiles, comptime!(step.clone())) {
-                            stages.fill(0usize, &region);
-                        }
-                    }
-                    Role::Compute => {
-                        for region in place.whole_walk(space, tiles, comptime!(step.clone())) {
-                            let inner = tiles.at(&region, comptime!(program.clone()), depth);
-                            stages.consume(0usize, |lhs, rhs| {
-                                let staged = Tiles::new(lhs, rhs, &inner.destination);
-                                enter::<Sum>(
-                                    space,
-                                    &place.inside(&region),
-                                    &staged,
-                                    comptime!(program.clone()),
-                                    below,
-                                );
-                            });
-                        }
+            stages.pipelined(walk, |slot, region| {
+                let inner = tiles.at(region, comptime!(program.clone()), depth);
+                slot.consume(|lhs, rhs| {
+                    let staged = Tiles::new(lhs, rhs, &inner.destination);
+                    let inside = area.inside(region);
+                    enter::<Sum>(space, &inside, &staged, comptime!(program.clone()), below);
+                });
+            });
+        }
+        Staging::Roles(slots) => {
+            let mut stages =
+                Stages::smem(&walk, &tiles.lhs, &tiles.rhs, StageStorage::Strided, slots, None);
+            match stages.role() {
+                Role::Fill => {
+                    for region in area.whole_walk(space, tiles, comptime!(step.clone())) {
+                        stages.fill(0usize, &region);
                     }
                 }
-            } else {
-                stages.pipelined(walk, |slot, region| {
-                    let inner = tiles.at(region, comptime!(program.clone()), depth);
-                    slot.consume(|lhs, rhs| {
-                        let staged = Tiles::new(lhs, rhs, &inner.destination);
-                        enter::<Sum>(
-                            space,
-                            &place.inside(region),
-                            &staged,
-                            comptime!(program.clone()),
-                            below,
-                        );
-                    });
-                });
+                Role::Compute => {
+                    for region in area.whole_walk(space, tiles, comptime!(step.clone())) {
+                        let inner = tiles.at(&region, comptime!(program.clone()), depth);
+                        stages.consume(0usize, |lhs, rhs| {
+                            let staged = Tiles::new(lhs, rhs, &inner.destination);
+                            let inside = area.inside(&region);
+                            enter::<Sum>(
+                                space,
+                                &inside,
+                                &staged,
+                                comptime!(program.clone()),
+                                below,
+                            );
+                        });
+                    }
+                }
             }
         }
-        Staging::Single(stage, None) => {
+        Staging::Single(stage) => {
             let mut stages = single(&walk, tiles, stage);
             stages.pipelined(walk, |slot, region| {
                 let inner = tiles.at(region, comptime!(program.clone()), depth);
                 slot.consume(|tile| {
                     let staged = inner.with_input(comptime!(stage.input), tile);
-                    enter::<Sum>(
-                        space,
-                        &place.inside(region),
-                        &staged,
-                        comptime!(program.clone()),
-                        below,
-                    );
+                    let inside = area.inside(region);
+                    enter::<Sum>(space, &inside, &staged, comptime!(program.clone()), below);
                 });
             });
         }
-        Staging::Single(stage, Some(other)) => {
+        Staging::Apart(stage, other) => {
             let mut stages = single(&walk, tiles, stage);
             // Two pipelines cannot drive one walk, so the other is given one step at a time.
-            let mut own = single(&walk, tiles, comptime!(Stage { depth: 1, ..other }));
+            let mut other_stages = single(&walk, tiles, other);
             let mut next = 0usize;
             next += first;
             stages.pipelined(walk, |slot, region| {
                 let inner = tiles.at(region, comptime!(program.clone()), depth);
                 slot.consume(|tile| {
-                    let one = place.walk(space, tiles, comptime!(step.within)).range(next, 1usize);
-                    own.pipelined(one, |own_slot, _region| {
-                        own_slot.consume(|second| {
+                    let one = area.walk(space, tiles, comptime!(step.within)).range(next, 1usize);
+                    other_stages.pipelined(one, |other_slot, _region| {
+                        other_slot.consume(|other_tile| {
                             let staged = inner
                                 .with_input(comptime!(stage.input), tile)
-                                .with_input(comptime!(other.input), second);
+                                .with_input(comptime!(other.input), other_tile);
+                            let inside = area.inside(region);
                             enter::<Sum>(
                                 space,
-                                &place.inside(region),
+                                &inside,
                                 &staged,
                                 comptime!(program.clone()),
                                 below,
@@ -344,11 +317,9 @@ fn single(walk: &Walk, tiles: &Tiles, #[comptime] stage: Stage) -> Stages<Tile> 
 
 #[cube]
 fn leaf(tiles: &Tiles, #[comptime] program: Program) {
-    let mut sums = match comptime!((program.work, program.instruction)) {
-        (Work::Contract(semiring), None) => {
-            tiles.destination.accumulating(comptime!(program.block), semiring)
-        }
-        _ => tiles.destination.clone(),
+    let mut sums = match comptime!(program.contracts_in_memory()) {
+        Some(semiring) => tiles.destination.accumulating(comptime!(program.block), semiring),
+        None => tiles.destination.clone(),
     };
     match comptime!((program.work, program.continues)) {
         (Work::Contract(_), true) => sums.mma(&tiles.lhs, &tiles.rhs),

@@ -6,9 +6,10 @@ use cubecl::prelude::*;
 use cubecl::tile::launch::AccumulateArg;
 use cubecl::tile::{Axis, Partitioning, TileArg, Walk};
 
-use super::descent::{Place, Tiles, enter};
+use super::descent::{Area, Tiles, enter};
 use super::program::Program;
 
+/// Each result replaces its cell of the output.
 #[cube(launch)]
 pub fn store<Sum: Numeric>(
     lhs: &TileArg<'_>,
@@ -20,9 +21,10 @@ pub fn store<Sum: Numeric>(
     #[define(Sum)] _sum: ElemType,
 ) {
     let tiles = Tiles::new(&lhs.tile(&space), &rhs.tile(&space), &out.tile(&space));
-    enter::<Sum>(&space, &Place::whole(&windows), &tiles, program, 0usize);
+    enter::<Sum>(&space, &Area::whole(&windows), &tiles, program, 0usize);
 }
 
+/// Each result is added to its cell atomically.
 #[cube(launch)]
 pub fn atomic<Sum: Numeric, Out: Numeric>(
     lhs: &TileArg<'_>,
@@ -34,7 +36,7 @@ pub fn atomic<Sum: Numeric, Out: Numeric>(
     #[define(Sum, Out)] _types: [ElemType; 2],
 ) {
     let tiles = Tiles::new(&lhs.tile(&space), &rhs.tile(&space), &out.tile(&space));
-    enter::<Sum>(&space, &Place::whole(&windows), &tiles, program, 0usize);
+    enter::<Sum>(&space, &Area::whole(&windows), &tiles, program, 0usize);
 }
 
 /// Stores each part of a split sum in its own slab: `rows` positions of the workspace along
@@ -52,18 +54,19 @@ pub fn slabs<Sum: Numeric>(
     #[comptime] program: Program,
     #[define(Sum)] _sum: ElemType,
 ) {
-    let mut own = 0usize;
+    let mut number = 0usize;
     if comptime!(!program.steps.is_empty()) {
-        own = slab(space.walk(), 0usize, &parts, comptime!(program.clone()), 0usize, 0usize);
+        number =
+            slab_number(space.walk(), 0usize, &parts, comptime!(program.clone()), 0usize, 0usize);
     }
-    let slab = workspace.tile(&space).within(stacked, own * rows, (own + 1) * rows);
+    let slab = workspace.tile(&space).within(stacked, number * rows, (number + 1) * rows);
     let tiles = Tiles::new(&lhs.tile(&space), &rhs.tile(&space), &slab);
-    enter::<Sum>(&space, &Place::whole(&windows), &tiles, program, 0usize);
+    enter::<Sum>(&space, &Area::whole(&windows), &tiles, program, 0usize);
 }
 
 /// This instance's positions in the splits from level `depth` down, as one number after `above`.
 #[cube]
-fn slab(
+fn slab_number(
     walk: Walk,
     above: usize,
     parts: &Sequence<usize>,
@@ -73,22 +76,24 @@ fn slab(
 ) -> usize {
     let step = comptime!(program.steps[depth].clone());
     let region = walk.region(0usize);
-    let mut own = above;
+    let mut number = above;
     #[unroll]
     for index in 0..comptime!(step.splits.len()) {
-        own = own * *parts.index(split + index) + walk.position(comptime!(step.splits[index]));
+        number =
+            number * *parts.index(split + index) + walk.position(comptime!(step.splits[index]));
     }
-    if comptime!(step.shared.is_some()) {
-        own =
-            own * *parts.index(split) + walk.portion(comptime!(step.shared.clone().unwrap())).run();
+    if comptime!(step.shared().is_some()) {
+        number =
+            number * *parts.index(split) + walk.portion(comptime!(step.shared().unwrap())).run();
     }
     if comptime!(depth + 1 < program.steps.len()) {
-        let next = comptime!(split + step.splits.len() + usize::from(step.shared.is_some()));
-        own = slab(region.walk(), own, parts, program, comptime!(depth + 1), next);
+        let next = comptime!(split + step.splits.len() + usize::from(step.shared().is_some()));
+        number = slab_number(region.walk(), number, parts, program, comptime!(depth + 1), next);
     }
-    own
+    number
 }
 
+/// The cubes of a split take turns to add into `carry`, and the last copies it to the output.
 #[cube(launch)]
 pub fn relay<Sum: Numeric>(
     lhs: &TileArg<'_>,
@@ -108,7 +113,7 @@ pub fn relay<Sum: Numeric>(
         terminate!();
     }
     let tiles = Tiles::new(&lhs.tile(&space), &rhs.tile(&space), &relay.tile());
-    if comptime!(program.instruction.is_some() && program.opens_at.is_none()) {
+    if comptime!(program.computes_before_its_turn()) {
         // The accumulator takes its shape from inputs that are narrowed as far as the carry is.
         let narrowed = tiles.at(&space.walk().region(0usize), comptime!(program.clone()), 0usize);
         let promoted = Tiles::new(
@@ -116,17 +121,18 @@ pub fn relay<Sum: Numeric>(
             &tiles.rhs,
             &narrowed.promoted::<Sum>(comptime!(program.clone())).destination,
         );
-        enter::<Sum>(&space, &Place::whole(&windows), &promoted, program, 0usize);
+        enter::<Sum>(&space, &Area::whole(&windows), &promoted, program, 0usize);
         relay.take();
         promoted.destination.drained_into(&tiles.destination);
     } else {
         relay.take();
-        enter::<Sum>(&space, &Place::whole(&windows), &tiles, program, 0usize);
+        enter::<Sum>(&space, &Area::whole(&windows), &tiles, program, 0usize);
     }
     let mut out = out.tile(&space);
     relay.pass(&mut out);
 }
 
+/// Each share leaves its part of a tile in `slots`, and the last to finish adds the parts.
 #[cube(launch)]
 pub fn last_arrival<Sum: Numeric>(
     lhs: &TileArg<'_>,
@@ -141,9 +147,10 @@ pub fn last_arrival<Sum: Numeric>(
     #[define(Sum)] _sum: ElemType,
 ) {
     let size!(Line) = width;
-    let (lhs, rhs) = (lhs.tile(&space), rhs.tile(&space));
+    let lhs = lhs.tile(&space);
+    let rhs = rhs.tile(&space);
     let mut out = out.tile(&space);
-    let portion = space.walk().portion(comptime!(program.steps[0].shared.clone().unwrap()));
+    let portion = space.walk().portion(comptime!(program.steps[0].shared().unwrap()));
     for index in 0..portion.touched() {
         let region = portion.region(index);
         let (first, steps) = portion.steps(index);
@@ -151,8 +158,8 @@ pub fn last_arrival<Sum: Numeric>(
         let tiles =
             Tiles::new(&lhs, &rhs, &merge.tile()).at(&region, comptime!(program.clone()), 0usize);
         let promoted = tiles.promoted::<Sum>(comptime!(program.clone()));
-        let place = Place::whole(&windows).share(&region, first, steps);
-        enter::<Sum>(&space, &place, &promoted, comptime!(program.clone()), 1usize);
+        let area = Area::whole(&windows).share(&region, first, steps);
+        enter::<Sum>(&space, &area, &promoted, comptime!(program.clone()), 1usize);
         merge.hand_on(&promoted.destination, &mut out);
     }
 }

@@ -1,13 +1,11 @@
-//! What the general kernels are told when they are compiled.
+//! Every decision about a case's kernel, made once: what the kernel is told when it is compiled.
 
 use cubecl::tile::ops::matmul::{LoadMethod, MmaIo};
 use cubecl::tile::space::{ComputeScope, Count, Coverage};
-use cubecl::tile::{
-    Axis, Instruction, Level, MmaOperands, Monoid, Partitioning, RegisterBlock, Semiring,
-};
+use cubecl::tile::{Axis, Instruction, Level, MmaOperands, Monoid, RegisterBlock, Semiring, Space};
 use tilecheck_interp::model::{self, Accumulator, Case, Combine, Load, Op, Verb};
 
-use crate::convert;
+use crate::convert::{self, Unserved};
 
 /// What a leaf does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -20,11 +18,23 @@ pub enum Work {
     Cast,
 }
 
+/// Where partial results go. Each variant has a kernel of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Destination {
+    Store,
+    Atomic,
+    Workspace,
+    Relay,
+    LastArrival,
+}
+
 /// One input's stage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Stage {
     pub input: usize,
+    /// The number of its slots.
     pub depth: usize,
+    /// The width that its lines are padded to.
     pub width: Option<usize>,
 }
 
@@ -35,31 +45,45 @@ pub enum Staging {
     None,
     /// Both inputs, in one pipeline of this depth.
     Pair(usize),
-    /// One input in a pipeline, and maybe the other in a slot of its own.
-    Single(Stage, Option<Stage>),
+    /// As `Pair`, but some planes only fill the stage, and the others only consume it.
+    Roles(usize),
+    /// One input, in a pipeline.
+    Single(Stage),
+    /// The first input in a pipeline, and the second in one slot of its own.
+    Apart(Stage, Stage),
+}
+
+/// Which of a level's steps an instance takes.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Taking {
+    /// All that the walk gives it.
+    #[default]
+    Whole,
+    /// The same, unrolled, since each step has a block of the promoted accumulator.
+    Unrolled,
+    /// Its share of the steps of this level and of the given one, which is next.
+    Share(Level),
+    /// Those that its share of the level above owns.
+    InShare,
+    /// This many `range` windows, one after another.
+    Windows(usize),
 }
 
 /// How one level is walked.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Step {
-    /// The level below, if this one is shared.
-    pub shared: Option<Level>,
-    /// Whether the level above is shared.
-    pub in_share: bool,
-    /// The number of `range` windows, if it is taken in windows.
-    pub windows: Option<usize>,
+    pub taking: Taking,
     /// The input that it is walked within.
     pub within: Option<usize>,
-    pub unrolled: bool,
     pub staging: Staging,
-    /// Whether it has planes that only fill its stages.
-    pub fillers: bool,
-    /// The contracted axes that it splits over instances.
+    /// The contracted axes that it splits over the slabs of a workspace.
     pub splits: Vec<Axis>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Program {
+    pub destination: Destination,
+    /// One step for each level, outermost first.
     pub steps: Vec<Step>,
     pub work: Work,
     /// Whether a leaf continues its sum, and does not start it again.
@@ -67,141 +91,263 @@ pub struct Program {
     pub block: RegisterBlock,
     /// The promoted accumulator's instruction.
     pub instruction: Option<Instruction>,
-    /// The depth at which the descent opens and drains it.
+    /// The depth at which the descent opens and drains the accumulator, unless the kernel of the
+    /// destination does so itself.
     pub opens_at: Option<usize>,
-    /// The depth that the destination is already narrowed to.
-    pub destination_depth: usize,
     /// The planes that compute, where others only fill stages.
     pub computing_planes: Option<u32>,
 }
 
-fn instruction(kernel: &model::Kernel, config: RegisterBlock) -> Option<Instruction> {
-    let load =
-        |load| if load == Load::Manual { LoadMethod::Manual } else { LoadMethod::LoadMatrix };
-    let io = MmaIo {
-        lhs_load_method: load(kernel.mma_io.lhs),
-        rhs_load_method: load(kernel.mma_io.rhs),
-        acc_load_method: load(kernel.mma_io.acc),
-    };
+impl Work {
+    fn of(case: &Case, levels: &[Level]) -> Result<Self, Unserved> {
+        Ok(match case.op {
+            Op::SumProd => Self::Contract(Semiring::SUM_PROD),
+            Op::MinSum => Self::Contract(Semiring::MIN_SUM),
+            Op::MaxSum => Self::Contract(Semiring::MAX_SUM),
+            Op::Sum => Self::Reduce(Monoid::Sum),
+            Op::Prod => Self::Reduce(Monoid::Prod),
+            Op::Min => Self::Reduce(Monoid::Min),
+            Op::Max => Self::Reduce(Monoid::Max),
+            Op::Copy => {
+                let whole_cube = levels.iter().map(Level::coverage).all(|coverage| {
+                    matches!(coverage, Coverage::Walk | Coverage::Distribute(ComputeScope::Cube))
+                });
+                let same_type = case.lhs.element() == case.out.element();
+                if whole_cube && same_type { Self::Copy } else { Self::Cast }
+            }
+            other => return Err(Unserved::new("operation", other)),
+        })
+    }
+
+    /// How two partial results combine. The parts of a copy are added.
+    pub fn monoid(self) -> Monoid {
+        match self {
+            Self::Contract(semiring) => semiring.add(),
+            Self::Reduce(monoid) => monoid,
+            Self::Copy | Self::Cast => Monoid::Sum,
+        }
+    }
+}
+
+impl Destination {
+    pub fn of(combine: Combine) -> Result<Self, Unserved> {
+        match combine {
+            Combine::Store => Ok(Self::Store),
+            Combine::Atomic => Ok(Self::Atomic),
+            Combine::Workspace => Ok(Self::Workspace),
+            Combine::Relay => Ok(Self::Relay),
+            Combine::LastArrival => Ok(Self::LastArrival),
+            other => Err(Unserved::new("combine", other)),
+        }
+    }
+
+    /// The depth at which this destination's kernel opens an accumulator itself, if it does.
+    fn own_accumulator(self) -> Option<usize> {
+        match self {
+            Self::Store | Self::Atomic | Self::Workspace => None,
+            Self::Relay => Some(0),
+            Self::LastArrival => Some(1),
+        }
+    }
+
+    /// Whether cubes hand their sums on, through scratch memory and counters.
+    pub fn hands_on(self) -> bool {
+        self.own_accumulator().is_some()
+    }
+}
+
+fn load_method(load: Load) -> Result<LoadMethod, Unserved> {
+    match load {
+        Load::Manual => Ok(LoadMethod::Manual),
+        Load::Matrix => Ok(LoadMethod::LoadMatrix),
+        other => Err(Unserved::new("load", other)),
+    }
+}
+
+fn instruction(
+    kernel: &model::Kernel,
+    config: RegisterBlock,
+) -> Result<Option<Instruction>, Unserved> {
     match kernel.accumulator {
-        Accumulator::Registers => Some(Instruction::Registers { config }),
-        Accumulator::Cmma => Some(Instruction::Cmma),
-        Accumulator::Mma => Some(Instruction::Mma { io, operands: MmaOperands::Plain }),
-        _ => None,
+        Accumulator::Memory => Ok(None),
+        Accumulator::Registers => Ok(Some(Instruction::Registers { config })),
+        Accumulator::Cmma => Ok(Some(Instruction::Cmma)),
+        Accumulator::Mma => {
+            let io = MmaIo {
+                lhs_load_method: load_method(kernel.mma_io.lhs)?,
+                rhs_load_method: load_method(kernel.mma_io.rhs)?,
+                acc_load_method: load_method(kernel.mma_io.acc)?,
+            };
+            Ok(Some(Instruction::Mma { io, operands: MmaOperands::Plain }))
+        }
+        other => Err(Unserved::new("accumulator", other)),
     }
 }
 
-fn work(case: &Case, levels: &[Level]) -> Work {
-    let narrow = |level: &Level| {
-        !matches!(level.coverage(), Coverage::Walk | Coverage::Distribute(ComputeScope::Cube))
-    };
-    match case.op {
-        Op::SumProd => Work::Contract(Semiring::SUM_PROD),
-        Op::MinSum => Work::Contract(Semiring::MIN_SUM),
-        Op::MaxSum => Work::Contract(Semiring::MAX_SUM),
-        Op::Sum => Work::Reduce(Monoid::Sum),
-        Op::Prod => Work::Reduce(Monoid::Prod),
-        Op::Min => Work::Reduce(Monoid::Min),
-        Op::Max => Work::Reduce(Monoid::Max),
-        _ if case.lhs.element() != case.out.element() || levels.iter().any(narrow) => Work::Cast,
-        _ => Work::Copy,
-    }
-}
-
-fn staging(case: &Case, depth: usize) -> Staging {
+fn staging(case: &Case, depth: usize, level: &Level) -> Staging {
     let staged = case.inputs().enumerate().filter(|(_, (_, input))| input.stage_at == Some(depth));
     let mut stages = staged.map(|(input, (_, operand))| Stage {
         input,
         depth: operand.stage as usize,
         width: operand.stage_width.map(|width| width as usize),
     });
-    match (stages.next(), stages.next()) {
-        (Some(a), Some(b))
-            if a.width.or(b.width).is_none()
-                && (a.depth == b.depth || a.depth.min(b.depth) > 1) =>
-        {
-            Staging::Pair(a.depth.max(b.depth))
-        }
-        (Some(a), Some(b)) if b.depth > a.depth => Staging::Single(b, Some(a)),
-        (Some(a), b) => Staging::Single(a, b),
-        (None, _) => Staging::None,
+    let Some(lhs) = stages.next() else { return Staging::None };
+    let Some(rhs) = stages.next() else { return Staging::Single(lhs) };
+    let (deeper, other) = if rhs.depth > lhs.depth { (rhs, lhs) } else { (lhs, rhs) };
+    let padded = lhs.width.is_some() || rhs.width.is_some();
+    if padded || (other.depth == 1 && deeper.depth > 1) {
+        Staging::Apart(deeper, Stage { depth: 1, ..other })
+    } else if level.fillers() > 0 {
+        Staging::Roles(deeper.depth)
+    } else {
+        Staging::Pair(deeper.depth)
     }
 }
 
+/// Which steps of level `depth` are taken, in a box whose extents are `handed`.
+fn taking(case: &Case, levels: &[Level], depth: usize, handed: &Space) -> Taking {
+    let level = &levels[depth];
+    if level.shared_by().is_some() {
+        return Taking::Share(levels[depth + 1].clone());
+    }
+    if let Some(ranges) = case.kernel.ranges.as_ref().filter(|ranges| ranges.level == depth) {
+        return Taking::Windows(ranges.windows.len());
+    }
+    if depth > 0 && levels[depth - 1].shared_by().is_some() {
+        return Taking::InShare;
+    }
+    let has_several_tiles = |axis: Axis| match level.count(axis) {
+        Some(Count::Stated(count)) => count > 1,
+        Some(Count::All | Count::AllAcross(_) | Count::Distributed(_)) | None => {
+            level.tile(axis).is_some_and(|tile| tile < handed.extent(axis))
+        }
+    };
+    let promoted = case.kernel.accumulate_at.is_some_and(|opened| opened <= depth);
+    let kept = convert::axes(&case.out.logical_axes());
+    if level.coverage() == Coverage::Walk && promoted && kept.into_iter().any(has_several_tiles) {
+        Taking::Unrolled
+    } else {
+        Taking::Whole
+    }
+}
+
+/// The contracted axes that `level` deals to instances which cannot fold their parts together.
+fn splits(case: &Case, level: &Level, handed: &Space) -> Vec<Axis> {
+    if level.coverage() == Coverage::Distribute(ComputeScope::Unit) && !level.spans_launch() {
+        return Vec::new();
+    }
+    let kept = convert::axes(&case.out.logical_axes());
+    handed.axes().filter(|axis| level.distributes(*axis) && !kept.contains(axis)).collect()
+}
+
+fn steps(case: &Case, levels: &[Level], destination: Destination) -> Vec<Step> {
+    let mut steps = Vec::new();
+    let mut handed = convert::concrete(&case.space);
+    for (depth, level) in levels.iter().enumerate() {
+        let has_slabs = destination == Destination::Workspace;
+        steps.push(Step {
+            taking: taking(case, levels, depth, &handed),
+            within: None,
+            staging: staging(case, depth, level),
+            splits: if has_slabs { splits(case, level, &handed) } else { Vec::new() },
+        });
+        handed = level.child(&handed);
+    }
+    // The walk just below the level that cuts a table's keys may be made within its input.
+    for (input, (_, operand)) in case.inputs().enumerate() {
+        let Some(table) = operand.index.as_ref().filter(|table| table.walk_within) else {
+            continue;
+        };
+        let cuts_a_key = |level: &Level| {
+            table.keys.iter().any(|&(key, _)| level.tile(convert::axis(key)).is_some())
+        };
+        if let Some(depth) = levels.iter().position(cuts_a_key) {
+            steps[depth + 1].within = Some(input);
+        }
+    }
+    steps
+}
+
 impl Program {
-    pub fn new(case: &Case, partitioning: &Partitioning) -> Self {
-        let (kernel, levels) = (&case.kernel, partitioning.levels());
+    /// The program of a case whose defaults are explicit.
+    ///
+    /// # Panics
+    /// If the DSL refuses the case's levels.
+    pub fn new(case: &Case) -> Result<Self, Unserved> {
+        convert::check(case)?;
+        let kernel = &case.kernel;
+        let partitioning = convert::partitioning(case);
+        let levels = partitioning.levels();
+        let destination = Destination::of(kernel.combine)?;
+        let steps = steps(case, levels, destination);
+
         let model::RegisterBlock { budget, split_edge, component_fanout, partials, .. } =
             kernel.block;
         let block =
             RegisterBlock { budget: budget as usize, split_edge, component_fanout, partials };
-        let kept = convert::axes(&case.out.logical_axes());
-        let mut steps = vec![Step::default(); levels.len()];
-        let mut handed = convert::concrete(&case.space);
-        for (depth, (step, level)) in steps.iter_mut().zip(levels).enumerate() {
-            let walks = level.coverage() == Coverage::Walk;
-            let cuts = |&axis: &Axis| match (level.count(axis), level.tile(axis)) {
-                (Some(Count::Stated(count)), _) => count > 1,
-                (_, tile) => tile.is_some_and(|tile| tile < handed.extent(axis)),
-            };
-            step.shared = level.shared_by().map(|_| levels[depth + 1].clone());
-            step.in_share = depth > 0 && levels[depth - 1].shared_by().is_some();
-            step.windows = kernel
-                .ranges
-                .as_ref()
-                .filter(|ranges| ranges.level == depth)
-                .map(|ranges| ranges.windows.len());
-            step.unrolled = walks
-                && kernel.accumulate_at.is_some_and(|opened| opened <= depth)
-                && kept.iter().any(cuts);
-            step.staging = staging(case, depth);
-            step.fillers = level.fillers() > 0 && step.staging != Staging::None;
-            let wide = level.spans_launch()
-                || level.coverage() != Coverage::Distribute(ComputeScope::Unit);
-            if wide && kernel.combine == Combine::Workspace {
-                step.splits = handed
-                    .axes()
-                    .filter(|axis| level.distributes(*axis) && !kept.contains(axis))
-                    .collect();
-            }
-            handed = level.child(&handed);
-        }
-        for (input, (_, operand)) in case.inputs().enumerate() {
-            let Some(table) = operand.index.as_ref().filter(|table| table.walk_within) else {
-                continue;
-            };
-            let keyed = |level: &Level| {
-                table.keys.iter().any(|&(key, _)| level.tile(convert::axis(key)).is_some())
-            };
-            levels
-                .iter()
-                .position(keyed)
-                .into_iter()
-                .for_each(|depth| steps[depth + 1].within = Some(input));
-        }
-        let idle: usize = steps
-            .iter()
-            .zip(levels)
-            .filter(|(step, _)| step.fillers)
-            .map(|(_, level)| level.fillers())
-            .sum();
-        let handed_on = matches!(kernel.combine, Combine::Relay | Combine::LastArrival);
-        Self {
-            steps,
-            work: work(case, levels),
-            continues: kernel.verb == Some(Verb::Mma),
+        let continues = match kernel.verb {
+            Some(Verb::Mma) => true,
+            Some(Verb::Mm) | None => false,
+            Some(other) => return Err(Unserved::new("verb", other)),
+        };
+        let in_the_descent =
+            |depth: &usize| destination.own_accumulator().is_none_or(|own| *depth > own);
+        let staged = levels.iter().zip(&steps).filter(|(_, step)| step.staging != Staging::None);
+        let fillers: usize = staged.map(|(level, _)| level.fillers()).sum();
+        Ok(Self {
+            destination,
+            work: Work::of(case, levels)?,
+            continues,
             block,
-            instruction: instruction(kernel, block),
-            opens_at: kernel.accumulate_at.filter(|&depth| {
-                !handed_on || depth > usize::from(kernel.combine == Combine::LastArrival)
-            }),
-            destination_depth: usize::from(handed_on),
-            computing_planes: (idle > 0).then(|| partitioning.planes_per_cube() - idle as u32),
+            instruction: instruction(kernel, block)?,
+            opens_at: kernel.accumulate_at.filter(in_the_descent),
+            computing_planes: (fillers > 0)
+                .then(|| partitioning.planes_per_cube() - fillers as u32),
+            steps,
+        })
+    }
+
+    /// The program of one level whose leaf folds its input in place.
+    pub(super) fn reduction(monoid: Monoid, continues: bool) -> Self {
+        Self {
+            destination: Destination::Store,
+            steps: vec![Step::default()],
+            work: Work::Reduce(monoid),
+            continues,
+            block: RegisterBlock::new(1),
+            instruction: None,
+            opens_at: None,
+            computing_planes: None,
         }
     }
 
     /// Whether the leaf has a second input.
     pub fn contracts(&self) -> bool {
         matches!(self.work, Work::Contract(_))
+    }
+
+    /// The semiring of a contraction that adds in the destination's own cells.
+    pub fn contracts_in_memory(&self) -> Option<Semiring> {
+        match self.work {
+            Work::Contract(semiring) if self.instruction.is_none() => Some(semiring),
+            Work::Contract(_) | Work::Reduce(_) | Work::Copy | Work::Cast => None,
+        }
+    }
+
+    /// Whether level `depth` narrows the destination. A carry or a slot is already one cube's box.
+    pub fn narrows_destination(&self, depth: usize) -> bool {
+        depth > 0 || !self.destination.hands_on()
+    }
+
+    /// Whether a relay's cube computes its part in an accumulator before it waits for its turn.
+    pub fn computes_before_its_turn(&self) -> bool {
+        self.instruction.is_some() && self.opens_at.is_none()
+    }
+}
+
+impl Step {
+    /// The next level, if this one is shared.
+    pub fn shared(&self) -> Option<Level> {
+        if let Taking::Share(below) = &self.taking { Some(below.clone()) } else { None }
     }
 }

@@ -2,43 +2,99 @@
 
 use cubecl::prelude::*;
 use cubecl::tile::space::Count;
-use cubecl::tile::{Axis, Levels, Monoid, Partitioning, Space, TileSpec};
-use tilecheck_interp::model::{Case, Lanes};
+use cubecl::tile::{Monoid, Partitioning, Space, TileSpec};
+use tilecheck_interp::model::{Axis, Case, Chain, Method, Type, Word};
 
-use super::bind::Binder;
+use super::bind::{Binder, Grid};
 use super::entry;
-use super::program::{Program, Step, Work};
-use crate::{Buffer, Failure, convert};
+use super::program::Program;
+use super::scratch::sum_type;
+use crate::convert::{self, Unserved};
+use crate::{Buffer, Failure};
 
 /// The axis along the slabs, which no case has.
-const SLAB: Axis = Axis(u8::MAX);
+pub const SLAB: Axis = Axis(u8::MAX);
 
 pub struct Workspace {
     /// The number of parts of each split, outermost first.
     pub parts: Vec<usize>,
+    /// The output's axes.
     pub kept: Vec<Axis>,
     /// The extents of a slab, whose rows are whole lines.
     pub slab: Vec<usize>,
+    /// What it holds before the first launch, if that launch adds to it in place.
+    pub fill: Option<Word>,
+    /// The space of the second launch: the output's axes, and then [`SLAB`].
+    pub extents: Vec<(Axis, u64)>,
+    /// The axes of that space whose extents are passed at launch.
+    pub dynamic: Vec<Axis>,
+    /// The levels of the second launch: one cube for each cell.
+    pub levels: Chain,
+    /// The program of the second launch.
+    pub reduction: Program,
+}
+
+/// The value that `monoid` leaves any other unchanged by, as the DSL has it: finite for a float.
+fn identity(monoid: Monoid, ty: Type) -> Result<Word, Unserved> {
+    let [zero, one, least, greatest] = match ty {
+        Type::I32 => [0, 1, i32::MIN, i32::MAX].map(Word::from_i32),
+        Type::F32 | Type::Tf32 => float_identities(f32::MAX),
+        Type::F16 => float_identities(half::f16::MAX.into()),
+        Type::Bf16 => float_identities(half::bf16::MAX.into()),
+        other => return Err(Unserved::new("type", other)),
+    };
+    Ok(match monoid {
+        Monoid::Sum => zero,
+        Monoid::Prod => one,
+        Monoid::Max => least,
+        Monoid::Min => greatest,
+    })
+}
+
+fn float_identities(greatest: f32) -> [Word; 4] {
+    [0.0, 1.0, -greatest, greatest].map(Word::from_f32)
+}
+
+/// The number of parts of each split of a sum, outermost first.
+fn parts(case: &Case, program: &Program) -> Vec<usize> {
+    let mut handed = convert::concrete(&case.space);
+    let mut parts = Vec::new();
+    for (level, step) in convert::partitioning(case).levels().iter().zip(&program.steps) {
+        for &axis in &step.splits {
+            parts.push(match level.count(axis) {
+                Some(Count::Stated(parts) | Count::AllAcross(parts)) => parts,
+                Some(Count::All | Count::Distributed(_)) | None => {
+                    handed.extent(axis).div_ceil(level.tile(axis).unwrap_or(1))
+                }
+            });
+        }
+        parts.extend(level.shared_by());
+        handed = level.child(&handed);
+    }
+    parts
 }
 
 impl Workspace {
-    pub fn new(case: &Case, partitioning: &Partitioning, program: &Program) -> Self {
-        let mut handed = convert::concrete(&case.space);
-        let kept = convert::axes(&case.out.logical_axes());
-        let mut slab: Vec<_> = kept.iter().map(|&axis| handed.extent(axis)).collect();
-        slab.last_mut()
-            .into_iter()
-            .for_each(|row| *row = row.next_multiple_of(case.out.width as usize));
-        let mut parts = Vec::new();
-        for (level, step) in partitioning.levels().iter().zip(&program.steps) {
-            parts.extend(step.splits.iter().map(|&axis| match level.count(axis) {
-                Some(Count::Stated(parts) | Count::AllAcross(parts)) => parts,
-                _ => handed.extent(axis).div_ceil(level.tile(axis).unwrap_or(1)),
-            }));
-            parts.extend(level.shared_by());
-            handed = level.child(&handed);
+    /// The workspace that the kernel of `program` stores into.
+    pub fn new(case: &Case, program: &Program) -> Result<Self, Unserved> {
+        let kept = case.out.logical_axes();
+        let mut slab: Vec<_> = kept.iter().map(|&axis| case.space[axis].size as usize).collect();
+        if let Some(row) = slab.last_mut() {
+            *row = row.next_multiple_of(case.out.width as usize);
         }
-        Self { parts, kept, slab }
+        let parts = parts(case, program);
+        let monoid = program.work.monoid();
+        let in_place = program.instruction.is_none() && program.continues;
+        let fill = in_place.then(|| identity(monoid, sum_type(case))).transpose()?;
+
+        let mut extents: Vec<_> = kept.iter().map(|&axis| (axis, case.space[axis].size)).collect();
+        extents.push((SLAB, parts.iter().product::<usize>() as u64));
+        let dynamic = kept.iter().copied().filter(|&axis| case.space[axis].dynamic).collect();
+        let (batches, grid) = kept.split_at(kept.len().saturating_sub(2));
+        let levels =
+            Chain::leaf(&[]).then(Method::Cubes(grid.into())).then(Method::Batches(batches.into()));
+        let reduction = Program::reduction(monoid, case.out.values.is_some());
+        Ok(Self { parts, kept, slab, fill, extents, dynamic, levels, reduction })
     }
 
     /// Its shape as the first launch writes it, with the slabs stacked along the first axis.
@@ -48,73 +104,42 @@ impl Workspace {
         shape
     }
 
-    /// Reduces the slabs into the output, one cube for each cell. Gives the kernel's hash.
-    pub fn reduce(
+    /// Its axes and its shape as the second launch reads it: [`SLAB`], and then a slab's.
+    pub fn unstacked(&self) -> (Vec<Axis>, Vec<usize>) {
+        let slabs = self.parts.iter().product();
+        ([&[SLAB], &self.kept[..]].concat(), [&[slabs], &self.slab[..]].concat())
+    }
+
+    /// Reduces the slabs in `buffer` into the output, and gives the kernel's hash.
+    pub(super) fn reduce(
         &self,
         client: &Client,
-        case: &Case,
-        first: &Program,
-        buffers: [&Buffer; 2],
-        out: &TileSpec,
+        buffer: &Buffer,
+        output: &Buffer,
+        out_spec: &TileSpec,
     ) -> Result<u64, Failure> {
-        let (slabs, whole) = (self.parts.iter().product::<usize>(), convert::concrete(&case.space));
-        let space = Space::new(
-            &self
-                .kept
-                .iter()
-                .map(|&axis| (axis, whole.extent(axis)))
-                .chain([(SLAB, slabs)])
-                .collect::<Vec<_>>(),
-        );
-        let dynamic = case
-            .out
-            .logical_axes()
-            .into_iter()
-            .filter(|&axis| case.space[axis].dynamic)
-            .map(convert::axis);
-        let (batches, grid) = self.kept.split_at(self.kept.len().saturating_sub(2));
-        let levels = Levels::leaf(&[]).cubes(grid).batches(batches).build();
-        let partitioning =
-            Partitioning::new(space.clone().with_dynamic(&dynamic.collect::<Vec<_>>()), levels);
-        let mut binder = Binder::new(client, partitioning, space, Some(Lanes::Count(1)))?;
-        let program = Program {
-            steps: vec![Step::default()],
-            work: Work::Reduce(match first.work {
-                Work::Contract(semiring) => semiring.add(),
-                Work::Reduce(monoid) => monoid,
-                Work::Copy | Work::Cast => Monoid::Sum,
-            }),
-            continues: case.out.values.is_some(),
-            block: cubecl::tile::RegisterBlock::new(1),
-            instruction: None,
-            opens_at: None,
-            destination_depth: 0,
-            computing_planes: None,
-        };
-        binder.compiled_for(&program);
-        let [workspace, output] = buffers;
-        let (input, spec) = (
-            workspace.viewed([&[slabs], &self.slab[..]].concat()),
-            TileSpec::direct(&[&[SLAB], &self.kept[..]].concat()),
-        );
-        let (lhs, rhs, out) = (
-            binder.arg(&input, 1, &spec),
-            binder.arg(&input, 1, &spec),
-            binder.arg(output, 1, out),
-        );
-        let launcher = &binder.launcher;
-        let (cubes, cube, space) =
-            (launcher.cube_count(), launcher.cube_dim(), launcher.partitioning_arg());
+        let concrete = Space::new(&convert::counts(&self.extents));
+        let compiled = concrete.clone().with_dynamic(&convert::axes(&self.dynamic));
+        let partitioning = Partitioning::new(compiled, convert::levels(&self.levels));
+        let mut binder = Binder::new(client, partitioning, concrete, Grid::Stated { lanes: 1 })?;
+        binder.compiled_for(&self.reduction);
+
+        let (axes, shape) = self.unstacked();
+        let slabs = buffer.viewed(shape);
+        let spec = TileSpec::direct(&convert::axes(&axes));
+        let lhs = binder.arg(&slabs, 1, &spec);
+        let unused_rhs = binder.arg(&slabs, 1, &spec);
+        let out = binder.arg(output, 1, out_spec);
         entry::store::launch(
             client,
-            cubes,
-            cube,
+            binder.launcher.cube_count(),
+            binder.launcher.cube_dim(),
             lhs,
-            rhs,
+            unused_rhs,
             out,
-            space,
+            binder.launcher.partitioning_arg(),
             SequenceArg::new(),
-            program,
+            self.reduction.clone(),
             output.element(),
         );
         Ok(binder.hash())

@@ -1,0 +1,115 @@
+//! The memory that a general kernel needs beyond its operands, by name.
+
+use tilecheck_interp::model::{Case, Role, Type};
+
+use super::program::{Destination, Program};
+use super::workspace::Workspace;
+use crate::convert::{self, Unserved};
+use crate::{Buffer, Failure, Scratch};
+
+/// One buffer of scratch memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ScratchName {
+    /// A slab for each part of a split sum.
+    Workspace,
+    /// The partial sums that a relay's cubes pass on.
+    Carry,
+    /// The shares' parts of a tile, which the last arrival adds.
+    Slots,
+    /// Whose turn it is in a relay.
+    Turns,
+    /// How many shares have finished each tile.
+    Arrivals,
+    /// The output of a second launch, which shows that the first left its counters fit for use.
+    SecondOutput,
+    /// An input's index table.
+    Table(Role),
+}
+
+impl std::fmt::Display for ScratchName {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Workspace => f.write_str("workspace"),
+            Self::Carry => f.write_str("carry"),
+            Self::Slots => f.write_str("slots"),
+            Self::Turns => f.write_str("turns"),
+            Self::Arrivals => f.write_str("arrivals"),
+            Self::SecondOutput => f.write_str("second_out"),
+            Self::Table(role) => write!(f, "{role}_table"),
+        }
+    }
+}
+
+/// The type that a case's partial sums are held in.
+pub fn sum_type(case: &Case) -> Type {
+    case.kernel.accumulate_in.unwrap_or(case.out.element())
+}
+
+/// Whether a tile can pass the end of a last arrival's slot. A slot is as large as a cube's box,
+/// so that takes an axis of the output which the cubes do not cut.
+pub fn slots_may_overhang(case: &Case) -> bool {
+    let partitioning = convert::partitioning(case);
+    let kept = convert::axes(&case.out.logical_axes());
+    kept.into_iter().any(|axis| partitioning.level(0).tile(axis).is_none())
+}
+
+fn sizes(numbers: impl IntoIterator<Item = u64>) -> Vec<usize> {
+    numbers.into_iter().map(|number| number as usize).collect()
+}
+
+impl ScratchName {
+    /// Every scratch buffer of a case.
+    pub fn all(case: &Case, destination: Destination) -> Vec<Self> {
+        let mut names = match destination {
+            Destination::Store | Destination::Atomic => Vec::new(),
+            Destination::Workspace => vec![Self::Workspace],
+            Destination::Relay => vec![Self::Carry, Self::Turns, Self::SecondOutput],
+            Destination::LastArrival => vec![Self::Slots, Self::Arrivals, Self::SecondOutput],
+        };
+        let indexed = case.inputs().filter(|(_, input)| input.index.is_some());
+        names.extend(indexed.map(|(role, _)| Self::Table(role)));
+        names
+    }
+
+    /// The buffer's shape, and what it holds at first.
+    pub(super) fn memory(self, case: &Case, program: &Program) -> Result<Scratch, Unserved> {
+        let concrete = || convert::concrete_partitioning(case);
+        let poisoned = |shape| Scratch::Dense(sum_type(case), shape, None);
+        Ok(match self {
+            Self::Workspace => {
+                let workspace = Workspace::new(case, program)?;
+                Scratch::Dense(sum_type(case), workspace.stacked(), workspace.fill)
+            }
+            Self::Carry => poisoned(sizes(case.out.shape.iter().flatten().copied())),
+            Self::Slots => {
+                let kept = convert::axes(&case.out.logical_axes());
+                poisoned(concrete().arrival_slots(&kept).to_vec())
+            }
+            Self::Turns => Scratch::Counters(concrete().relay_counters()),
+            Self::Arrivals => Scratch::Counters(concrete().arrival_counters()),
+            Self::SecondOutput => Scratch::SecondOutput,
+            Self::Table(role) => {
+                let table = case.operand(role).and_then(|input| input.index.as_ref());
+                let table = table.ok_or_else(|| Unserved::new("scratch buffer", self))?;
+                Scratch::Table(sizes(table.shape(&case.space)), table.entries.clone())
+            }
+        })
+    }
+}
+
+/// A launch's scratch buffers, each with its name.
+pub(super) struct NamedScratch<'a>(Vec<(ScratchName, &'a Buffer)>);
+
+impl<'a> NamedScratch<'a> {
+    /// Names the buffers that were allocated for [`ScratchName::all`].
+    pub fn new(case: &Case, destination: Destination, buffers: &'a [Buffer]) -> Self {
+        Self(ScratchName::all(case, destination).into_iter().zip(buffers).collect())
+    }
+
+    pub fn get(&self, wanted: ScratchName) -> Result<&'a Buffer, Failure> {
+        match self.0.iter().find(|(name, _)| *name == wanted) {
+            Some((_, buffer)) => Ok(buffer),
+            None => Err(Failure::Broken(format!("the launch was given no `{wanted}` buffer"))),
+        }
+    }
+}

@@ -25,6 +25,23 @@ pub fn is_within(ty: Type, a: Word, b: Word, bound: f64) -> bool {
     (a.value(ty) - b.value(ty)).abs() <= bound
 }
 
+/// The cells of `output` that are further than their `bounds` from an `answer` that was computed
+/// elsewhere.
+pub fn outside_bounds(plan: &Plan, output: &Tensor, answer: &Tensor, bounds: &[f64]) -> Vec<usize> {
+    let ty = plan.out.ty;
+    // An answer in f16, for an output that is not, was rounded once more.
+    let last_rounding =
+        if answer.ty() == Type::F16 && ty != Type::F16 { 1.0 / 1024.0 } else { 0.0 };
+    let is_right = |cell: usize| {
+        let ours = output.words()[cell];
+        let theirs = answer.words()[cell];
+        let bound = bounds[cell] + last_rounding * ours.value(ty).abs();
+        let is_near = theirs.value(ty).is_finite() && is_within(ty, ours, theirs, bound);
+        is_near || same(plan, ours, theirs)
+    };
+    (0..output.words().len()).filter(|&cell| !is_right(cell)).collect()
+}
+
 /// Whether adding a cell's atomic `addends` in some order gives `found`.
 fn some_order_gives(plan: &Plan, cell: u64, addends: &[Word], found: Word) -> bool {
     if addends.len() > WRITERS {

@@ -87,6 +87,9 @@ pub enum Command {
         /// The file to write, in place of standard output
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
+        /// Let the test pass if the DSL refuses the case, as it does for a wrong schedule
+        #[arg(long)]
+        may_refuse: bool,
     },
     /// Merge the JSON reports of a sweep's shards
     #[command(after_help = "Example:\n  tilecheck merge shard-*.json --junit sweep.xml")]

@@ -15,7 +15,7 @@ use tilecheck_interp::text::npy::NpyError;
 use tilecheck_interp::{CaseFile, ExplainError, FileError, Plan};
 
 use crate::judge::Verdict;
-use crate::output::WriteError;
+use crate::output::{self, WriteError};
 use crate::report::note;
 use crate::sweep::summary::Overlap;
 
@@ -65,6 +65,8 @@ enum BadInput {
     ReportFormat(PathBuf, u64),
     #[error("`{}` is an input of this command, so it is not overwritten", .0.display())]
     Overwrite(PathBuf),
+    #[error("`--json` takes standard output, so the file cannot be written there")]
+    OutputTaken,
 }
 
 /// Where a command's results go: text as it comes, or one JSON object at the end.
@@ -104,22 +106,13 @@ impl Console {
     /// Tells of bad input, and gives it as JSON.
     fn complain(&self, error: &BadInput) -> Value {
         let BadInput::File(error) = error else {
-            self.warn(&format!("error: {error}"));
+            self.warn(&format!("error: {}", output::escaped(&error.to_string())));
             return json!({ "error": error.to_string() });
         };
         self.warn(&note::file_error(error));
-        let place = error.span.as_ref().map(|span| position(&error.text, span.start));
+        let place = error.span.as_ref().map(|span| note::position(&error.text, span.start));
         json!({ "error": error.to_string(), "file": error.path.as_deref().map(Path::to_string_lossy), "line": place.map(|at| at.0), "column": place.map(|at| at.1) })
     }
-}
-
-/// The line and the column of a byte, counted from 1.
-fn position(text: &str, byte: usize) -> (usize, usize) {
-    let before = &text[..text.floor_char_boundary(byte)];
-    (
-        before.matches('\n').count() + 1,
-        before.rsplit('\n').next().map_or(0, |line| line.chars().count()) + 1,
-    )
 }
 
 /// Opens and validates a case. A folder stands for its `case.toml`.
@@ -135,14 +128,12 @@ fn spare<'a>(
     output: Option<&PathBuf>,
     inputs: impl IntoIterator<Item = &'a Path>,
 ) -> Result<(), BadInput> {
-    let Some((output, real)) =
-        output.and_then(|output| Some((output, output.canonicalize().ok()?)))
-    else {
-        return Ok(());
-    };
-    let lost =
-        inputs.into_iter().any(|input| input.canonicalize().is_ok_and(|input| input == real));
-    if lost { Err(BadInput::Overwrite(output.clone())) } else { Ok(()) }
+    match output {
+        Some(output) if inputs.into_iter().any(|input| output::same_file(output, input)) => {
+            Err(BadInput::Overwrite(output.clone()))
+        }
+        Some(_) | None => Ok(()),
+    }
 }
 
 /// The `tilecheck` program.
@@ -161,7 +152,9 @@ pub fn main() -> ExitCode {
         Command::Lint { cases } => Ok(host::lint(&console, &cases)),
         Command::Explain { case, cell, all } => host::explain(&console, &case, &cell.0, all),
         Command::Show { case, html } => host::show(&console, &case, html),
-        Command::Export { case, backend, out } => host::export(&console, &case, backend, out),
+        Command::Export { case, backend, out, may_refuse } => {
+            host::export(&console, &case, backend, out, may_refuse)
+        }
         Command::Findings => Ok(host::findings(&console)),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -109,6 +109,11 @@ impl Opening {
                 "use cubecl::__private::Runtime;\n\
                  cubecl::wgpu::WgpuRuntime::<cubecl::wgpu::WgslCompiler>::client(&Default::default())",
             ),
+            Backend::Sim => (
+                "the crate `tilecheck-sim`",
+                "use tilecheck_sim::{Config, Profile, Simulator};\n\
+                 Simulator::new(Config::new(Profile::Hopper)).client()",
+            ),
             other => return Err(Unserved::new("backend", other)),
         };
         Ok(Self { needs, client })

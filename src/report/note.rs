@@ -6,6 +6,8 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use tilecheck_interp::model::Place;
 use tilecheck_interp::{CaseFile, FileError};
 
+use crate::output;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
     Error,
@@ -71,7 +73,7 @@ impl Note {
         let title = level.primary_title(&self.title);
         let mut group =
             Group::with_title(if self.code.is_empty() { title } else { title.id(&self.code) });
-        let path = path.map_or("<case>".into(), |path| path.display().to_string());
+        let path = path.map_or("<case>".into(), output::printable);
         if spans.is_empty() {
             group = group.element(annotate_snippets::Origin::path(&path));
         } else {
@@ -79,7 +81,7 @@ impl Note {
                 .chain(std::iter::repeat(AnnotationKind::Context));
             let marks = kinds.zip(spans).map(|(kind, (span, label))| {
                 let span = text.floor_char_boundary(span.start)..text.ceil_char_boundary(span.end);
-                kind.span(span).label(Some(label).filter(|label| !label.is_empty()))
+                kind.span(span).label((!label.is_empty()).then_some(label))
             });
             group = group.element(Snippet::source(text).path(&path).annotations(marks));
         }
@@ -94,9 +96,17 @@ impl Note {
 /// A file's error, pointing at its place.
 pub fn file_error(error: &FileError) -> String {
     let spans = error.span.iter().map(|span| (span.clone(), "")).collect();
-    Note::new(Severity::Error, "", error.to_string()).render_in(
+    Note::new(Severity::Error, "", output::escaped(&error.to_string())).render_in(
         &error.text,
         error.path.as_deref(),
         spans,
     )
+}
+
+/// The line and the column of a byte, counted from 1.
+pub fn position(text: &str, byte: usize) -> (usize, usize) {
+    let before = &text[..text.floor_char_boundary(byte)];
+    let line = before.matches('\n').count() + 1;
+    let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
+    (line, column)
 }

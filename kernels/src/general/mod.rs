@@ -42,6 +42,11 @@ impl Kernel for General {
         names.into_iter().map(|name| Ok(name.memory(case, &program)?)).collect()
     }
 
+    fn scratch_names(&self, case: &Case) -> Vec<String> {
+        let Ok(destination) = Destination::of(case.kernel.combine) else { return Vec::new() };
+        ScratchName::all(case, destination).iter().map(ToString::to_string).collect()
+    }
+
     fn launch(&self, client: &Client, job: &Job, buffers: &Buffers) -> Result<u64, Failure> {
         let program = Program::new(job.case)?;
         let scratch = NamedScratch::new(job.case, program.destination, &buffers.scratch);

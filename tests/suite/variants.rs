@@ -1,0 +1,166 @@
+//! Every variant of each keyword enum is served, or refused by name.
+//!
+//! The lists come from each enum's `ALL`, so a new variant is tested before anyone thinks of it.
+//! A variant that a wildcard arm took for another would give that one's export, or a wrong value.
+
+use std::collections::BTreeMap;
+use std::fmt::{Debug, Display};
+
+use tilecheck::model::{Accumulator, Bind, Boundary, Combine, Load, Op, Type, Verb};
+use tilecheck::{Backend, Case, CaseFile, Plan, export};
+use tilecheck_kernels::convert;
+use tilecheck_kernels::general::Program;
+
+use crate::support::{CONV, Desk, matmul};
+
+const WALKED: &str = "leaf(m=2, n=2, k=2).walk_every(k).cubes(m, n)";
+const FRAGMENTS: &str = "leaf(m=16, n=8, k=16).walk_every(k).cubes(m, n)";
+
+fn parsed(text: &str) -> Case {
+    text.parse().unwrap()
+}
+
+/// Whether a message has the variant's keyword, or its name in Rust.
+fn names(message: &str, variant: &(impl Debug + Display)) -> bool {
+    message.contains(&variant.to_string()) || message.contains(&format!("{variant:?}"))
+}
+
+/// Takes the case of each variant through conversion, export and a launch.
+fn each_is_served_or_refused<K: Copy + Debug + Display>(all: &[K], case_of: impl Fn(K) -> Case) {
+    let desk = Desk::new();
+    let mut exports = BTreeMap::new();
+    for &variant in all {
+        let case = case_of(variant);
+        let plan = Plan::new(&case).unwrap_or_else(|invalid| panic!("{variant}: {invalid}"));
+        if let Err(unserved) = Program::new(plan.case()) {
+            assert!(names(&unserved.to_string(), &variant), "{variant}: {unserved}");
+        }
+        match export(&CaseFile::of(&case), Backend::Wgsl) {
+            Err(error) => assert!(names(&error.to_string(), &variant), "{variant}: {error}"),
+            Ok(source) => {
+                let twin = exports.insert(source, variant);
+                assert!(twin.is_none(), "{variant} is exported as {twin:?} is");
+            }
+        }
+        desk.write(&format!("{variant}.toml"), case.to_string());
+    }
+    let files: Vec<_> = all.iter().map(|variant| format!("{variant}.toml")).collect();
+    let ran = desk.run(&format!("check {} --backend $BACKEND --json", files.join(" ")));
+    let report = ran.json();
+    let cases = report["cases"].as_array().unwrap();
+    assert_eq!(cases.len(), all.len(), "{report}");
+    for (variant, case) in all.iter().zip(cases) {
+        let reason = case["reason"].as_str().unwrap_or_default();
+        match case["verdict"].as_str().unwrap() {
+            "agree" => {}
+            // The device says what it lacks in its own words.
+            "unsupported" => assert!(!reason.is_empty(), "{variant}: {case}"),
+            "refused" => assert!(names(reason, variant), "{variant}: {case}"),
+            _ => panic!("{variant}: {case}"),
+        }
+    }
+}
+
+#[test]
+fn each_operation() {
+    each_is_served_or_refused(Op::ALL, |op| {
+        let mut case = parsed(&matmul("m=2, n=2, k=4", WALKED, ""));
+        if !op.is_contraction() {
+            let out = if op.is_reduction() { "['m']" } else { "['m', 'k']" };
+            let operands = format!("lhs = {{ dims = ['m', 'k'] }}\nout = {{ dims = {out} }}");
+            case = parsed(&format!("format = 1\nop = '{op}'\nspace = 'm=2, k=4'\n{operands}"));
+        }
+        case.op = op;
+        case
+    });
+}
+
+#[test]
+fn each_type() {
+    let elements: Vec<_> = Type::ALL.iter().map(|&ty| convert::element(ty)).collect();
+    assert!((1..elements.len()).all(|index| !elements[..index].contains(&elements[index])));
+    each_is_served_or_refused(Type::ALL, |ty| {
+        let mut case = parsed(&matmul("m=2, n=2, k=4", WALKED, ""));
+        case.lhs.ty = Some(ty);
+        case.rhs.as_mut().unwrap().ty = Some(ty);
+        case.out.ty = Some(if ty.is_float() { Type::F32 } else { ty });
+        case
+    });
+}
+
+#[test]
+fn each_accumulator_and_load() {
+    let case_of = |accumulator: Accumulator| {
+        let levels = if accumulator.has_fragments() { FRAGMENTS } else { WALKED };
+        let mut case = parsed(&matmul("m=16, n=8, k=32", levels, ""));
+        case.kernel.accumulator = accumulator;
+        if accumulator.has_fragments() {
+            case.lhs.ty = Some(Type::F16);
+            case.rhs.as_mut().unwrap().ty = Some(Type::F16);
+        }
+        case
+    };
+    each_is_served_or_refused(Accumulator::ALL, case_of);
+    each_is_served_or_refused(Load::ALL, |load| {
+        let mut case = case_of(Accumulator::Mma);
+        case.kernel.mma_io.lhs = load;
+        case
+    });
+}
+
+#[test]
+fn each_combine() {
+    each_is_served_or_refused(Combine::ALL, |combine| {
+        let split = match combine {
+            Combine::Store => "cubes(m, n)",
+            Combine::LastArrival => "cubes(m, n).shared_by(3)",
+            _ => "cubes(m, n, k).across(k, 2)",
+        };
+        let levels = WALKED.replace("cubes(m, n)", split);
+        let mut case = parsed(&matmul("m=4, n=2, k=12", &levels, ""));
+        case.kernel.accumulator = Accumulator::Registers;
+        case.kernel.combine = combine;
+        case
+    });
+}
+
+#[test]
+fn each_verb() {
+    each_is_served_or_refused(Verb::ALL, |verb| {
+        let mut case = parsed(&matmul("m=2, n=2, k=2", WALKED, ""));
+        case.kernel.verb = Some(verb);
+        case
+    });
+}
+
+#[test]
+fn each_boundary_and_binding() {
+    each_is_served_or_refused(Boundary::ALL, |boundary| {
+        let mut case = parsed(&CONV.replace("oh=7", "oh=4"));
+        case.lhs.boundary = Some(boundary);
+        if boundary == Boundary::Unchecked {
+            case.lhs.dims[0].offset.value = 0;
+        }
+        case
+    });
+    each_is_served_or_refused(Bind::ALL, |bind| {
+        let mut case = parsed(CONV);
+        case.lhs.bind = bind;
+        case
+    });
+}
+
+#[test]
+fn each_backend_has_an_export_of_its_own() {
+    let file = CaseFile::parse(CONV, None).unwrap();
+    let mut openings = BTreeMap::new();
+    for &backend in Backend::ALL {
+        match export(&file, backend) {
+            Err(error) => assert!(names(&error.to_string(), &backend), "{backend}: {error}"),
+            Ok(source) => {
+                let opening = source.split_once("fn open()").unwrap().1.to_string();
+                assert_eq!(openings.insert(opening, backend), None, "{backend}");
+            }
+        }
+    }
+}

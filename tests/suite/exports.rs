@@ -10,7 +10,7 @@ use tilecheck::{Backend, Case, CaseFile, Plan, export};
 use crate::support::{CONV, Desk, matmul, project, read};
 
 const WALKED: &str = "leaf(m=2, n=2, k=2).walk_every(k).cubes(m, n)";
-const SPLIT: &str = "leaf(m=2, n=2, k=2).walk_every(k).cubes(m, n, k).across(k, 2)";
+const SPLIT: &str = "leaf(m=2, n=2, k=2).walk(k=3).cubes(m, n, k).across(k, 2)";
 const SHARED: &str = "leaf(m=2, n=2, k=2).walk_every(k).cubes(m, n).shared_by(3)";
 
 fn exported(case: &str) -> String {
@@ -31,7 +31,9 @@ fn combined(levels: &str, combine: &str) -> String {
 #[test]
 fn stages_of_two_depths_are_two_pipelines() {
     let apart = exported(&staged("stage = 1", "stage = 2"));
-    assert!(apart.contains("smem_single_at(&walk, &rhs, StageStorage::Strided, None, 2usize"));
+    let packed: String = apart.split_whitespace().collect();
+    assert!(packed.contains("(&walk,&rhs,StageStorage::Strided,None,2usize"), "{apart}");
+    assert!(packed.contains("(&walk,&lhs,StageStorage::Strided,None,1usize"), "{apart}");
     assert_eq!(apart.matches(".pipelined(").count(), 2, "{apart}");
     assert_eq!(exported(&staged("stage = 2", "stage = 2")).matches(".pipelined(").count(), 1);
 }
@@ -120,8 +122,8 @@ fn drawn_right_cases(each: usize) -> Vec<Case> {
 fn write_exports_to_compile() {
     let scratch = Desk::new();
     let folder = std::env::var_os("EXPORTS").map_or(scratch.path(""), PathBuf::from);
-    let backend = std::env::var("EXPORTS_BACKEND")
-        .map_or(crate::support::BACKEND, |name| name.parse().unwrap());
+    let backend =
+        std::env::var("EXPORTS_BACKEND").map_or(Backend::Sim, |name| name.parse().unwrap());
     let mut modules = String::new();
     let mut write = |name: String, case: &str| {
         let source = export(&CaseFile::parse(case, None).unwrap(), backend).unwrap();

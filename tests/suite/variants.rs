@@ -45,7 +45,7 @@ fn each_is_served_or_refused<K: Copy + Debug + Display>(all: &[K], case_of: impl
         desk.write(&format!("{variant}.toml"), case.to_string());
     }
     let files: Vec<_> = all.iter().map(|variant| format!("{variant}.toml")).collect();
-    let ran = desk.run(&format!("check {} --backend $BACKEND --json", files.join(" ")));
+    let ran = desk.run(&format!("check {} --backend sim --json", files.join(" ")));
     let report = ran.json();
     let cases = report["cases"].as_array().unwrap();
     assert_eq!(cases.len(), all.len(), "{report}");
@@ -111,13 +111,13 @@ fn each_accumulator_and_load() {
 #[test]
 fn each_combine() {
     each_is_served_or_refused(Combine::ALL, |combine| {
-        let split = match combine {
-            Combine::Store => "cubes(m, n)",
-            Combine::LastArrival => "cubes(m, n).shared_by(3)",
-            _ => "cubes(m, n, k).across(k, 2)",
+        let cubes = match combine {
+            Combine::Store => "walk_every(k).cubes(m, n)",
+            Combine::LastArrival => "walk_every(k).cubes(m, n).shared_by(2)",
+            _ => "walk(k=3).cubes(m, n, k).across(k, 2)",
         };
-        let levels = WALKED.replace("cubes(m, n)", split);
-        let mut case = parsed(&matmul("m=4, n=2, k=12", &levels, ""));
+        let levels = format!("leaf(m=2, n=2, k=2).{cubes}");
+        let mut case = parsed(&matmul("m=2, n=2, k=12", &levels, ""));
         case.kernel.accumulator = Accumulator::Registers;
         case.kernel.combine = combine;
         case

@@ -51,7 +51,7 @@ impl Oracle {
         }
     }
 
-    /// Why a case is not even launched. A `drawn` one is spared a known hang.
+    /// Why a case is not even launched. A `drawn` one is spared a known hang or stall.
     pub(super) fn obstacle(
         self,
         plan: &Plan,
@@ -67,12 +67,17 @@ impl Oracle {
         if let Some(lack) = refusal::unsupported(plan, &device.capabilities) {
             return Some(Judgement::because(Verdict::Unsupported, lack));
         }
-        if self == Self::Dsl && drawn {
-            let name = findings::hang(plan, device)?.name;
-            let reason = format!("not launched, since `{name}` would hang it");
+        if self != Self::Dsl || !drawn {
+            return None;
+        }
+        if let Some(finding) = findings::hang(plan, device) {
+            let reason = format!("not launched, since `{}` would hang it", finding.name);
             return Some(Judgement::because(Verdict::Unsupported, reason));
         }
-        None
+        let finding = findings::stall(plan, device)?;
+        let reason =
+            format!("not launched, since `{}` would take minutes to compile it", finding.name);
+        Some(Judgement::because(Verdict::Slow, reason))
     }
 
     /// The judgement of a launch that gave no output.

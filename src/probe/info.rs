@@ -1,8 +1,9 @@
 //! What is known of a device.
 
 use serde::{Deserialize, Serialize};
-use tilecheck_interp::model::{BlockModel, Capabilities, Case, HalfRounding, Profile, Type};
+use tilecheck_interp::model::{BlockModel, Capabilities, Case, HalfRounding, Profile};
 use tilecheck_kernels::{Backend, Device};
+use tilecheck_sim::Config;
 
 /// A backend's device, and what probing it found.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,14 +50,19 @@ fn unknown_arithmetic() -> Profile {
     arithmetic
 }
 
-/// The simulator's arithmetic: IEEE 754, and Hopper's tensor cores. It is stated and not probed, so
+/// The simulator's arithmetic: IEEE 754, and its tensor cores' model. It is stated and not probed, so
 /// that a fault in it is a mismatch, and not a weaker comparison.
-fn simulated_arithmetic(capabilities: &Capabilities) -> Profile {
+fn simulated_arithmetic(config: &Config, capabilities: &Capabilities) -> Profile {
     let mut arithmetic = Profile::default();
     for fragment in &capabilities.fragments {
-        let block = if fragment.input == Type::Tf32 { 8 } else { 16 };
-        let model =
-            BlockModel::new(fragment.instruction, fragment.input, fragment.accumulator, block, 25);
+        let Some((block, bits)) = config.tensor_core_block(fragment.input) else { continue };
+        let model = BlockModel::new(
+            fragment.instruction,
+            fragment.input,
+            fragment.accumulator,
+            block,
+            bits,
+        );
         if !arithmetic.tensor_cores.contains(&model) {
             arithmetic.tensor_cores.push(model);
         }
@@ -68,9 +74,10 @@ impl DeviceInfo {
     /// What is known before any probe.
     pub(crate) fn unprobed(device: &Device) -> Self {
         let capabilities = device.capabilities();
-        let is_simulated = device.backend() == Backend::Sim;
-        let mut arithmetic =
-            if is_simulated { simulated_arithmetic(&capabilities) } else { unknown_arithmetic() };
+        let mut arithmetic = match device.simulation() {
+            Some(config) => simulated_arithmetic(config, &capabilities),
+            None => unknown_arithmetic(),
+        };
         arithmetic.plane = capabilities.plane;
         let mut notes = Vec::new();
         if device.plane_varies() {
@@ -82,7 +89,7 @@ impl DeviceInfo {
             adapter: device.adapter().into(),
             capabilities,
             arithmetic,
-            modelled: is_simulated,
+            modelled: device.simulation().is_some(),
             plane_varies: device.plane_varies(),
             notes,
         }

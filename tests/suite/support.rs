@@ -5,8 +5,8 @@ use std::process::{Command, Output};
 
 use tilecheck::Backend;
 
-/// The backend that compiles fastest of those that need no GPU.
-pub const BACKEND: Backend = if cfg!(feature = "cpu") { Backend::Cpu } else { Backend::Wgsl };
+/// The backend of the tests for which any would do. It needs no device, and compiles fastest.
+pub const BACKEND: Backend = Backend::Sim;
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_tilecheck");
 

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 pub use simulated::StandIn;
 pub(crate) use simulated::simulator_behind;
 use tilecheck_interp::model::Capabilities;
-use tilecheck_sim::Mirror;
+use tilecheck_sim::{Config, Mirror};
 
 use crate::failure::root_cause;
 
@@ -40,6 +40,7 @@ pub struct Device {
     backend: Backend,
     api: &'static str,
     adapter: String,
+    simulation: Option<Config>,
 }
 
 /// Opens a device, and gives a driver's panic as an error.
@@ -73,12 +74,17 @@ impl Device {
     #[allow(dead_code, reason = "a build may link no real backend")]
     fn new(backend: Backend, client: Client, api: &'static str) -> Self {
         let adapter = client.properties().identity.name.clone();
-        Self { client, backend, api, adapter }
+        Self { client, backend, api, adapter, simulation: None }
     }
 
     fn simulated(stand_in: &StandIn) -> Self {
-        let client = simulated::open(stand_in);
-        Self { client, backend: Backend::Sim, api: "ir", adapter: stand_in.to_string() }
+        Self {
+            client: simulated::open(stand_in.config()),
+            backend: Backend::Sim,
+            api: "ir",
+            adapter: stand_in.to_string(),
+            simulation: Some(stand_in.config()),
+        }
     }
 
     fn connect(backend: Backend) -> Result<Self, OpenError> {
@@ -137,6 +143,12 @@ impl Device {
     #[doc(hidden)]
     pub fn plane_varies(&self) -> bool {
         capabilities::plane_varies(&self.client)
+    }
+
+    /// How the simulator is set up, unless the device is real.
+    #[doc(hidden)]
+    pub fn simulation(&self) -> Option<&Config> {
+        self.simulation.as_ref()
     }
 
     /// What the simulator needs to stand in for the device.

@@ -26,6 +26,15 @@ impl Default for StandIn {
     }
 }
 
+impl StandIn {
+    pub(super) fn config(&self) -> Config {
+        match self {
+            Self::Profile(profile) => Config::new(*profile),
+            Self::Mirror { mirror, .. } => Config::mirroring(Mirror::clone(mirror)),
+        }
+    }
+}
+
 impl std::fmt::Display for StandIn {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
@@ -41,11 +50,7 @@ fn opened() -> MutexGuard<'static, Vec<Simulator>> {
     OPENED.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub(super) fn open(stand_in: &StandIn) -> Client {
-    let config = match stand_in {
-        StandIn::Profile(profile) => Config::new(*profile),
-        StandIn::Mirror { mirror, .. } => Config::mirroring(Mirror::clone(mirror)),
-    };
+pub(super) fn open(config: Config) -> Client {
     let simulator = Simulator::new(config);
     let client = simulator.client();
     opened().push(simulator);

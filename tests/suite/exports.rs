@@ -149,7 +149,7 @@ fn write_exports_to_compile() {
 
     let windows = "[kernel]\nranges = { level = 1, windows = [[3, 1], [0, 3]] }";
     let inexact = "format = 1\nop = 'sum'\nspace = 'm=1, k=4'\n\
-        levels = 'leaf(k=1).walk_every(k).reversed(k)'\n\
+        levels = 'leaf(k=1).cubes(k)'\nkernel.combine = 'atomic'\n\
         lhs = { dims = ['m', 'k'], values = [0.1, 0.2, 0.3, 1e-9] }\nout = { dims = ['m'] }";
     write("right_two_depths".into(), &staged("stage = 1", "stage = 2"));
     write("right_windows".into(), &format!("{}{windows}", staged("stage = 2", "stage = 1")));

@@ -1,15 +1,18 @@
 //! The command line's grammar.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, value_parser};
 use tilecheck_kernels::Backend;
+use tilecheck_sim::Profile;
 
+use crate::findings::{self, Finding};
 use crate::generate::Family;
 use crate::judge::Comparison;
-use crate::sweep::summary::Shard;
+use crate::sweep::Shard;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -40,7 +43,7 @@ pub enum Command {
     Sweep(Sweep),
     /// Check case files on a device, against the interpreter
     #[command(
-        after_help = "Example:\n  tilecheck check tilecheck-failures/*.min.toml --backend cuda"
+        after_help = "Examples:\n  tilecheck check tilecheck-failures/*.min.toml --backend cuda\n  tilecheck check min-plus-ragged-k --backend sim"
     )]
     Check(Check),
     /// Compute a case on the host
@@ -120,15 +123,37 @@ pub struct Devices {
     /// The backends; by default, every one that is linked and has a device
     #[arg(long, value_delimiter = ',', value_parser = backend())]
     pub backend: Vec<Choice>,
+    /// The device that `sim` stands for [default: hopper]
+    #[arg(long, value_parser = keyword(&Profile::ALL, Profile::name), value_name = "NAME")]
+    pub profile: Option<Profile>,
     /// Seconds that a device may take over a compilation or a launch
     #[arg(long, default_value = "120", value_parser = seconds, value_name = "T")]
     pub timeout: Duration,
 }
 
 #[derive(Debug, Args)]
+pub struct Fixed {
+    /// Take a finding to be fixed: its cases must give the definition's value, or be refused
+    #[arg(long, value_delimiter = ',', value_parser = finding(), hide_possible_values = true)]
+    #[arg(value_name = "NAME")]
+    fixed: Vec<&'static Finding>,
+}
+
+impl Fixed {
+    pub fn names(&self) -> BTreeSet<String> {
+        self.fixed.iter().map(|finding| finding.name.into()).collect()
+    }
+}
+
+#[derive(Debug, Args)]
 pub struct Sweep {
     #[command(flatten)]
     pub devices: Devices,
+    #[command(flatten)]
+    pub fixed: Fixed,
+    /// Draw cases that meet a finding's condition as often as any other
+    #[arg(long, hide = true)]
+    pub freely: bool,
     /// Draw only this family
     #[arg(long, value_parser = keyword(Family::ALL, Family::name))]
     pub family: Option<Family>,
@@ -147,13 +172,13 @@ pub struct Sweep {
     /// Take part I of N, counted from 1
     #[arg(long, default_value = "1/1", value_parser = shard, value_name = "I/N")]
     pub shard: Shard,
-    /// Where failures are written
-    #[arg(long, default_value = "tilecheck-failures", value_name = "DIR")]
-    pub out: PathBuf,
+    /// Where failures are written [default: tilecheck-failures]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
     /// Make only this comparison
     #[arg(long, value_parser = keyword(Comparison::ALL, Comparison::name))]
     pub comparison: Option<Comparison>,
-    /// The most cases on one kernel [default: 720 with --seconds, else growing to that]
+    /// The most cases on one kernel [default: 4 on sim; else 720 with --seconds, or growing to that]
     #[arg(long, value_parser = value_parser!(u64).range(1..=1 << 20), value_name = "N")]
     pub reuse: Option<u64>,
     /// Failures of each kind to shrink
@@ -171,11 +196,13 @@ pub struct Sweep {
 // A large case is worth waiting for: CUDA takes minutes to compile a layer of ResNet.
 #[command(mut_arg("timeout", |timeout| timeout.default_value("600")))]
 pub struct Check {
-    /// Case files, or folders that hold a `case.toml`
+    /// Case files, folders that hold a `case.toml`, or names of findings
     #[arg(required = true)]
     pub cases: Vec<PathBuf>,
     #[command(flatten)]
     pub devices: Devices,
+    #[command(flatten)]
+    pub fixed: Fixed,
     /// Make this comparison, and not the strongest that applies
     #[arg(long, value_parser = keyword(Comparison::ALL, Comparison::name))]
     pub comparison: Option<Comparison>,
@@ -208,7 +235,7 @@ pub struct Cell(pub Vec<u64>);
 
 fn keyword<K>(all: &'static [K], name: fn(K) -> &'static str) -> impl TypedValueParser<Value = K>
 where
-    K: Copy + Send + Sync + std::str::FromStr<Err = tilecheck_interp::model::UnknownName>,
+    K: Copy + Send + Sync + std::str::FromStr<Err: std::error::Error + Send + Sync>,
 {
     PossibleValuesParser::new(all.iter().copied().map(name)).try_map(|text| text.parse::<K>())
 }
@@ -216,6 +243,12 @@ where
 fn backend() -> impl TypedValueParser<Value = Choice> {
     PossibleValuesParser::new(Backend::ALL.iter().map(|backend| backend.name()).chain(["all"]))
         .map(|text| Choice(text.parse().ok()))
+}
+
+fn finding() -> impl TypedValueParser<Value = &'static Finding> {
+    let name = |finding: &Finding| PossibleValue::new(finding.name).aliases(finding.aliases);
+    PossibleValuesParser::new(findings::all().map(name))
+        .try_map(|name| findings::named(&name).ok_or("no finding has this name"))
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

@@ -1,8 +1,13 @@
 //! The command line.
 
 mod args;
-mod device;
+mod backends;
+mod check;
+mod devices;
 mod host;
+mod merge;
+mod sweep;
+mod writable;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -11,13 +16,14 @@ use std::process::ExitCode;
 use args::{Cli, Command};
 use clap::{CommandFactory, Parser};
 use serde_json::{Value, json};
+pub use sweep::sweep_with;
 use tilecheck_interp::text::npy::NpyError;
 use tilecheck_interp::{CaseFile, ExplainError, FileError, Plan};
 
 use crate::judge::Verdict;
 use crate::output::{self, WriteError};
 use crate::report::note;
-use crate::sweep::summary::Overlap;
+use crate::sweep::{Conflict, GeneralService};
 
 /// How a command ends. Over several cases, the greatest applies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,6 +32,17 @@ enum Exit {
     Unchecked,
     Wrong,
     BadInput,
+}
+
+impl Exit {
+    fn code(self) -> u8 {
+        match self {
+            Self::Agree => 0,
+            Self::Wrong => 1,
+            Self::BadInput => 2,
+            Self::Unchecked => 3,
+        }
+    }
 }
 
 impl From<Verdict> for Exit {
@@ -50,7 +67,11 @@ enum BadInput {
     #[error(transparent)]
     Export(#[from] crate::export::ExportError),
     #[error(transparent)]
-    Overlap(#[from] Overlap),
+    Conflict(#[from] Conflict),
+    #[error(transparent)]
+    Unwritable(#[from] writable::Unwritable),
+    #[error("`check` cannot show the finding `{0}`; `scripts/exported {0}` runs its test")]
+    NoCase(&'static str),
     #[error("cannot use `{}`: {}", .0.display(), .1)]
     Npy(PathBuf, NpyError),
     #[error("`{}` has shape {:?} and type {}, and the output has shape {:?} and type {}", .0.display(), .1.0, .1.1, .2.0, .2.1)]
@@ -139,15 +160,15 @@ fn spare<'a>(
 /// The `tilecheck` program.
 pub fn main() -> ExitCode {
     if std::env::var_os(crate::worker::WORKER).is_some() {
-        crate::worker::serve(&crate::sweep::OwnKernel);
+        crate::worker::serve(&GeneralService(tilecheck_kernels::General));
     }
     let Cli { command, json } = Cli::parse();
     let console = Console { json, failed: Default::default() };
     let result = match command {
-        Command::Sweep(args) => device::sweep(&console, args),
-        Command::Check(args) => Ok(device::check(&console, args)),
-        Command::Devices(args) => Ok(device::devices(&console, &args)),
-        Command::Merge { reports, junit } => device::merge(&console, &reports, junit),
+        Command::Sweep(args) => sweep::sweep(&console, &args),
+        Command::Check(args) => Ok(check::check(&console, &args)),
+        Command::Devices(args) => Ok(devices::devices(&console, &args)),
+        Command::Merge { reports, junit } => merge::merge(&console, &reports, junit.as_ref()),
         Command::Run(args) => host::run(&console, args),
         Command::Lint { cases } => Ok(host::lint(&console, &cases)),
         Command::Explain { case, cell, all } => host::explain(&console, &case, &cell.0, all),
@@ -171,11 +192,6 @@ pub fn main() -> ExitCode {
     console.failed.get().into_iter().for_each(|error| {
         console.warn(&format!("error: cannot write to standard output: {error}"))
     });
-    ExitCode::from(match exit {
-        _ if console.failed.get().is_some() => 2,
-        Exit::Agree => 0,
-        Exit::Wrong => 1,
-        Exit::BadInput => 2,
-        Exit::Unchecked => 3,
-    })
+    let exit = if console.failed.get().is_some() { Exit::BadInput } else { exit };
+    ExitCode::from(exit.code())
 }

@@ -1,86 +1,132 @@
-//! A sweep's report: what `--json` prints, and what `merge` reads.
+//! A sweep's report: what `--json` prints, and what `merge` reads and adds up.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 
-use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde::{Deserialize, Serialize};
+use tilecheck_kernels::Backend;
 
-use super::tally::{Counts, Tally, absorb};
-use crate::generate::Family;
-use crate::judge::{Judgement, Verdict};
+use super::coverage::Coverage;
+use super::keep::{Saved, fails_a_sweep};
+use super::part::{Part, Shard};
+use super::tally::{Counts, FeatureCounts, Tally, absorb, sum};
+use crate::judge::Verdict;
 use crate::probe::DeviceInfo;
 
 /// The version of the report that is read and written.
 pub const FORMAT: u64 = 1;
 
-/// One of several parts of a sweep, counted from 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Shard {
-    pub index: u64,
-    pub of: u64,
-}
-
-/// A failure that was saved.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Saved {
-    /// What it has in common with failures of the same cause.
-    pub cause: String,
-    pub backend: tilecheck_kernels::Backend,
-    /// The case as it was drawn, and as it was shrunk.
-    pub file: PathBuf,
-    pub shrunk: Option<PathBuf>,
-    pub judgement: Judgement,
-}
-
-/// Which cases of which seed a report covers.
+/// A backend that has no device.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Part {
-    pub backend: tilecheck_kernels::Backend,
-    pub seed: u64,
-    pub family: Option<Family>,
-    pub shard: Shard,
+pub struct Missing {
+    pub backend: Backend,
+    pub reason: String,
+    /// Whether the sweep is incomplete without it: it was named, or no backend had a device.
+    pub required: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+/// The report of some parts of some sweeps.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
     pub format: u64,
     pub parts: BTreeSet<Part>,
+    /// Whether some part was interrupted.
+    #[serde(default)]
+    pub partial: bool,
     pub devices: Vec<DeviceInfo>,
+    #[serde(default)]
+    pub missing: BTreeSet<Missing>,
+    /// The merged reports that cover no device, and do not say why.
+    #[serde(default)]
+    pub empty_reports: u64,
+    /// Each backend's own counts. The first release's reports have none.
+    #[serde(default)]
+    pub backends: Vec<Coverage>,
     /// Distinct kernels, as they were compiled.
     pub kernels: u64,
     /// Cases that differ in more than their data.
     pub distinct_geometries: u64,
-    /// The time spent on cases, without probes and shrinking that ends after them.
+    /// The time spent on cases, without probes and shrinking.
     pub seconds: f64,
     pub features: Counts<String>,
     pub pairs: Counts<String>,
+    /// The new failures and the wrong predictions that were saved.
     pub failures: Vec<Saved>,
+    /// The slow cases that were saved.
+    #[serde(default)]
+    pub slow: Vec<Saved>,
     #[serde(flatten)]
     pub tally: Tally,
 }
 
-/// Two reports that cover the same cases.
+/// Two reports that cannot be added up.
 #[derive(Debug, thiserror::Error)]
-#[error("two reports overlap: both cover seed {} on {}, in shards {}/{} and {}/{}", .0.seed, .0.backend, .0.shard.index, .0.shard.of, .1.index, .1.of)]
-pub struct Overlap(Part, Shard);
+pub enum Conflict {
+    #[error("two reports overlap: both cover {sweep}, in shards {first} and {second}")]
+    Overlap { sweep: String, first: Shard, second: Shard },
+    #[error("shards {first} and {second} of {sweep} are not one sweep: they differ in {}", .what.join(" and "))]
+    Settings { sweep: String, first: Shard, second: Shard, what: Vec<&'static str> },
+}
+
+impl Conflict {
+    /// Checks that two parts of one sweep fit together.
+    fn check(own: &Part, other: &Part) -> Result<(), Self> {
+        let sweep = own.sweep_name();
+        let first = own.shard;
+        let second = other.shard;
+        if first == second || first.of != second.of {
+            return Err(Self::Overlap { sweep, first, second });
+        }
+        let what = match (&own.settings, &other.settings) {
+            (Some(own), Some(other)) => own.differences(other),
+            (None, None) => Vec::new(),
+            (Some(_), None) | (None, Some(_)) => vec!["the release that drew them"],
+        };
+        if what.is_empty() { Ok(()) } else { Err(Self::Settings { sweep, first, second, what }) }
+    }
+}
+
+impl Default for Summary {
+    /// The report of nothing, to which others are added.
+    fn default() -> Self {
+        Self {
+            format: FORMAT,
+            parts: BTreeSet::new(),
+            partial: false,
+            devices: Vec::new(),
+            missing: BTreeSet::new(),
+            empty_reports: 0,
+            backends: Vec::new(),
+            kernels: 0,
+            distinct_geometries: 0,
+            seconds: 0.0,
+            features: Counts::new(),
+            pairs: Counts::new(),
+            failures: Vec::new(),
+            slow: Vec::new(),
+            tally: Tally::default(),
+        }
+    }
+}
 
 impl Summary {
-    pub fn new(
+    pub(super) fn of_one_device(
         part: Part,
         device: DeviceInfo,
+        coverage: Coverage,
         mut tally: Tally,
-        failures: Vec<Saved>,
-        seconds: f64,
+        saved: Vec<Saved>,
     ) -> Self {
-        let [features, pairs] = tally.take_features();
+        let FeatureCounts { features, pairs } = tally.take_features();
+        let (slow, failures) =
+            saved.into_iter().partition(|each| each.judgement.verdict == Verdict::Slow);
         let mut summary = Self {
             parts: [part].into(),
             devices: vec![device],
-            seconds,
+            backends: vec![coverage],
             features,
             pairs,
             failures,
+            slow,
             tally,
             ..Self::default()
         };
@@ -88,34 +134,43 @@ impl Summary {
         summary
     }
 
+    /// Brings what is derived from the other fields up to date.
     fn recount(&mut self) {
-        self.format = FORMAT;
         self.kernels = self.tally.compiled.len() as u64;
-        self.distinct_geometries =
-            self.tally.geometries.values().copied().fold(0, u64::saturating_add);
-        self.failures.sort_by(|a, b| (&a.cause, &a.file).cmp(&(&b.cause, &b.file)));
+        self.distinct_geometries = sum(self.tally.geometries.values());
+        self.backends.sort_by_key(Coverage::key);
+        for saved in [&mut self.failures, &mut self.slow] {
+            saved.sort_by(|a, b| (&a.cause, &a.file).cmp(&(&b.cause, &b.file)));
+        }
     }
 
-    pub fn merge(&mut self, other: Self) -> Result<(), Overlap> {
+    /// Adds another report.
+    pub fn merge(&mut self, other: Self) -> Result<(), Conflict> {
+        let says_nothing = other.parts.is_empty() && other.missing.is_empty() && !other.partial;
+        let empty_reports = other.empty_reports.max(says_nothing.into());
+        self.empty_reports = self.empty_reports.saturating_add(empty_reports);
         for part in other.parts {
-            let same_sweep = |own: &&Part| {
-                (own.backend, own.seed, own.family) == (part.backend, part.seed, part.family)
-            };
-            if let Some(own) = self
-                .parts
-                .iter()
-                .filter(same_sweep)
-                .find(|own| own.shard == part.shard || own.shard.of != part.shard.of)
-            {
-                return Err(Overlap(own.clone(), part.shard));
+            for own in self.parts.iter().filter(|own| own.is_sibling(&part)) {
+                Conflict::check(own, &part)?;
             }
             self.parts.insert(part);
         }
-        let devices: Vec<_> =
-            other.devices.into_iter().filter(|device| !self.devices.contains(device)).collect();
-        self.devices.extend(devices);
+        for device in other.devices {
+            if !self.devices.contains(&device) {
+                self.devices.push(device);
+            }
+        }
+        for coverage in other.backends {
+            match self.backends.iter_mut().find(|own| own.key() == coverage.key()) {
+                Some(own) => own.merge(coverage),
+                None => self.backends.push(coverage),
+            }
+        }
+        self.partial |= other.partial;
+        self.missing.extend(other.missing);
         self.seconds += other.seconds;
         self.failures.extend(other.failures);
+        self.slow.extend(other.slow);
         absorb(&mut self.features, other.features);
         absorb(&mut self.pairs, other.pairs);
         self.tally.merge(other.tally);
@@ -123,84 +178,28 @@ impl Summary {
         Ok(())
     }
 
-    /// The first shard of each sweep that no merged report covers.
-    pub fn gaps(&self) -> BTreeSet<Part> {
-        let gap = |part: &Part| {
-            let mut siblings = (1..=part.shard.of)
-                .map(|index| Part { shard: Shard { index, ..part.shard }, ..part.clone() });
-            siblings.find(|sibling| !self.parts.contains(sibling))
-        };
-        self.parts.iter().filter_map(gap).collect()
-    }
-
-    pub fn by_cause(&self) -> BTreeMap<&str, Vec<&Saved>> {
+    /// The saved failures and wrong predictions of each cause, the shrunk ones first.
+    pub(super) fn by_cause(&self) -> BTreeMap<&str, Vec<&Saved>> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
-        self.failures
-            .iter()
-            .for_each(|saved| groups.entry(saved.cause.as_str()).or_default().push(saved));
+        for saved in &self.failures {
+            groups.entry(saved.cause.as_str()).or_default().push(saved);
+        }
+        for group in groups.values_mut() {
+            group.sort_by_key(|saved| saved.shrunk.is_none());
+        }
         groups
     }
 
-    /// Whether most cases agree, without which a sweep has checked too little to pass.
-    pub fn mostly_agrees(&self) -> bool {
-        self.tally
-            .verdicts
-            .get(&Verdict::Agree)
-            .is_some_and(|&agreed| agreed > self.tally.cases.saturating_add(self.tally.skipped) / 2)
+    /// The findings that no longer fail on some backend.
+    pub fn no_longer_failing(&self) -> BTreeSet<&String> {
+        let findings = self.backends.iter().flat_map(|coverage| &coverage.findings);
+        findings.filter(|(_, counts)| counts.no_longer_fails()).map(|(name, _)| name).collect()
     }
 
-    /// One test for each family, one that fails for each new cause, and one that is skipped for
-    /// each known finding.
-    pub fn junit(&self) -> quick_junit::Report {
-        let mut suite = TestSuite::new(
-            self.devices.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "),
-        );
-        let mut add = |class: &str, name: &str, mut status: TestCaseStatus, message: String| {
-            status.set_message(message.as_str());
-            let mut test = TestCase::new(name, status);
-            test.set_classname(format!("tilecheck.{class}")).set_system_out(message);
-            suite.add_test_case(test);
-        };
-        for (family, verdicts) in &self.tally.families {
-            let status = if verdicts.contains_key(&Verdict::Agree) {
-                TestCaseStatus::success()
-            } else {
-                TestCaseStatus::skipped()
-            };
-            add("family", family.name(), status, crate::report::counts(verdicts));
-        }
-        for (name, count) in &self.tally.known {
-            add(
-                "known",
-                name,
-                TestCaseStatus::skipped(),
-                format!("{count} cases fail by this recorded finding"),
-            );
-        }
-        for (cause, saved) in
-            self.by_cause().into_iter().filter(|(_, saved)| saved[0].judgement.is_new_failure())
-        {
-            let files = saved
-                .iter()
-                .map(|each| each.shrunk.as_ref().unwrap_or(&each.file).display().to_string());
-            add(
-                "failure",
-                cause,
-                TestCaseStatus::non_success(NonSuccessKind::Failure),
-                files.collect::<Vec<_>>().join("\n"),
-            );
-        }
-        if !self.mostly_agrees() {
-            add(
-                "sweep",
-                "most cases agree",
-                TestCaseStatus::non_success(NonSuccessKind::Error),
-                crate::report::counts(&self.tally.verdicts),
-            );
-        }
-        suite.set_time(std::time::Duration::try_from_secs_f64(self.seconds).unwrap_or_default());
-        let mut report = quick_junit::Report::new("tilecheck");
-        report.add_test_suite(suite);
-        report
+    /// The number of things that fail the sweep.
+    pub fn new_failures(&self) -> u64 {
+        // The first release's reports saved an unpredicted refusal, and did not count it.
+        let saved = self.failures.iter().filter(|saved| fails_a_sweep(&saved.judgement));
+        self.tally.new_failures().max(saved.count() as u64)
     }
 }

@@ -10,6 +10,11 @@ const BY_HAND: &str = "format = 1\nop = 'sum-prod'\nspace = 'o=3, c=1, r=3'\n\
     lhs = { dims = ['2*o + r - 1'], boundary = 'zero', shape = [5], values = [1, 2, 3, 4, 5] }\n\
     rhs = { dims = ['r', 'c'], values = [1, 10, 100] }\nout = { dims = ['o', 'c'] }";
 
+/// Hides every adapter from wgpu.
+#[cfg(target_os = "linux")]
+pub const NO_ADAPTER: &str =
+    "VK_ICD_FILENAMES=none VK_DRIVER_FILES=none __EGL_VENDOR_LIBRARY_FILENAMES=none";
+
 fn answer(values: [f32; 3]) -> Vec<u8> {
     npy("<f4", "(3, 1)", &values.map(f32::to_le_bytes).concat())
 }
@@ -86,9 +91,72 @@ fn devices_names_the_api_and_the_adapter() {
 #[cfg(target_os = "linux")]
 #[test]
 fn with_no_adapter_nothing_is_checked_and_the_message_says_how_to_get_one() {
-    let hidden = "VK_ICD_FILENAMES=none VK_DRIVER_FILES=none __EGL_VENDOR_LIBRARY_FILENAMES=none";
-    let ran = Desk::new().sh(&format!("{hidden} tilecheck sweep --backend wgsl"));
+    let ran = Desk::new().sh(&format!("{NO_ADAPTER} tilecheck sweep --backend wgsl"));
     ran.exits(3).says("mesa-vulkan-drivers");
+}
+
+#[cfg(all(target_os = "linux", feature = "wgsl"))]
+#[test]
+fn with_no_adapter_the_simulator_alone_passes_a_sweep_with_a_note() {
+    let ran = Desk::new().sh(&format!("{NO_ADAPTER} tilecheck sweep --cases 8 --json"));
+    let report = ran.exits(0).says("note: wgsl has no device").json();
+    assert_eq!(report["backends"].as_array().unwrap().last().unwrap()["backend"], "sim");
+}
+
+#[test]
+fn a_profile_chooses_the_simulated_device() {
+    let desk = Desk::with_case(CONV);
+    desk.run("devices --backend sim").exits(0).says("sim as hopper").says("planes of 32");
+    desk.run("devices --backend sim --profile wave64").exits(0).says("planes of 64");
+    desk.run("check case.toml --backend sim --profile webgpu").exits(0).says("sim as webgpu");
+    desk.run("check case.toml --profile volta").exits(2).says("hopper");
+}
+
+#[test]
+fn check_takes_a_findings_name_unless_a_file_has_it() {
+    let desk = Desk::new();
+    let check = "check min-plus-ragged-k --backend sim";
+    desk.run(check).exits(1).says("known finding `min-plus-ragged-k`");
+    desk.write("min-plus-ragged-k", CONV);
+    desk.run(check).exits(0);
+    desk.run("check cubek-gemm-lines-ignore-strides").exits(2).says("scripts/exported");
+}
+
+#[test]
+fn check_says_how_to_replay_a_file_from_a_users_kernel_and_does_not_pass_it() {
+    let desk = Desk::with_case(format!("# mismatch\n# problem: {{\"length\":3}}\n{CONV}"));
+    let ran = desk.run("check case.toml").exits(3).says("your own kernel").says("cargo test");
+    assert!(!ran.stdout.contains("agree"));
+    desk.write("named.toml", format!("# problem: 3\n# replay: cargo test sums\n{CONV}"));
+    desk.run("check named.toml").exits(3).says("run `cargo test sums`");
+    desk.write("remark.toml", format!("# problem: the last tile is ragged\n{CONV}"));
+    desk.run("check remark.toml --backend sim").exits(0);
+}
+
+/// What `check` prints for a case that is wrong.
+fn checked(case: String) -> String {
+    Desk::with_case(case).run("check case.toml --backend sim").exits(1).stdout
+}
+
+#[test]
+fn an_authors_mistake_comes_before_the_finding_that_lets_it_through() {
+    let unmerged = "leaf(m=2, n=2, k=2).cubes(m, n, k)";
+    let report = checked(matmul("m=2, n=2, k=4", unmerged, "[kernel]\naccumulator = 'registers'"));
+    let place = |text| report.find(text).unwrap_or_else(|| panic!("no `{text}` in {report}"));
+    assert!(place("error[") < place("upstream should refuse this case"));
+    assert!(place("the schedule is at fault") < place("`split-k-into-plain-output`"));
+    assert!(!report.contains("upstream's fault"), "{report}");
+}
+
+#[test]
+fn an_authors_mistake_is_not_laid_to_a_finding_whose_condition_it_meets() {
+    let report = checked(
+        "format = 1\nop = 'sum'\nspace = 'm=1, k=8'\nlevels = 'leaf(m=1, k=2).walk(k=3).cubes(m)'\n\
+         lhs = { dims = ['m', 'k'], shape = [1, 7], boundary = 'zero' }\nout = { dims = ['m'] }"
+            .into(),
+    );
+    assert!(report.contains("the schedule is at fault"), "{report}");
+    assert!(!report.contains("upstream") && !report.contains("finding"), "{report}");
 }
 
 #[test]

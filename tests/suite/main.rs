@@ -10,8 +10,10 @@ mod docs;
 mod exports;
 mod findings;
 mod import;
+mod interruptions;
 mod launches;
 mod library;
+mod merges;
 mod ordinary_input;
 mod outputs;
 mod page;
@@ -19,6 +21,7 @@ mod planted;
 mod readme;
 mod reports;
 mod support;
+mod sweep_faults;
 mod sweeps;
 #[path = "../../fuzz/src/targets/mod.rs"]
 mod targets;

@@ -26,7 +26,9 @@ const U32: ElemType = ElemType::UInt(UIntKind::U32);
 const U64: ElemType = ElemType::UInt(UIntKind::U64);
 
 /// A device that the simulator can stand for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Profile {

@@ -25,7 +25,7 @@ pub(super) const FINDINGS: &[Finding] = &[
         class: Class::Defect,
         source: "cubek-matmul multi_level/routines/gemm/launch.rs:33",
         seen_on: "`wgsl` on lavapipe",
-        reach: Reach::Through("that matmul, given a pitch that is no whole number of lines"),
+        reach: Reach::Through("that strategy, given a pitch that is no whole number of lines"),
         effect: Effect::WrongValue,
         case: None,
         signs: &[],

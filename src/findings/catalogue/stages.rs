@@ -87,7 +87,7 @@ pub(super) const FINDINGS: &[Finding] = &[
                   operand is read as if it had none",
         class: Class::MissingRefusal,
         source: "tile/kind/memory/stage.rs:352",
-        seen_on: "all",
+        seen_on: "`cpu`",
         reach: Reach::NotTraced,
         effect: Effect::WrongValue,
         case: Some(include_str!("../../../findings/stage-drops-the-table/case.toml")),
@@ -141,10 +141,13 @@ fn fillers_stage_a_rational_window(plan: &Plan) -> bool {
     })
 }
 
-/// Whether a stage of several slots is on a walk that cuts a promoted accumulator, which unrolls it.
+/// Whether an unrolled walk ends inside a lap of its pipeline, whose slots are all expanded.
 fn pipelines_an_unrolled_walk(plan: &Plan) -> bool {
-    let mut pipelined = plan.case().inputs().filter(|(_, input)| input.stage > 1);
-    pipelined.any(|(_, input)| input.stage_at.is_some_and(|depth| plan.is_unrolled(depth)))
+    plan.levels().iter().enumerate().any(|(depth, level)| {
+        let staged_here = plan.case().inputs().filter(|(_, input)| input.stage_at == Some(depth));
+        let slots = staged_here.map(|(_, input)| u64::from(input.stage)).max().unwrap_or(1);
+        slots > 1 && !level.regions().is_multiple_of(slots) && plan.is_unrolled(depth)
+    })
 }
 
 /// Whether an input is staged at a level above the one that reads its table.

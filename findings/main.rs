@@ -51,8 +51,6 @@ mod matrix_leaf_ignores_shared_edge;
 mod min_plus_ragged_k;
 #[path = "narrow-planes-deadlock/test.rs"]
 mod narrow_planes_deadlock;
-#[path = "no-dimensions-underflows/test.rs"]
-mod no_dimensions_underflows;
 #[path = "one-block-for-many-tiles/test.rs"]
 mod one_block_for_many_tiles;
 #[path = "padded-stage-flattened/test.rs"]
@@ -87,8 +85,6 @@ mod split_k_into_plain_output;
 mod stage_drops_the_table;
 #[path = "staged-padding-is-zero/test.rs"]
 mod staged_padding_is_zero;
-#[path = "swizzled-split-drain-panics/test.rs"]
-mod swizzled_split_drain_panics;
 #[path = "swizzled-surplus-wraps/test.rs"]
 mod swizzled_surplus_wraps;
 #[path = "uneven-nest-counts-twice/test.rs"]

@@ -1,4 +1,4 @@
-// Lines are read along an operand's last dimension, so that must be its last axis.
+// Lines are read along an operand's last dimension, so that must be its last axis, and contiguous.
 // Class: misuse
 // Upstream: cubecl-tile layout/projection/base.rs:15
 // Group: cpu

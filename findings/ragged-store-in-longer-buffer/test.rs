@@ -1,5 +1,5 @@
-// Masks test the buffer and not the space, so a buffer must end where a ragged axis does, or the
-// last tile goes on into it.
+// Masks test the buffer and not the space, so a buffer must end where a ragged axis does and read
+// as zero there, or the last tile takes in what follows.
 // Class: misuse
 // Upstream: cubecl-tile layout/projection/witness.rs:5
 // Group: cpu

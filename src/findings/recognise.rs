@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use tilecheck_generate::obligation::{self, Obligation};
 use tilecheck_interp::Plan;
 use tilecheck_interp::explain::point_of;
 use tilecheck_interp::model::Tensor;
@@ -9,7 +10,6 @@ use tilecheck_interp::model::Tensor;
 use super::catalogue::all;
 use super::finding::{Class, Finding};
 use super::sign::{Cell, Shows, Sign};
-use crate::generate::obligation;
 use crate::probe::DeviceInfo;
 use crate::symptom::Symptom;
 
@@ -75,7 +75,10 @@ struct Suspect {
 }
 
 fn suspects(plan: &Plan, device: &DeviceInfo) -> Vec<Suspect> {
-    let author_is_blameless = obligation::met(plan);
+    // A buffer that is longer than a dynamic axis mostly does no harm, and the misuse that it is
+    // stands as a suspect beside the others.
+    let author_is_blameless =
+        obligation::broken(plan).all(|broken| broken == Obligation::DynamicOutputExtent);
     let mut suspects = Vec::new();
     for finding in all() {
         if finding.class != Class::Misuse && !author_is_blameless {

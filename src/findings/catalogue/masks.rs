@@ -2,13 +2,13 @@
 
 use tilecheck_interp::Kind::{ExtraTerm, MissingTerm, OutOfBounds, Race, StrayWrite};
 use tilecheck_interp::Plan;
-use tilecheck_interp::model::{Bind, Boundary, Indexing, Op, Operand};
+use tilecheck_interp::model::{Axis, Bind, Boundary, Indexing, Op, Operand};
 use tilecheck_interp::plan::layout::{Coordinate, Layout};
 use tilecheck_interp::plan::table::{Entry, Table};
 use tilecheck_interp::point::{Cuboid, Point};
 use tilecheck_sim::HazardKind;
 
-use super::geometry::{is_bare, leads_its_dimension, ragged, unmasked_stores, unmasked_sums};
+use super::geometry::ragged;
 use crate::findings::finding::{Class, Effect, Finding, Reach};
 use crate::findings::sign::{ANY_CELL, ILLEGAL_ADDRESS, Shows, Sign};
 use crate::probe::DeviceInfo;
@@ -177,6 +177,47 @@ fn stages_past_an_input(plan: &Plan) -> bool {
             && input.checks.is_empty()
             && plain.any(|each| each.side(&last, Entry::default()).is_gt())
     })
+}
+
+/// Whether an operand is sure to mask every point past the end of `axis`.
+fn masks_past_the_end(plan: &Plan, layout: &Layout, axis: Axis) -> bool {
+    let mut first_past = Point::default();
+    first_past[axis] = plan.extents[axis];
+    layout.coordinates.iter().any(|coordinate| {
+        let follows_axis = coordinate.map.axes().any(|own| own == axis);
+        if !follows_axis || coordinate.compiled != Boundary::Zero {
+            return false;
+        }
+        match (&layout.table, coordinate.indexing) {
+            (Some(table), Some(_)) => table.longest_run() <= plan.extents[axis],
+            (None, _) | (_, None) => coordinate.side(&first_past, Entry::default()).is_gt(),
+        }
+    })
+}
+
+/// The ragged contracted axes that no input masks.
+fn unmasked_sums(plan: &Plan) -> impl Iterator<Item = Axis> + '_ {
+    ragged(plan, &plan.contracted)
+        .filter(|&axis| !plan.inputs.iter().any(|input| masks_past_the_end(plan, input, axis)))
+}
+
+/// The ragged axes of the output that it does not mask. A workspace has none, since its second
+/// launch writes only the space.
+fn unmasked_stores(plan: &Plan) -> impl Iterator<Item = Axis> + '_ {
+    let writes_whole_tiles = !plan.case().kernel.combine.has_second_launch();
+    ragged(plan, &plan.kept)
+        .filter(move |&axis| writes_whole_tiles && !masks_past_the_end(plan, &plan.out, axis))
+}
+
+/// Whether `axis` is the outermost of a dimension of the output, as `mb` is of `2*mb + m`.
+fn leads_its_dimension(plan: &Plan, axis: Axis) -> bool {
+    plan.out.coordinates.iter().any(|coordinate| coordinate.map.axes().next() == Some(axis))
+}
+
+/// Whether some input has `axis` alone as a coordinate, and not only in a window such as `o + r`.
+fn is_bare(plan: &Plan, axis: Axis) -> bool {
+    let mut coordinates = plan.inputs.iter().flat_map(|input| &input.coordinates);
+    coordinates.any(|coordinate| coordinate.map.identity() == Some(axis))
 }
 
 fn is_run(table: &Table) -> bool {

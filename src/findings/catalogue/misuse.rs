@@ -1,11 +1,14 @@
-//! Ways to break a rule that upstream states, and does not check.
+//! Ways to break a rule that upstream states.
 //!
 //! None is upstream's fault, and the generators draw none of them. They are recorded so that
-//! `check` can tell an author which rule a failing case breaks.
+//! `check` can tell an author which rule a failing case breaks. The last two need no sign, since
+//! the DSL's panic is a refusal that the interpreter predicts.
 
+use tilecheck_generate::feature::nests_unevenly;
+use tilecheck_generate::obligation::Obligation;
 use tilecheck_interp::Kind::{ExtraTerm, MissingTerm, Race, StageOverflow, StrayWrite};
 use tilecheck_interp::Plan;
-use tilecheck_interp::model::{Accumulator, Axis, Combine, Op};
+use tilecheck_interp::model::Axis;
 use tilecheck_interp::plan::layout::Layout;
 use tilecheck_interp::plan::level::Scope;
 use tilecheck_kernels::Backend;
@@ -13,35 +16,25 @@ use tilecheck_sim::HazardKind::{
     DataRace, Deadlock, DivergentBarrier, Misaligned, OutOfBounds, Uninitialised,
 };
 
-use super::geometry::{
-    dealt_under_accumulator, is_bare, leads_its_dimension, moving, unmasked_stores, unmasked_sums,
-};
 use crate::findings::finding::{Class, Effect, Finding, Reach};
 use crate::findings::sign::{ANY_CELL, MISALIGNED_ADDRESS, Shows, Sign};
-use crate::generate::feature::nests_unevenly;
 
 pub(super) const FINDINGS: &[Finding] = &[
     Finding {
         name: "ragged-sum-in-longer-buffer",
         aliases: &["ragged-store-in-longer-buffer"],
         summary: "masks test the buffer and not the space, so a buffer must end where a ragged \
-                  axis does, or the last tile goes on into it",
+                  axis does and read as zero there, or the last tile takes in what follows",
         class: Class::Misuse,
         source: "layout/projection/witness.rs:5",
         seen_on: "all",
         reach: Reach::NotTraced,
         effect: Effect::WrongValue,
         case: Some(include_str!("../../../findings/ragged-sum-in-longer-buffer/case.toml")),
-        signs: &[
-            Sign {
-                when: |plan, _| unmasked_sums(plan).any(|axis| is_bare(plan, axis)),
-                shows: &[Shows::Diagnosis(&[ExtraTerm])],
-            },
-            Sign {
-                when: |plan, _| unmasked_stores(plan).any(|axis| leads_its_dimension(plan, axis)),
-                shows: &[Shows::Diagnosis(&[ExtraTerm, StrayWrite, Race])],
-            },
-        ],
+        signs: &[Sign {
+            when: |plan, _| !Obligation::RaggedEdges.is_met_by(plan),
+            shows: &[Shows::Diagnosis(&[ExtraTerm, StrayWrite, Race])],
+        }],
     },
     Finding {
         name: "drain-counts-tiles-in-the-buffer",
@@ -55,7 +48,7 @@ pub(super) const FINDINGS: &[Finding] = &[
         effect: Effect::WrongValue,
         case: Some(include_str!("../../../findings/drain-counts-tiles-in-the-buffer/case.toml")),
         signs: &[Sign {
-            when: |plan, _| takes_a_wrong_extent(plan),
+            when: |plan, _| !Obligation::DynamicOutputExtent.is_met_by(plan),
             shows: &[
                 ANY_CELL,
                 Shows::CellsPastTheSpace,
@@ -68,8 +61,8 @@ pub(super) const FINDINGS: &[Finding] = &[
     Finding {
         name: "lines-along-another-dimension",
         aliases: &[],
-        summary: "lines are read along an operand's last dimension, so that must be its last \
-                  axis",
+        summary: "lines are read along an operand's last dimension, so that must be its last axis, \
+                  and contiguous",
         class: Class::Misuse,
         source: "layout/projection/base.rs:15",
         seen_on: "all",
@@ -77,7 +70,7 @@ pub(super) const FINDINGS: &[Finding] = &[
         effect: Effect::WrongValue,
         case: Some(include_str!("../../../findings/lines-along-another-dimension/case.toml")),
         signs: &[Sign {
-            when: |plan, _| lines_another_dimension(plan),
+            when: |plan, _| !Obligation::ContiguousLines.is_met_by(plan),
             shows: &[ANY_CELL, Shows::Hazard(&[OutOfBounds, Uninitialised])],
         }],
     },
@@ -93,7 +86,7 @@ pub(super) const FINDINGS: &[Finding] = &[
         effect: Effect::WrongValue,
         case: Some(include_str!("../../../findings/plane-group-adds-twice/case.toml")),
         signs: &[Sign {
-            when: |plan, _| a_group_adds(plan),
+            when: |plan, _| !Obligation::GroupsStore.is_met_by(plan),
             shows: &[Shows::Diagnosis(&[ExtraTerm])],
         }],
     },
@@ -137,7 +130,7 @@ pub(super) const FINDINGS: &[Finding] = &[
         effect: Effect::Crash,
         case: Some(include_str!("../../../findings/cmma-orients-by-last-axis/case.toml")),
         signs: &[Sign {
-            when: |plan, _| trails_a_batch_under_cmma(plan),
+            when: |plan, _| !Obligation::LeadingBatch.is_met_by(plan),
             shows: &[ANY_CELL, MISALIGNED_ADDRESS, Shows::Hazard(&[Misaligned, OutOfBounds])],
         }],
     },
@@ -178,10 +171,7 @@ pub(super) const FINDINGS: &[Finding] = &[
         reach: Reach::NotTraced,
         effect: Effect::Panic,
         case: Some(include_str!("../../../findings/no-dimensions-underflows/case.toml")),
-        signs: &[Sign {
-            when: |plan, _| plan.case().operands().any(|(_, operand)| operand.dims.is_empty()),
-            shows: &[Shows::Panic("index out of bounds: the len is 0")],
-        }],
+        signs: &[],
     },
     Finding {
         name: "swizzled-split-drain-panics",
@@ -194,38 +184,9 @@ pub(super) const FINDINGS: &[Finding] = &[
         reach: Reach::NotTraced,
         effect: Effect::Panic,
         case: Some(include_str!("../../../findings/swizzled-split-drain-panics/case.toml")),
-        signs: &[Sign {
-            when: |plan, _| drains_a_swizzled_sum(plan),
-            shows: &[Shows::Panic("a swizzle can put back only")],
-        }],
+        signs: &[],
     },
 ];
-
-/// Whether a drain, or the copy out of a relay's carry, reads a dynamic extent off a buffer that
-/// has another.
-fn takes_a_wrong_extent(plan: &Plan) -> bool {
-    let copied_at = (plan.case().kernel.combine == Combine::Relay).then_some(1);
-    plan.out.coordinates.iter().any(|coordinate| {
-        let Some(axis) = coordinate.map.identity() else { return false };
-        let mut depths = plan.promoted_at.into_iter().chain(copied_at);
-        coordinate.size != plan.extents[axis] && depths.any(|depth| plan.is_dynamic_at(depth, axis))
-    })
-}
-
-fn lines_another_dimension(plan: &Plan) -> bool {
-    plan.case().operands().any(|(_, operand)| {
-        let is_unchecked = operand.dims.iter().all(|map| map.identity().is_some());
-        let last_dimension = operand.dims.last().and_then(|map| map.identity());
-        operand.width > 1
-            && is_unchecked
-            && last_dimension != operand.logical_axes().last().copied()
-    })
-}
-
-fn a_group_adds(plan: &Plan) -> bool {
-    let is_grouped = plan.levels().iter().any(|level| matches!(level.scope, Scope::Group(_)));
-    is_grouped && plan.case().kernel.combine == Combine::Atomic && plan.case().op != Op::Copy
-}
 
 /// The axes along which an inner tile passes the end of an outer one.
 fn nested_unevenly(plan: &Plan) -> impl Iterator<Item = Axis> {
@@ -244,19 +205,6 @@ fn hands_on_an_uneven_box(plan: &Plan) -> bool {
         && nested_unevenly(plan).any(|axis| plan.kept.contains(&axis))
 }
 
-/// Whether an axis of one position ends an input of `cmma`, or parts the axes of its rows.
-fn trails_a_batch_under_cmma(plan: &Plan) -> bool {
-    let is_kept = |axis: &Axis| plan.kept.contains(axis);
-    // Whether a row runs along the output's axes or along the sum, and its length.
-    let row = |axes: &[Axis]| {
-        let along = axes.last().map(is_kept);
-        let run = axes.iter().rev().take_while(|axis| Some(is_kept(axis)) == along);
-        (along, run.map(|&axis| plan.partitioning.leaf[axis]).product::<u64>())
-    };
-    let is_misread = |input: &Layout| row(&input.axes) != row(&moving(plan, &input.axes));
-    plan.case().kernel.accumulator == Accumulator::Cmma && plan.inputs.iter().any(is_misread)
-}
-
 /// Whether several planes of the launch share one of the device's, and each syncs its own stage.
 fn narrow_planes_stage(plan: &Plan) -> bool {
     plan.partitioning.planes > 1
@@ -272,9 +220,4 @@ fn waits_for_the_cube(plan: &Plan) -> bool {
     let is_the_cubes = |input: &Layout| input.stage.is_some() && !plan.is_staged_by_a_plane(input);
     some_finish_early
         && (plan.case().kernel.combine.hands_on() || plan.inputs.iter().any(is_the_cubes))
-}
-
-fn drains_a_swizzled_sum(plan: &Plan) -> bool {
-    dealt_under_accumulator(plan)
-        .any(|(_, level)| level.swizzles() && plan.summed(level).any(|cut| cut.rides < 2))
 }

@@ -1,7 +1,7 @@
 //! Each finding's case still fails, on the devices that need no GPU, and is given its own name.
 
 use serde_json::Value;
-use tilecheck::findings::Effect;
+use tilecheck::findings::{Class, Effect};
 
 use super::Folder;
 use crate::support::{Desk, read};
@@ -27,11 +27,20 @@ fn check(folders: Vec<Folder>, flags: &str) -> Vec<(Folder, Value)> {
     folders.into_iter().zip(cases.iter().cloned()).collect()
 }
 
+/// Whether a finding is a misuse that the DSL refuses by a panic.
+fn is_a_refusal(folder: &Folder) -> bool {
+    folder.finding.class == Class::Misuse && folder.finding.effect() == Effect::Panic
+}
+
 /// Asserts that a case failed as its finding says. A refusal that upstream adds fails this too.
 fn assert_shows_its_finding(folder: &Folder, case: &Value) {
     let name = folder.name;
-    assert_eq!(case["known"], folder.finding.name, "{name}: {case}");
     assert_eq!(case["misprediction"], Value::Null, "{name}: {case}");
+    if is_a_refusal(folder) {
+        assert_eq!(case["verdict"], "refused", "{name}: {case}");
+        return;
+    }
+    assert_eq!(case["known"], folder.finding.name, "{name}: {case}");
     if folder.finding.effect() == Effect::WrongValue {
         assert!(case["comparison"].is_string(), "{name} was compared with nothing: {case}");
     }
@@ -55,4 +64,25 @@ fn each_finding_of_cpu_still_fails_and_is_named() {
 #[test]
 fn each_finding_of_wgsl_still_fails_and_is_named() {
     replay("wgsl");
+}
+
+/// The findings that lie in a compiler or a driver, below the IR that the simulator runs.
+const BELOW_THE_IR: [&str; 5] = [
+    "cmma-cast-has-no-intrinsic",
+    "cpu-masked-max-drops-terms",
+    "gl-floor-of-a-negative",
+    "lavapipe-loses-atomic-adds",
+    "spirv-shared-types-swapped",
+];
+
+#[cfg(feature = "sim")]
+#[test]
+fn each_finding_of_the_dsl_fails_on_the_simulator_and_is_named() {
+    for (folder, case) in check(quick().collect(), "--backend sim") {
+        if BELOW_THE_IR.contains(&folder.name) {
+            assert_eq!(case["verdict"], "agree", "{}: {case}", folder.name);
+        } else {
+            assert_shows_its_finding(&folder, &case);
+        }
+    }
 }

@@ -1,8 +1,10 @@
 //! A finding accounts for the symptoms that it has, in the cells that it can reach, and no others.
 
-use tilecheck::findings::{self, Symptom};
+use tilecheck::findings::{self, Class, Symptom};
 use tilecheck::model::{Role, Tensor, Word};
 use tilecheck::{CaseFile, Kind, Plan};
+use tilecheck_generate::obligation;
+use tilecheck_interp::refusal;
 use tilecheck_kernels::Damage;
 use tilecheck_sim::HazardKind;
 
@@ -156,5 +158,14 @@ fn each_finding_that_needs_a_gpu_meets_its_own_condition() {
         let device = device("cuda");
         let mut met = findings::matching(&plan, &device);
         assert!(met.any(|finding| finding.name == folder.finding.name), "{}", folder.name);
+    }
+}
+
+#[test]
+fn a_misuse_breaks_an_obligation_and_upstreams_own_faults_break_none() {
+    for folder in Folder::all().filter(|folder| folder.finding.case_text().is_some()) {
+        let plan = plan_of(folder.name);
+        let is_allowed = obligation::met(&plan) && refusal::predict(&plan).is_none();
+        assert_eq!(is_allowed, folder.finding.class != Class::Misuse, "{}", folder.name);
     }
 }

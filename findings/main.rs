@@ -83,6 +83,8 @@ mod split_edge_folds_apart;
 mod split_k_into_plain_output;
 #[path = "stage-drops-the-table/test.rs"]
 mod stage_drops_the_table;
+#[path = "stage-reads-its-widest-window/test.rs"]
+mod stage_reads_its_widest_window;
 #[path = "staged-padding-is-zero/test.rs"]
 mod staged_padding_is_zero;
 #[path = "swizzled-surplus-wraps/test.rs"]

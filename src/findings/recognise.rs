@@ -81,16 +81,23 @@ fn suspects(plan: &Plan, device: &DeviceInfo) -> Vec<Suspect> {
         obligation::broken(plan).all(|broken| broken == Obligation::DynamicOutputExtent);
     let mut suspects = Vec::new();
     for finding in all() {
-        if finding.class != Class::Misuse && !author_is_blameless {
-            continue;
-        }
-        let signs = finding.signs.iter().filter(|sign| sign.applies(plan, device));
+        let is_eligible =
+            |sign: &&Sign| author_is_blameless || is_the_authors_mistake(finding, sign);
+        let signs =
+            finding.signs.iter().filter(is_eligible).filter(|sign| sign.applies(plan, device));
         let shows: Vec<Shows> = signs.flat_map(|sign| sign.shows).copied().collect();
         if !shows.is_empty() {
             suspects.push(Suspect { finding, shows });
         }
     }
     suspects
+}
+
+/// Whether a sign is that of a mistake in the case: a misuse, or a wrong schedule that upstream
+/// fails to refuse. Naming it blames upstream for no wrong value.
+fn is_the_authors_mistake(finding: &Finding, sign: &Sign) -> bool {
+    let is_diagnosed = sign.shows.iter().any(|shows| matches!(shows, Shows::Diagnosis(_)));
+    finding.class == Class::Misuse || (finding.class == Class::MissingRefusal && is_diagnosed)
 }
 
 /// How much of one symptom a finding accounts for.

@@ -72,6 +72,9 @@ pub(super) const ANY_CELL: Shows = Shows::WrongCells(|_, _| true);
 /// CUDA's error for an address outside every allocation.
 pub(super) const ILLEGAL_ADDRESS: Shows = Shows::Crash("status 700");
 
+/// How the CPU backend and lavapipe end on such an address.
+pub(super) const SEGMENTATION_FAULT: Shows = Shows::Crash("SIGSEGV");
+
 /// CUDA's error for a misaligned address.
 pub(super) const MISALIGNED_ADDRESS: Shows = Shows::Crash("status 716");
 

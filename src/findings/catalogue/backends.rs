@@ -9,7 +9,7 @@ use tilecheck_kernels::Backend;
 
 use super::geometry::is_masked;
 use crate::findings::finding::{Class, Effect, Finding, Reach};
-use crate::findings::sign::{ANY_CELL, Cell, Shows, Sign, is_simulated};
+use crate::findings::sign::{ANY_CELL, Cell, SEGMENTATION_FAULT, Shows, Sign, is_simulated};
 use crate::probe::DeviceInfo;
 
 pub(super) const FINDINGS: &[Finding] = &[
@@ -39,7 +39,20 @@ pub(super) const FINDINGS: &[Finding] = &[
         ),
         effect: Effect::Crash,
         case: Some(include_str!("../../../findings/spirv-shared-types-swapped/case.toml")),
-        signs: &[Sign { when: shares_memory_on_lavapipe, shows: &[Shows::Crash("SIGSEGV")] }],
+        signs: &[Sign { when: shares_memory_on_lavapipe, shows: &[SEGMENTATION_FAULT] }],
+    },
+    Finding {
+        name: "idle-units-miss-the-fold",
+        aliases: &[],
+        summary: "CUDA claims plane operations under divergent branches, yet its fold reads every \
+                  lane, such as those that `units_distributed` deals no tile",
+        class: Class::Defect,
+        source: "cubecl-cuda runtime.rs:424",
+        seen_on: "`cuda`",
+        reach: Reach::NoPathFound,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/idle-units-miss-the-fold/case.toml")),
+        signs: &[Sign { when: folds_idle_units_on_cuda, shows: &[ANY_CELL, Shows::Unsteady] }],
     },
     Finding {
         name: "wgsl-claims-device-sync",
@@ -153,6 +166,15 @@ fn shares_memory_on_lavapipe(plan: &Plan, device: &DeviceInfo) -> bool {
     let shares_memory = plan.case().kernel.combine == Combine::LastArrival
         || plan.inputs.iter().any(|input| input.stage.is_some());
     device.backend == Backend::Spirv && device.adapter.starts_with("llvmpipe") && shares_memory
+}
+
+/// Whether a sum's tiles run out before the units do, with the fold inside the loop over them.
+fn folds_idle_units_on_cuda(plan: &Plan, device: &DeviceInfo) -> bool {
+    let Some((depth, level)) = plan.partitioning.level_of(Scope::Unit) else { return false };
+    let folds_inside = plan.promoted_at.is_none_or(|opened| opened > depth);
+    device.backend == Backend::Cuda
+        && folds_inside
+        && plan.summed(level).any(|cut| !cut.tiles.is_multiple_of(cut.instances))
 }
 
 fn adds_in_an_uneven_loop_on_lavapipe(plan: &Plan, device: &DeviceInfo) -> bool {

@@ -2,9 +2,10 @@
 
 use tilecheck_interp::Plan;
 use tilecheck_interp::model::Axis;
-use tilecheck_interp::plan::layout::Layout;
+use tilecheck_interp::plan::layout::{Coordinate, Layout};
 use tilecheck_interp::plan::level::{Cut, Level, Scope};
-use tilecheck_interp::point::Point;
+use tilecheck_interp::plan::table::Entry;
+use tilecheck_interp::point::{Cuboid, Point};
 
 /// A level's cuts along the output's axes.
 pub fn kept_cuts<'a>(plan: &'a Plan, level: &'a Level) -> impl Iterator<Item = &'a Cut> {
@@ -49,4 +50,10 @@ pub fn ragged<'a>(plan: &'a Plan, axes: &'a [Axis]) -> impl Iterator<Item = Axis
 /// Whether the kernel tests an operand's accesses against a boundary or a table's run.
 pub fn is_masked(layout: &Layout) -> bool {
     !layout.checks.is_empty() || layout.table.is_some()
+}
+
+/// Whether a coordinate can be outside its buffer, or its run, at some point of `region`.
+pub fn may_leave(coordinate: &Coordinate, region: &Cuboid) -> bool {
+    let is_outside = |corner| coordinate.side(corner, Entry::default()).is_ne();
+    coordinate.indexing.is_some() || is_outside(&region.first) || is_outside(&region.last)
 }

@@ -17,7 +17,7 @@ use tilecheck_sim::HazardKind::{
 };
 
 use crate::findings::finding::{Class, Effect, Finding, Reach};
-use crate::findings::sign::{ANY_CELL, MISALIGNED_ADDRESS, Shows, Sign};
+use crate::findings::sign::{ANY_CELL, MISALIGNED_ADDRESS, Shows, Sign, is_simulated};
 
 pub(super) const FINDINGS: &[Finding] = &[
     Finding {
@@ -155,8 +155,12 @@ pub(super) const FINDINGS: &[Finding] = &[
                 shows: &[Shows::Hang],
             },
             Sign {
-                when: |plan, _| narrow_planes_stage(plan),
-                shows: &[Shows::Hazard(&[DivergentBarrier, Deadlock])],
+                when: |plan, device| is_simulated(device) && narrow_planes_stage(plan),
+                shows: &[
+                    ANY_CELL,
+                    Shows::Unsteady,
+                    Shows::Hazard(&[DivergentBarrier, Deadlock, DataRace]),
+                ],
             },
         ],
     },

@@ -3,12 +3,14 @@
 use tilecheck_interp::Kind::{ExtraTerm, StageOverflow};
 use tilecheck_interp::Plan;
 use tilecheck_interp::model::{Boundary, Op};
+use tilecheck_interp::plan::layout::Layout;
 use tilecheck_interp::plan::table::Entry;
 use tilecheck_interp::point::{Cuboid, Point};
+use tilecheck_sim::HazardKind::OutOfBounds;
 
-use super::geometry::{moving, position_in_leaf, ragged};
+use super::geometry::{may_leave, moving, position_in_leaf, ragged};
 use crate::findings::finding::{Class, Effect, Finding, Reach};
-use crate::findings::sign::{ANY_CELL, Cell, ILLEGAL_ADDRESS, Shows, Sign};
+use crate::findings::sign::{ANY_CELL, Cell, ILLEGAL_ADDRESS, SEGMENTATION_FAULT, Shows, Sign};
 
 pub(super) const FINDINGS: &[Finding] = &[
     Finding {
@@ -28,8 +30,24 @@ pub(super) const FINDINGS: &[Finding] = &[
                 Shows::Diagnosis(&[StageOverflow]),
                 Shows::Unsteady,
                 ILLEGAL_ADDRESS,
-                Shows::Crash("SIGSEGV"),
+                SEGMENTATION_FAULT,
             ],
+        }],
+    },
+    Finding {
+        name: "stage-reads-its-widest-window",
+        aliases: &[],
+        summary: "a stage is filled to the widest window that its coefficients' bounds allow, so it \
+                  reads past the end of an unmasked buffer that the window itself stays inside",
+        class: Class::Defect,
+        source: "stage/transport/straight.rs:88",
+        seen_on: "`cpu`, `sim`",
+        reach: Reach::NotTraced,
+        effect: Effect::Crash,
+        case: Some(include_str!("../../../findings/stage-reads-its-widest-window/case.toml")),
+        signs: &[Sign {
+            when: |plan, _| plan.inputs.iter().any(|input| fills_from_past_the_end(plan, input)),
+            shows: &[Shows::Hazard(&[OutOfBounds]), ILLEGAL_ADDRESS, SEGMENTATION_FAULT],
         }],
     },
     Finding {
@@ -120,6 +138,24 @@ fn overruns_a_stage(plan: &Plan) -> bool {
     })
 }
 
+/// Whether the stage of an unmasked input's last tile holds cells from past the buffer's end.
+fn fills_from_past_the_end(plan: &Plan, input: &Layout) -> bool {
+    let Some(stage) = &input.stage else { return false };
+    if !input.checks.is_empty() {
+        return false;
+    }
+    let tile = plan.levels()[stage.level].child();
+    let mut last_tile = plan.hull();
+    for &axis in &input.axes {
+        last_tile[axis] = last_tile[axis].saturating_sub(tile[axis]);
+    }
+    input.coordinates.iter().zip(&stage.dims).any(|(coordinate, held)| {
+        let (first, size) = coordinate.at(&last_tile, Entry::default());
+        let last = first.saturating_add_unsigned((held.extent - 1).saturating_mul(held.step));
+        coordinate.indexing.is_none() && last >= size
+    })
+}
+
 fn reduces_staged_padding(plan: &Plan) -> bool {
     let input = &plan.inputs[0];
     if !matches!(plan.case().op, Op::Min | Op::Max | Op::Prod) || input.stage.is_none() {
@@ -127,10 +163,7 @@ fn reduces_staged_padding(plan: &Plan) -> bool {
     }
     let hull = Cuboid::new(Point::default(), &plan.hull());
     let mut padded = input.coordinates.iter().filter(|each| each.compiled == Boundary::Zero);
-    padded.any(|coordinate| {
-        let is_outside = |corner| coordinate.side(corner, Entry::default()).is_ne();
-        coordinate.indexing.is_some() || is_outside(&hull.first) || is_outside(&hull.last)
-    })
+    padded.any(|coordinate| may_leave(coordinate, &hull))
 }
 
 fn fillers_stage_a_rational_window(plan: &Plan) -> bool {

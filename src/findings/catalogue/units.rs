@@ -1,15 +1,16 @@
 //! Findings in how the units of a plane share cells and fold their parts.
 
 use tilecheck_interp::Plan;
+use tilecheck_interp::model::Axis;
 use tilecheck_interp::plan::UnitShare;
+use tilecheck_interp::plan::layout::Layout;
 use tilecheck_interp::plan::level::{Count, Cut, Scope};
-use tilecheck_kernels::Backend;
+use tilecheck_interp::point::{Cuboid, Point};
 use tilecheck_sim::HazardKind::{DataRace, DivergentBarrier, Uninitialised};
 
-use super::geometry::{is_masked, kept_cuts, tile_holding};
+use super::geometry::{is_masked, kept_cuts, may_leave, tile_holding};
 use crate::findings::finding::{Class, Effect, Finding, Reach};
-use crate::findings::sign::{ANY_CELL, Cell, Shows, Sign, is_simulated};
-use crate::probe::DeviceInfo;
+use crate::findings::sign::{ANY_CELL, Cell, Shows, Sign};
 
 pub(super) const FINDINGS: &[Finding] = &[
     Finding {
@@ -46,22 +47,6 @@ pub(super) const FINDINGS: &[Finding] = &[
         signs: &[Sign {
             when: |plan, _| folds_other_units(plan),
             shows: &[ANY_CELL, Shows::Unsteady, Shows::Hazard(&[DataRace])],
-        }],
-    },
-    Finding {
-        name: "idle-units-miss-the-fold",
-        aliases: &[],
-        summary: "units that `units_distributed` deals no tile skip the leaf, and CUDA's fold \
-                  across the plane reads them all the same",
-        class: Class::Defect,
-        source: "space/share.rs:37",
-        seen_on: "`cuda`",
-        reach: Reach::NoPathFound,
-        effect: Effect::WrongValue,
-        case: Some(include_str!("../../../findings/idle-units-miss-the-fold/case.toml")),
-        signs: &[Sign {
-            when: |plan, device| folds_every_lane(device) && some_units_skip_a_fold(plan),
-            shows: &[ANY_CELL, Shows::Unsteady, Shows::Hazard(&[DivergentBarrier])],
         }],
     },
     Finding {
@@ -110,24 +95,23 @@ fn folds_other_units(plan: &Plan) -> bool {
     plan.unit_share == UnitShare::Group && !as_walked.eq(as_folded)
 }
 
-/// Whether a device's fold across a plane needs every lane to take part. Vulkan's and WGSL's fold
-/// the lanes that are active.
-fn folds_every_lane(device: &DeviceInfo) -> bool {
-    device.backend == Backend::Cuda || is_simulated(device)
-}
-
-/// Whether a sum's tiles run out before the units do, with the fold inside the loop over them.
-fn some_units_skip_a_fold(plan: &Plan) -> bool {
-    let Some((depth, level)) = plan.partitioning.level_of(Scope::Unit) else { return false };
-    let folds_inside = plan.promoted_at.is_none_or(|opened| opened > depth);
-    folds_inside && plan.summed(level).any(|cut| !cut.tiles.is_multiple_of(cut.instances))
-}
-
+/// Whether units that fold a cell can disagree on whether their parts lie at a masked edge.
 fn folds_under_split_edge(plan: &Plan) -> bool {
     let case = plan.case();
-    case.kernel.block.split_edge
+    let Some((_, units)) = plan.partitioning.level_of(Scope::Unit) else { return false };
+    let is_split = case.kernel.block.split_edge
         && case.op.is_contraction()
         && plan.promoted_at.is_none()
-        && plan.unit_share.reduces()
-        && plan.layouts().any(is_masked)
+        && plan.unit_share.reduces();
+    let meets_an_edge = |cut: &Cut| {
+        cut.instances > 1 && plan.inputs.iter().any(|input| has_an_edge(plan, input, cut.axis))
+    };
+    is_split && plan.summed(units).any(meets_an_edge)
+}
+
+/// Whether some tile leaves a masked input along a coordinate that `axis` moves.
+fn has_an_edge(plan: &Plan, input: &Layout, axis: Axis) -> bool {
+    let hull = Cuboid::new(Point::default(), &plan.hull());
+    let mut moved = input.coordinates.iter().filter(|each| each.map.axes().any(|own| own == axis));
+    is_masked(input) && moved.any(|coordinate| may_leave(coordinate, &hull))
 }

@@ -67,10 +67,11 @@ fn each_finding_of_wgsl_still_fails_and_is_named() {
 }
 
 /// The findings that lie in a compiler or a driver, below the IR that the simulator runs.
-const BELOW_THE_IR: [&str; 5] = [
+const BELOW_THE_IR: [&str; 6] = [
     "cmma-cast-has-no-intrinsic",
     "cpu-masked-max-drops-terms",
     "gl-floor-of-a-negative",
+    "idle-units-miss-the-fold",
     "lavapipe-loses-atomic-adds",
     "spirv-shared-types-swapped",
 ];

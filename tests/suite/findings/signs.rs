@@ -149,6 +149,19 @@ fn upstream_is_not_blamed_where_the_author_breaks_an_obligation() {
 }
 
 #[test]
+fn a_sum_that_is_split_and_not_combined_is_the_authors_mistake_and_a_missing_refusal() {
+    // Each cube also drains several times, which breaks an obligation.
+    let text = read(project("findings/split-k-into-plain-output/case.toml"))
+        .replace("k=2", "k=8")
+        .replace("cubes(k)", "cubes(k).across(k, 2)");
+    let plan = plan(&text);
+    assert!(!obligation::met(&plan));
+    let name = recognised(&plan, &[Symptom::Diagnosis(Kind::Race)]).unwrap();
+    assert_eq!(name, "split-k-into-plain-output");
+    assert!(findings::named(name).unwrap().class.leads_with_the_mistake());
+}
+
+#[test]
 fn each_finding_that_needs_a_gpu_meets_its_own_condition() {
     let shown = Folder::all().filter(|folder| folder.finding.case_text().is_some());
     let folders: Vec<_> = shown.filter(|folder| folder.header("Group") == "gpu").collect();

@@ -4,7 +4,8 @@ use std::fmt;
 
 use crate::lanes::Lanes;
 use crate::memory::Pointer;
-use crate::program::{Site, Slot};
+use crate::program::{Program, Site, Slot};
+use crate::report::region_name;
 
 /// A plane at one instruction.
 #[derive(Clone, Copy, Debug)]
@@ -68,7 +69,9 @@ pub enum Home {
 #[derive(Clone, Copy, Debug)]
 pub struct Window<'a> {
     pub region: usize,
-    pub name: Option<&'a str>,
+    /// The name that the host declared it with.
+    pub declared: Option<&'a str>,
+    pub program: &'a Program,
     pub home: Home,
     /// Its first byte in its home.
     pub start: usize,
@@ -79,10 +82,15 @@ pub struct Window<'a> {
 }
 
 impl Window<'_> {
+    fn name(&self) -> Option<String> {
+        let in_kernel = || region_name(&self.program.sites, self.program.regions.get(self.region)?);
+        self.declared.map(str::to_owned).or_else(in_kernel)
+    }
+
     /// Names the item that holds a byte.
     pub fn item(&self, offset: usize) -> String {
         let index = offset / self.item_size.max(1);
-        match self.name {
+        match self.name() {
             Some(name) if self.size == self.item_size && index == 0 => format!("`{name}`"),
             Some(name) => format!("`{name}[{index}]`"),
             None => format!("item {index} of {self}"),
@@ -92,7 +100,7 @@ impl Window<'_> {
 
 impl fmt::Display for Window<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (self.name, self.home) {
+        match (self.name(), self.home) {
             (Some(name), _) => write!(formatter, "`{name}`"),
             (None, Home::Global(_)) => write!(formatter, "buffer {}", self.region),
             (None, Home::Shared) => formatter.write_str("a shared array"),

@@ -130,7 +130,7 @@ impl Decoder<'_> {
     pub fn arithmetic(&mut self, node: &Node<'_>) -> Decoded {
         let shape = self.shape(*node.operands.first().ok_or_else(|| node.unsupported())?)?;
         if shape.element.is_complex() {
-            return Err(node.unsupported());
+            return self.complex(node, shape.number);
         }
         let mut outputs = Vec::new();
         for index in 0..self.result_shape(node)?.count {

@@ -6,7 +6,7 @@ use cubecl_core::ir::attributes::{ATTR_BUFFER_BINDING, BufferBindingAttr, FuncIn
 use cubecl_core::ir::metadata::Info;
 use cubecl_core::ir::pliron::basic_block::BasicBlock;
 use cubecl_core::ir::pliron::builtin::ops::{FuncOp, ModuleOp};
-use cubecl_core::ir::pliron::common_traits::Named;
+
 use cubecl_core::ir::pliron::linked_list::ContainsLinkedList;
 use cubecl_core::ir::prelude::{
     Context, Op, Operation as IrOperation, Ptr, TypeHandle, Typed, Value,
@@ -101,7 +101,7 @@ impl<'a> Decoder<'a> {
                 entry.get_arg_attr::<BufferBindingAttr>(context, index, &ATTR_BUFFER_BINDING);
             self.tensor_indices.push(binding.and_then(|binding| binding.ext_meta_pos));
             let region = Region {
-                name: self.name_of(argument),
+                named_at: Site::UNKNOWN,
                 space: Space::Global { read: false, written: false },
                 item_size: self.pointee(argument)?.size(),
             };
@@ -151,10 +151,6 @@ impl<'a> Decoder<'a> {
     pub fn slots_of(&self, value: Value) -> Decoded {
         let slots = self.values.get(&value).cloned();
         slots.ok_or_else(|| Stop::unsupported("a value that is used before it is defined"))
-    }
-
-    pub fn name_of(&self, value: Value) -> Option<String> {
-        value.given_name(self.context).map(|name| name.to_string())
     }
 
     /// Gives the instructions that follow an op's location. Pure ones need none.

@@ -53,18 +53,7 @@ impl Decoder<'_> {
                 Ok(vec![self.metadata(self.info.buffer_len_index(buffer))])
             }
             "cube.shape" | "cube.stride" => self.dimension(node),
-            "composite.construct" => {
-                // A buffer's or an array's name is on the slice that is first made of it.
-                let name = node.result.and_then(|result| self.name_of(result));
-                if self.result_shape(node)?.number == Number::U64
-                    && let Some(region) = self.builder.region_behind(node.scalar(0))
-                    && node.inputs.len() == 3
-                    && region.name.is_none()
-                {
-                    region.name = name;
-                }
-                Ok(node.inputs.concat())
-            }
+            "composite.construct" => Ok(node.inputs.concat()),
             "composite.extract" => {
                 let index = node.cast::<CompositeExtractOp>().index(context).0;
                 let field = node.inputs[0].chunks(self.result_shape(node)?.count).nth(index);

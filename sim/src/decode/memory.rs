@@ -8,6 +8,7 @@ use cubecl_core::ir::dialect::OperationPtrExt;
 use cubecl_core::ir::dialect::math::IAddOp;
 use cubecl_core::ir::dialect::memory::{CopyOp, DeclareVariableOp, IndexOp};
 use cubecl_core::ir::dialect::vector::CompositeExtractOp;
+use cubecl_core::ir::pliron::location::Location;
 use cubecl_core::ir::prelude::{Typed, Value};
 use cubecl_core::ir::types::PointerType;
 use cubecl_core::ir::types::aggregate::{SliceMetadata, SliceType};
@@ -17,7 +18,7 @@ use super::decoder::{Decoded, Decoder, Node};
 use super::types::{self, Shape};
 use crate::memory::Pointer;
 use crate::number::{Integer, IntegerOp};
-use crate::program::{Action, Operation, Region, Slot, Space};
+use crate::program::{Action, Operation, Region, Site, Slot, Space};
 use crate::stop::Stop;
 
 /// The most scalars in one local variable.
@@ -65,7 +66,12 @@ impl Decoder<'_> {
         } else {
             return Ok(self.builder.constant(0));
         };
-        self.builder.region(Region { name: self.name_of(variable), space, item_size })
+        let mut named_at = Site::UNKNOWN;
+        if item_size < shape.size() || matches!(space, Space::Shared { .. }) {
+            self.locate(node.op);
+            named_at = self.builder.site;
+        }
+        self.builder.region(Region { named_at, space, item_size })
     }
 
     fn place_shared(&mut self, size: usize, alignment: usize) -> Space {
@@ -126,6 +132,9 @@ impl Decoder<'_> {
 
         let whole = self.pointee(node.operands[0])?.size() / size.max(1);
         let constants = [offset, length].map(|slot| self.builder.constant_in(slot));
+        if constants[0] == Some(0) {
+            self.note_name(node);
+        }
         if constants == [Some(0), Some(whole as u64)] && whole > 1 {
             return Ok(pointer);
         }
@@ -135,6 +144,24 @@ impl Decoder<'_> {
         }
         let index = self.slots_of(index)?[0];
         Ok(self.builder.compute(Operation::CheckSlice, &[pointer, index, length]))
+    }
+
+    /// Notes where the kernel's own function first indexes a whole buffer.
+    fn note_name(&mut self, node: &Node<'_>) {
+        let is_in_callee = matches!(node.op.deref(self.context).loc(), Location::CallSite { .. });
+        if is_in_callee {
+            return;
+        }
+        self.locate(node.op);
+        let site = self.builder.site;
+        if let Some(Region {
+            space: Space::Global { .. },
+            named_at: named_at @ Site::UNKNOWN,
+            ..
+        }) = self.builder.region_behind(node.scalar(0))
+        {
+            *named_at = site;
+        }
     }
 
     /// The slice and the index into it, if a position is a slice's offset plus an index.

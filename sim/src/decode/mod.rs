@@ -6,6 +6,7 @@
 mod arithmetic;
 mod asynchronous;
 mod builder;
+mod complex;
 mod control;
 mod decoder;
 mod general;
@@ -68,10 +69,18 @@ pub fn decode(kernel: &dyn CubeKernel, device: &Description) -> Result<Program, 
         .map_err(CompilationError::from)?;
 
     let mut program = Decoder::new(&context, module, &definition.info, device).kernel(entry)?;
-    program.name = settings.kernel_name;
+    program.name = without_hash(&settings.kernel_name).to_owned();
     program.cube_dim = [settings.cube_dim.x, settings.cube_dim.y, settings.cube_dim.z];
     if let Some(debug) = context.try_aux_ty::<DebugState>() {
         program.sites.sources.clone_from(debug.sources());
     }
     Ok(program)
+}
+
+/// A kernel's name, without the hash of its comptime arguments.
+fn without_hash(name: &str) -> &str {
+    match name.rsplit_once('_') {
+        Some((stem, hash)) if hash.len() == 8 && u32::from_str_radix(hash, 16).is_ok() => stem,
+        _ => name,
+    }
 }

@@ -127,7 +127,7 @@ impl Description {
             limits: Limits::of(properties),
             planes: features.plane,
             wide_addresses: features.supports_address(AddressType::U64),
-            types: types.filter(|(element, _)| !element.is_complex()).collect(),
+            types: types.collect(),
             global_atomics: Atomic::list(&features.types.atomic),
             shared_atomics: Atomic::list(&features.types.shared_atomic),
             cmma: matmul.cmma.clone(),
@@ -184,6 +184,8 @@ impl Description {
             features.types.address.insert(AddressType::U64);
         }
         features.types.elem.extend(self.types.iter().copied());
+        let complex = self.types.iter().filter(|(element, _)| element.is_complex());
+        features.types.complex.extend(complex.map(|&(element, _)| (element, EnumSet::all())));
         features.types.atomic.extend(self.global_atomics.iter().map(Atomic::entry));
         features.types.shared_atomic.extend(self.shared_atomics.iter().map(Atomic::entry));
         features.matmul.cmma.clone_from(&self.cmma);

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use cubecl_core::ir::features::{
     AtomicUsage, EnumSet, MmaConfig, TypeUsage, WgmmaConfig, WgmmaElems,
 };
-use cubecl_core::ir::{ElemType, FloatKind, IntKind, UIntKind};
+use cubecl_core::ir::{ComplexKind, ElemType, FloatKind, IntKind, UIntKind};
 use serde::{Deserialize, Serialize};
 
 use super::description::{Ability, Atomic, Description, Limits};
@@ -173,6 +173,10 @@ fn hopper() -> Description {
     device.limits.shared_memory = 227 << 10;
     device.limits.multiprocessors = Some(132);
     device.types.push((TF32, TypeUsage::Conversion.into()));
+    let complex = [ComplexKind::C32, ComplexKind::C64].map(ElemType::Complex);
+    device
+        .types
+        .extend(complex.map(|element| (element, TypeUsage::Conversion | TypeUsage::Buffer)));
     device.global_atomics.push(atomic(F16, AtomicUsage::Add.into()));
     device.shared_atomics.clone_from(&device.global_atomics);
     device.abilities.extend([

@@ -62,7 +62,8 @@ impl Launch<'_> {
     pub(super) fn window(&self, region: usize) -> Window<'_> {
         let mut window = Window {
             region,
-            name: None,
+            declared: None,
+            program: self.program,
             home: Home::Shared,
             start: 0,
             size: 0,
@@ -70,12 +71,12 @@ impl Launch<'_> {
             alignment: SHARED_ALIGNMENT,
         };
         let Some(described) = self.program.regions.get(region) else { return window };
-        window.name = described.name.as_deref();
+
         window.item_size = described.item_size;
         match described.space {
             Space::Global { .. } => {
                 let binding = &self.bindings[region];
-                window.name = binding.declared.as_deref().or(window.name);
+                window.declared = binding.declared.as_deref();
                 window.home = Home::Global(binding.allocation);
                 window.start = binding.bytes.start;
                 window.size = binding.bytes.len();

@@ -46,7 +46,9 @@ pub struct Instruction {
 /// Something that a pointer can point into: a buffer, a shared variable or a local one.
 #[derive(Clone, Debug)]
 pub struct Region {
-    pub name: Option<String>,
+    /// Where it is declared, or for a buffer, first indexed. Its name is read from the source there,
+    /// since the IR has only the last that it was bound to, which is often a callee's parameter.
+    pub named_at: Site,
     pub space: Space,
     /// The bytes in what the kernel indexes it by: a scalar or a vector.
     pub item_size: usize,

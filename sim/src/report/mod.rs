@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::program::Site;
 
 pub use render::Setting;
+pub use source::name as region_name;
 
 /// A kind of thing that a kernel can do, for which no device promises a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -35,7 +35,10 @@ impl Mark<'_> {
     /// Its label and its whole stack, as text.
     fn with_stack(&self) -> String {
         let mut text = self.label.to_owned();
-        for Frame { function, file, line, column } in &self.stack {
+        let mut stack = self.stack.clone();
+        stack.dedup();
+        for Frame { function, file, line, column } in stack {
+            let function = without_generics(function);
             text += &format!("\n  in `{function}` ({}:{line}:{column})", source::short_path(file));
         }
         text
@@ -113,4 +116,13 @@ impl Setting<'_> {
             program.units(),
         )
     }
+}
+
+/// A function's path as one would write it: `View::read`, where the IR has `View < E > :: read`.
+fn without_generics(function: &str) -> String {
+    let plain = match (function.split_once('<'), function.rsplit_once('>')) {
+        (Some((before, _)), Some((_, after))) => format!("{before}{after}"),
+        _ => function.to_owned(),
+    };
+    plain.replace(' ', "")
 }

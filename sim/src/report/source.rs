@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use crate::program::{Frame, Sites};
+use crate::program::{Frame, Region, Sites, Space};
 
 /// Whether a frame is in a crate that cargo fetched, and so not one that the user would edit.
 pub fn is_dependency(frame: &Frame) -> bool {
@@ -45,4 +45,21 @@ pub fn span(text: &str, frame: &Frame) -> Option<Range<usize>> {
     let rest = &line[column..];
     let length = rest.find(ends_expression).unwrap_or(rest.len()).max(first.len_utf8());
     Some(line_start + column..line_start + column + length)
+}
+
+/// The name in the `let` that declares a region, or before the bracket that indexes a buffer.
+pub fn name(sites: &Sites, region: &Region) -> Option<String> {
+    let stack = sites.stack(region.named_at);
+    let frame = stack.iter().find(|frame| !frame.file.contains("/cubecl-core-"))?;
+    let text = text(sites, &frame.file)?;
+    let (before, after) = text.split_at(span(&text, frame)?.start);
+    let name = if let Space::Global { .. } = region.space {
+        after.split_once('[')?.0
+    } else {
+        let (_, pattern) = before.trim_end().strip_suffix('=')?.rsplit_once("let ")?;
+        pattern.trim_start_matches("mut ").split([':', ' ']).next()?
+    };
+    let is_identifier =
+        name.chars().all(|character| character.is_alphanumeric() || character == '_');
+    (is_identifier && !name.is_empty()).then(|| name.to_owned())
 }

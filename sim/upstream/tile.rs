@@ -2,12 +2,11 @@
 //! `cubecl`. With `UPSTREAM_DEVICE=cuda` they run on a GPU instead, for comparison.
 #![allow(warnings)]
 
-extern crate cubecl as published;
 extern crate self as cubecl;
 
 mod watched;
 
-pub use published::*;
+pub use facade::*;
 
 pub struct TestDevice(Option<Device>);
 

@@ -44,24 +44,33 @@ pub fn check(access: &Access<'_>, log: &mut Log) {
     }
 }
 
-/// Checks the address and the stride, in bytes, of a fragment's load or store.
+/// A fragment's load or store.
+#[derive(Clone, Copy, Debug)]
+pub struct Fragment {
+    /// The bytes to its first row, and from each row to the next.
+    pub offset: usize,
+    pub stride: usize,
+    pub element_size: usize,
+    pub is_factor: bool,
+    pub is_row_major: bool,
+}
+
+/// Checks where a fragment's rows start.
 ///
-/// CUDA asks for 32 and 16 bytes. Its instructions need less, so what they take is only a note.
-pub fn check_fragment(
-    actor: &Actor,
-    window: &Window<'_>,
-    [offset, stride]: [usize; 2],
-    element_size: usize,
-    is_factor: bool,
-    log: &mut Log,
-) {
+/// CUDA asks for multiples of 16 bytes. Its instructions need that only of 16-bit factors in shared
+/// memory, and otherwise move at most two elements at once, so what they take is only a note.
+pub fn check_fragment(actor: &Actor, window: &Window<'_>, fragment: Fragment, log: &mut Log) {
+    let Fragment { offset, stride, element_size, is_factor, is_row_major } = fragment;
     let is_half_factor = is_factor && element_size == 2;
-    let needed = if is_half_factor && window.home == Home::Shared { 16 } else { element_size };
-    let rules = [
-        Rule::new("each row of a matrix fragment", needed),
-        Rule { severity: Severity::Note, ..Rule::new("each row of a matrix fragment", 16) },
-    ];
-    for rule in rules {
+    let needed = if is_half_factor && window.home == Home::Shared {
+        WIDEST_ACCESS
+    } else if is_half_factor || (!is_factor && is_row_major) {
+        2 * element_size
+    } else {
+        element_size
+    };
+    for (multiple, severity) in [(needed, Severity::Hazard), (WIDEST_ACCESS, Severity::Note)] {
+        let rule = Rule { subject: "each row of a matrix fragment", multiple, severity };
         let rows = [offset, offset + stride];
         if !rows.into_iter().all(|row| check_address(actor, 0, window, row, rule, log)) {
             return;

@@ -17,7 +17,9 @@ use super::types::{self, Shape};
 use crate::device::Ability;
 use crate::memory::Pointer;
 use crate::number::Product;
-use crate::program::{Action, Descriptor, Layout, Major, Matrix, Operand, Operation, Scope, Slot};
+use crate::program::{
+    Action, Descriptor, Layout, Major, Matrix, Operand, Operation, Reading, Scope, Slot,
+};
 use crate::stop::Stop;
 
 /// The bytes in one of NVIDIA's registers.
@@ -169,7 +171,8 @@ impl Decoder<'_> {
             let mut value = self.slots_of(result)?;
             // A closure whose last expression is a variable returns a pointer to it.
             if result.get_type(context) != types::pointee(context, result.get_type(context)) {
-                let load = Action::Load { size: fragment.shape.scalar_size(), atomic: false };
+                let load =
+                    Action::Load { size: fragment.shape.scalar_size(), reading: Reading::Plain };
                 value = self.builder.produce(load, 1, &value);
             }
             results.extend(value);

@@ -18,7 +18,7 @@ use super::decoder::{Decoded, Decoder, Node};
 use super::types::{self, Shape};
 use crate::memory::Pointer;
 use crate::number::{Integer, IntegerOp};
-use crate::program::{Action, Operation, Region, Site, Slot, Space};
+use crate::program::{Action, Operation, Reading, Region, Site, Slot, Space};
 use crate::stop::Stop;
 
 /// The most scalars in one local variable.
@@ -205,7 +205,8 @@ impl Decoder<'_> {
         self.require_type(shape.element)?;
         self.note_read(node.operands[operand]);
         self.locate(node.op);
-        let action = Action::Load { size: shape.scalar_size(), atomic: node.id.contains("atomic") };
+        let reading = if node.id.contains("atomic") { Reading::Atomic } else { Reading::Plain };
+        let action = Action::Load { size: shape.scalar_size(), reading };
         Ok(self.builder.produce(action, shape.count, &[pointer]))
     }
 

@@ -7,7 +7,7 @@ use crate::check::{Access, Home, Kind, alignment, bounds};
 use crate::device::Ability;
 use crate::lanes::Lanes;
 use crate::memory::{Pointer, Storage};
-use crate::program::{Operation, Slot};
+use crate::program::{Operation, Reading, Slot};
 
 /// Calls a function whose first argument is a scalar's size, with that size as a constant.
 macro_rules! by_size {
@@ -80,14 +80,32 @@ impl Turn<'_, '_> {
         }
     }
 
-    pub fn load(&mut self, pointer: Slot, outputs: &[Slot], size: usize, atomic: bool) {
-        let kind = if atomic { Kind::AtomicRead } else { Kind::Read };
+    pub fn load(&mut self, pointer: Slot, outputs: &[Slot], size: usize, reading: Reading) {
+        let kind = if reading == Reading::Atomic { Kind::AtomicRead } else { Kind::Read };
         self.each_access(pointer, kind, [size, outputs.len()], outputs, |turn, access| {
             for (index, &output) in outputs.iter().enumerate() {
                 turn.load_scalars(access, index * size, size, output);
             }
-            turn.watch(access, Lanes::NONE);
+            if reading != Reading::Masked {
+                turn.watch(access, Lanes::NONE);
+            }
         });
+    }
+
+    pub fn masked_read(&mut self, pointer: Slot, size: usize, conditions: &[Slot], kept_if: u8) {
+        let active = self.plane.active;
+
+        // The load itself has reported any pointer that is undefined.
+        let mut kept = active - self.plane.registers.undefined(pointer);
+        for (bit, &condition) in conditions.iter().enumerate() {
+            let holds = self.plane.registers.true_lanes(condition);
+            kept = if (kept_if >> bit) & 1 == 1 { kept & holds } else { kept - holds };
+        }
+        self.plane.active = kept;
+        self.each_access(pointer, Kind::Read, [size, 1], &[], |turn, access| {
+            turn.watch(access, Lanes::NONE)
+        });
+        self.plane.active = active;
     }
 
     /// Loads the scalar that is `skip` bytes into each lane's access.

@@ -124,22 +124,21 @@ impl Turn<'_, '_> {
     /// A fragment's pointer, and its stride in bytes.
     fn fragment_address(
         &mut self,
-        size: usize,
+        lines: &Lines,
         is_factor: bool,
         inputs: &[Slot],
     ) -> (Pointer, usize) {
         let pointer = Pointer(self.uniform(inputs[0]));
-        let stride = self.uniform(inputs[1]) as u32 as usize * size;
+        let stride = self.uniform(inputs[1]) as u32 as usize * lines.size;
         let window = self.launch.window(pointer.region());
-        let bytes = [pointer.offset(), stride];
-        alignment::check_fragment(
-            &self.actor(),
-            &window,
-            bytes,
-            size,
+        let fragment = alignment::Fragment {
+            offset: pointer.offset(),
+            stride,
+            element_size: lines.size,
             is_factor,
-            &mut self.world.log,
-        );
+            is_row_major: lines.major == Major::Row,
+        };
+        alignment::check_fragment(&self.actor(), &window, fragment, &mut self.world.log);
         (pointer, stride)
     }
 
@@ -156,7 +155,7 @@ impl Turn<'_, '_> {
         outputs: &[Slot],
         inputs: &[Slot],
     ) -> Result<(), Stop> {
-        let (pointer, stride) = self.fragment_address(lines.size, is_factor, inputs);
+        let (pointer, stride) = self.fragment_address(lines, is_factor, inputs);
         let mut parcel = Parcel::new(lines.bytes());
         self.read_runs(PLANE, lines.runs(pointer, stride), &mut parcel)?;
         for (element, (slot, lane)) in
@@ -170,7 +169,7 @@ impl Turn<'_, '_> {
     }
 
     fn store_fragment(&mut self, lines: &Lines, inputs: &[Slot]) -> Result<(), Stop> {
-        let (pointer, stride) = self.fragment_address(lines.size, false, inputs);
+        let (pointer, stride) = self.fragment_address(lines, false, inputs);
         let mut parcel = Parcel::new(lines.bytes());
         for (element, (slot, lane)) in
             self.holders(&inputs[2..]).take(lines.rows * lines.columns).enumerate()

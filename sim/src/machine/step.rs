@@ -55,7 +55,10 @@ impl Turn<'_, '_> {
                 &Action::Argument { offset, size } => {
                     self.argument(offset, size, outputs[0], inputs[0])
                 }
-                &Action::Load { size, atomic } => self.load(inputs[0], outputs, size, atomic),
+                &Action::Load { size, reading } => self.load(inputs[0], outputs, size, reading),
+                &Action::MaskedRead { size, kept_if } => {
+                    self.masked_read(inputs[0], size, &inputs[1..], kept_if)
+                }
                 &Action::Store { size, atomic } => {
                     self.store(inputs[0], &inputs[1..], size, atomic)
                 }

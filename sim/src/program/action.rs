@@ -28,7 +28,13 @@ pub enum Action {
     /// A pointer. It loads a scalar of `size` bytes for each output.
     Load {
         size: usize,
-        atomic: bool,
+        reading: Reading,
+    },
+    /// A masked load's pointer, and conditions. It counts as that load's read of `size` bytes, in
+    /// the lanes where each condition equals its bit of `kept_if`.
+    MaskedRead {
+        size: usize,
+        kept_if: u8,
     },
     /// A pointer, then the scalars to store.
     Store {
@@ -65,6 +71,15 @@ impl Action {
                 | Self::Argument { .. }
         )
     }
+}
+
+/// How a load counts among the accesses that may race.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reading {
+    Plain,
+    Atomic,
+    /// Not at all. A later `MaskedRead` counts for it.
+    Masked,
 }
 
 /// Structured control flow, which narrows and restores the set of active lanes.

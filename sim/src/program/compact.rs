@@ -9,6 +9,7 @@ impl Program {
     pub fn compact(&mut self) {
         let needed = self.drop_unused();
         self.constants.retain(|(slot, _)| needed[slot.index()]);
+        self.mask_reads();
         let loop_ends = self.link_jumps();
         self.share_slots(&loop_ends);
     }

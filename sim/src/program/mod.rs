@@ -6,11 +6,12 @@
 mod action;
 mod compact;
 mod layout;
+mod masked;
 mod operation;
 mod site;
 
 pub use action::{
-    Action, Async, Collective, Control, Group, Major, Matrix, Operand, Scope, Source,
+    Action, Async, Collective, Control, Group, Major, Matrix, Operand, Reading, Scope, Source,
 };
 pub use layout::{Descriptor, Layout, swizzled};
 pub use operation::Operation;

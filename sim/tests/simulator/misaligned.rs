@@ -9,6 +9,7 @@ use crate::rig::{arg, assert_planted, planted};
 
 planted! { Misaligned:
     a_fragment_whose_rows_are_padded_by_one(1, 32);
+    sums_that_are_stored_with_an_odd_stride(1, 32);
     a_copy_from_an_odd_start(1, 1);
 }
 
@@ -29,6 +30,24 @@ fn a_fragment_whose_rows_are_padded_by_one(
         f16::new(0.0),
     );
     cmma::load(&mut a, stage.as_slice(), comptime!(if fault { 17u32 } else { 24u32 })); // here
+}
+
+#[cube(launch, debug_symbols)]
+fn sums_that_are_stored_with_an_odd_stride(
+    _input: &[f32],
+    out: &mut [f32],
+    #[comptime] fault: bool,
+) {
+    let layout = cmma::MatrixLayout::RowMajor;
+    let sums = cmma::Matrix::<f32>::from_value(
+        cmma::MatrixIdent::Accumulator,
+        16usize,
+        16usize,
+        16usize,
+        layout,
+        1.0f32,
+    );
+    cmma::store(out, &sums, comptime!(if fault { 17u32 } else { 20u32 }), layout); // here
 }
 
 #[cube(launch, debug_symbols)]

@@ -18,6 +18,7 @@ planted! { DataRace:
     a_plain_sum_across_cubes(4, 1, counters);
     a_last_arrival_without_a_release(4, 32, counters);
     halves_of_one_word_read_too_early(1, 64);
+    a_masked_read_that_keeps_another_cubes_cell(2, 32);
     a_copy_that_is_read_before_its_wait(1, 32);
     a_small_copy_that_no_barrier_tracks(1, 32);
     a_producer_that_does_not_wait_for_its_consumer(1, 64);
@@ -169,6 +170,22 @@ fn a_last_arrival_without_a_release(
         }
         out[128 + UNIT_POS as usize] = sum;
     }
+}
+
+/// Surplus units load cell 0, which cube 0 writes. In the twin, none keeps it.
+#[cube(launch, debug_symbols)]
+fn a_masked_read_that_keeps_another_cubes_cell(
+    input: &[f32],
+    out: &mut [f32],
+    #[comptime] fault: bool,
+) {
+    let is_inside = ABSOLUTE_POS < 60;
+    if is_inside {
+        out[ABSOLUTE_POS] = input[ABSOLUTE_POS]; // here
+    }
+    let loaded = out[ABSOLUTE_POS * usize::cast_from(is_inside)]; // here
+    let is_kept = ABSOLUTE_POS < comptime!(60 + usize::from(fault));
+    out[64 + ABSOLUTE_POS] = select(is_kept, loaded * 2.0f32, 0.0f32);
 }
 
 /// Two planes write the halves of each word, which is no race.

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use tilecheck_generate::law::Schedule;
 use tilecheck_generate::{Draw, Target, law, sample};
 use tilecheck_interp::model::{Accumulator, BlockModel, Case, HalfRounding, Op, Profile, Type};
-use tilecheck_interp::{Inputs, Plan, explain, fast, fix, interpret, lint};
+use tilecheck_interp::{Inputs, Plan, explain, fast, interpret, lint};
 
 /// A plain matrix product under these levels, with `rest` after its operands.
 fn matmul(space: &str, levels: &str, rest: &str) -> Case {
@@ -54,20 +54,6 @@ fn lint_and_brute_force_agree() {
 #[ignore = "a long check"]
 fn lint_and_brute_force_agree_on_100_000_schedules() {
     lint_equals_brute_force(100_000);
-}
-
-#[test]
-fn an_offered_fix_lints_clean() {
-    let mut offered = 0;
-    for case in (0..150).filter_map(|seed| law::mutated(seed, 2)) {
-        let Ok(plan) = Plan::new(&case) else { continue };
-        let found = lint(&plan);
-        if let Some(fix) = fix::fix(&plan, &found).filter(|_| !found.is_clean()) {
-            assert_eq!(law::check(&fix.case), Ok(Schedule::Right));
-            offered += 1;
-        }
-    }
-    assert!(offered > 10, "only {offered} fixes were offered");
 }
 
 fn profile(seed: u64) -> Profile {

@@ -16,7 +16,9 @@ pub fn reduced(map: &Map) -> Map {
     let mut map = map.clone();
     let divisor = map.divides_by();
     if !map.is_dynamic() && map.terms.iter().all(|term| term.scale.value.is_multiple_of(divisor)) {
-        map.terms.iter_mut().for_each(|term| term.scale.value /= divisor);
+        for term in &mut map.terms {
+            term.scale.value /= divisor;
+        }
         map.offset.value = map.offset.value.div_euclid(divisor.cast_signed());
         map.divisor = None;
     } else if map.divisor.is_some_and(|divisor| divisor.value == 1 && divisor.min.is_none()) {
@@ -100,7 +102,9 @@ pub fn flattens(map: &Map, extent: impl Fn(Axis) -> u64) -> bool {
     let mut map = reduced(map);
     map.terms.sort_by_key(|term| std::cmp::Reverse(term.scale.value));
     // The sort is stable, and of two equal coefficients the first written is the finer.
-    map.terms.chunk_by_mut(|a, b| a.scale.value == b.scale.value).for_each(<[Term]>::reverse);
+    for equal in map.terms.chunk_by_mut(|a, b| a.scale.value == b.scale.value) {
+        equal.reverse();
+    }
     let plain = !map.is_dynamic() && map.offset.value == 0 && map.divisor.is_none();
     plain && !map.terms.is_empty() && misplaced_radix(&map, extent).is_none()
 }

@@ -5,8 +5,8 @@
 
 use crate::arith::{self, Format};
 use crate::limits::{self, BUFFER_CELLS, TooLarge};
-use crate::model::{DataStyle, Op, Role, Tensor, Type, Word};
-use crate::plan::layout::Layout;
+use crate::model::{DataStyle, Monoid, Op, Role, Tensor, Type, Word};
+use crate::plan::layout::{Access, Layout};
 use crate::plan::{Plan, Start};
 
 /// SplitMix64's output function.
@@ -23,6 +23,21 @@ pub fn poison(ty: Type) -> Word {
     if ty.is_float() { Word(0x7fed_0000) } else { Word(0x5ead_beef) }
 }
 
+/// What a read gives: the `value` of a cell, the `masked` value, or poison if it is wild.
+#[inline]
+pub(crate) fn value_read(
+    access: Access,
+    ty: Type,
+    masked: Word,
+    value: impl FnOnce(u64) -> Word,
+) -> Word {
+    match access {
+        Access::Inside(cell) | Access::Clamped(cell) => value(cell),
+        Access::Masked => masked,
+        Access::Wild => poison(ty),
+    }
+}
+
 /// A case's inputs, one value for each cell.
 #[derive(Clone, Debug)]
 pub struct Inputs {
@@ -31,13 +46,23 @@ pub struct Inputs {
 
 impl Inputs {
     /// The inputs that the case gives, and generated ones for the rest.
+    ///
+    /// # Errors
+    ///
+    /// One of the case's buffers has more than 2²⁸ cells.
     pub fn new(plan: &Plan) -> Result<Self, TooLarge> {
-        plan.layouts().try_for_each(|layout| {
-            limits::within("the cells of a buffer", layout.cells(), BUFFER_CELLS)
-        })?;
-        Ok(Self {
-            tensors: plan.inputs.iter().map(|layout| Source::new(plan, layout).tensor()).collect(),
-        })
+        for layout in plan.layouts() {
+            limits::within("the cells of a buffer", layout.cells(), BUFFER_CELLS)?;
+        }
+        let tensors = plan.inputs.iter().map(|layout| Source::new(plan, layout).tensor()).collect();
+        Ok(Self { tensors })
+    }
+
+    /// Checks that there is a value for each cell of each of a plan's inputs, and no more.
+    pub(crate) fn check_fit(&self, plan: &Plan) -> Result<(), TooLarge> {
+        let cells = self.tensors.iter().map(|tensor| tensor.words().len() as u64);
+        let fits = cells.eq(plan.inputs.iter().map(Layout::cells));
+        if fits { Ok(()) } else { Err(TooLarge::FOREIGN_INPUTS) }
     }
 
     /// The lhs, and the rhs if there is one.
@@ -51,7 +76,9 @@ pub fn initial(plan: &Plan, cell: u64) -> Word {
     match (plan.start(), &plan.case().out.values) {
         (_, Some(values)) => values.words()[cell as usize],
         (Start::Poison, _) => poison(plan.out.ty),
-        _ => arith::identity(plan.case().op.monoid(), plan.out.ty),
+        (Start::Identity | Start::Values, _) => {
+            arith::identity(plan.case().op.monoid(), plan.out.ty)
+        }
     }
 }
 
@@ -118,9 +145,9 @@ impl<'a> Source<'a> {
         let ty = self.layout.ty;
         match self.style {
             DataStyle::Exact => arith::cast(Word::from_i32(self.exact(bits)), Type::I32, ty),
-            DataStyle::Ordinary if ty == Type::I32 => Word::from_i32((bits % 2001) as i32 - 1000),
-            _ if ty == Type::I32 => Word::from_i32((bits as i32) >> (bits >> 59)),
-            _ => Word::from_f32(self.float(bits)),
+            _ if ty.is_float() => Word::from_f32(self.float(bits)),
+            DataStyle::Ordinary => Word::from_i32((bits % 2001) as i32 - 1000),
+            DataStyle::Wide | DataStyle::Special => Word::from_i32((bits as i32) >> (bits >> 59)),
         }
     }
 
@@ -128,19 +155,17 @@ impl<'a> Source<'a> {
     fn exact(&self, bits: u64) -> i32 {
         let (least, most) = self.range;
         let drawn = match least + ((bits >> 32) % (most - least + 1) as u64) as i32 {
-            0 => {
-                if bits >> 31 & 1 == 0 {
-                    most
-                } else {
-                    least
-                }
-            }
+            0 if bits >> 31 & 1 == 0 => most,
+            0 => least,
             value => value,
         };
-        match self.op {
-            _ if (bits & 0x7fff_ffff).is_multiple_of(self.sparsity) => drawn,
-            Op::Prod => drawn.signum(),
-            _ => 0,
+        if (bits & 0x7fff_ffff).is_multiple_of(self.sparsity) {
+            return drawn;
+        }
+        // The rest of sparse data cannot make a partial result grow.
+        match self.op.monoid() {
+            Monoid::Prod => drawn.signum(),
+            Monoid::Sum | Monoid::Min | Monoid::Max => 0,
         }
     }
 
@@ -184,10 +209,10 @@ pub fn exact_limit(plan: &Plan) -> f64 {
     let adds_in_out =
         plan.case().kernel.combine.merges_in_output_type() || plan.case().out.values.is_some();
     let types = [Some(plan.sum_type), adds_in_out.then_some(plan.out.ty)];
-    let limit = |ty| match plan.case().op {
-        _ if ty == Type::I32 => f64::from(i32::MAX),
-        Op::Prod => Format::of(ty).largest().into(),
-        _ => 2f64.powi(Format::of(ty).fraction + 1),
+    let limit = |ty| match plan.case().op.monoid() {
+        _ if !Type::is_float(ty) => f64::from(i32::MAX),
+        Monoid::Prod => Format::of(ty).largest().into(),
+        Monoid::Sum | Monoid::Min | Monoid::Max => 2f64.powi(Format::of(ty).fraction + 1),
     };
     types.into_iter().flatten().map(limit).fold(f64::INFINITY, f64::min)
 }

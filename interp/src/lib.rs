@@ -24,6 +24,18 @@
 //!
 //! Hidden items serve tilecheck's own crates, and are no stable interface.
 
+// The layers, lowest first. Each imports only those before it.
+//
+//   model, limits, point, arith, algebra   plain data, and arithmetic on it
+//   plan                                   a valid case, with its defaults worked out
+//   text, data, definition, refusal        its file, its values, its answer, the DSL's view of it
+//   specification                          the schedule's rules, stated naively
+//   schedule, machine                      the same rules, pruned and budgeted, over any values
+//   checked, lint, explain                 those over numbers, boxes of terms and programs
+//   fast, run, fix
+
+mod checked;
+mod machine;
 pub mod model;
 
 #[doc(hidden)]
@@ -55,18 +67,19 @@ pub mod run;
 #[doc(hidden)]
 pub mod schedule;
 #[doc(hidden)]
-pub mod term;
+pub mod specification;
 #[doc(hidden)]
 pub mod text;
 
+pub use checked::{Output, interpret};
 pub use data::Inputs;
 pub use definition::define;
 pub use explain::{Addition, Event, ExplainError, Explanation, How, Read, explain};
-pub use fast::run;
 pub use limits::TooLarge;
 pub use lint::{Diagnosis, Kind, Lint, lint};
+pub use machine::Merge;
 pub use plan::{Flaw, Invalid, LevelFlaw, Plan};
-pub use run::{Merge, Output, interpret};
+pub use run::run;
 pub use schedule::Instance;
 pub use text::npy::NpyError;
 pub use text::{CaseFile, Cause, FileError};

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::ops::{Index, IndexMut};
 
 use crate::limits::{self, RANK};
-use crate::model::Axis;
+use crate::model::{Axis, Space};
 
 /// One number for each axis: a position, or an extent.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -29,6 +29,15 @@ impl IndexMut<Axis> for Point {
 impl Point {
     /// The extents of a single point.
     pub const ONES: Self = Self([1; RANK]);
+
+    /// The extents of a valid space, and 1 past its last axis.
+    pub fn sizes(space: &Space) -> Self {
+        let mut sizes = Self::ONES;
+        for axis in space.axes() {
+            sizes[axis] = space[axis].size;
+        }
+        sizes
+    }
 
     /// As extents: the number of points over `axes`.
     pub fn volume(&self, axes: &[Axis]) -> u64 {

@@ -49,7 +49,8 @@ pub fn block_step<const N: usize>(
         }
     }
     // In units of the last bit kept, every term is an integer that an f64 adds exactly.
-    let (mut scale, mut total) = ([0.0; N], [0.0; N]);
+    let mut scale = [0.0; N];
+    let mut total = [0.0; N];
     for cell in 0..N {
         scale[cell] = power_of_two(model.bits.cast_signed() - top[cell]);
         total[cell] = (f64::from(sums[cell].f32()) * scale[cell]).trunc() + 0.0;
@@ -60,7 +61,8 @@ pub fn block_step<const N: usize>(
             *total += (a[cell].value * b[cell].value * scale[cell]).trunc();
         }
     }
-    let (format, mut results) = (Format::of(model.accumulator), sums);
+    let format = Format::of(model.accumulator);
+    let mut results = sums;
     for (cell, result) in results.iter_mut().enumerate() {
         let exact = total[cell] * power_of_two(top[cell] - model.bits.cast_signed());
         let truncates = model.accumulator == Type::F32;

@@ -11,10 +11,14 @@ use crate::model::{HalfRounding, Monoid, Op, Profile, Type, Word};
 /// Converts a value, rounding to nearest even.
 #[inline]
 pub fn cast(word: Word, from: Type, to: Type) -> Word {
+    if from == to || (to == Type::F32 && from.is_float()) {
+        return word;
+    }
     match to {
-        _ if from == to || to == Type::F32 && from.is_float() => word,
         Type::I32 => Word::from_i32(word.f32() as i32),
-        _ => Word::from_f32(Format::of(to).nearest(word.value(from))),
+        Type::F32 | Type::F16 | Type::Bf16 | Type::Tf32 => {
+            Word::from_f32(Format::of(to).nearest(word.value(from)))
+        }
     }
 }
 
@@ -48,8 +52,11 @@ impl Arith {
         let (rounding, subnormals) = match ty {
             Type::F16 => (profile.f16, profile.half_subnormals),
             Type::Bf16 => (profile.bf16, profile.subnormals),
-            _ if profile.fused => (HalfRounding::Fused, profile.subnormals),
-            _ => (HalfRounding::Unfused, profile.subnormals),
+            Type::F32 | Type::Tf32 | Type::I32 => {
+                let rounding =
+                    if profile.fused { HalfRounding::Fused } else { HalfRounding::Unfused };
+                (rounding, profile.subnormals)
+            }
         };
         let flushes = !subnormals && op != Op::Copy;
         Self {

@@ -1,19 +1,18 @@
-//! Replays one cell's recipe on its data, faithfully or with a fault put in.
+//! Replays one cell's program on its data, faithfully or with a fault put in.
 
 use std::ops::Range;
 
-use super::Event;
-use crate::arith;
+use super::explanation::Event;
 use crate::data::{self, Source};
 use crate::limits::{self, EXPLAINED_TERMS, TooLarge};
+use crate::machine::program::{self, CellProgram, CellPrograms, Instruction};
+use crate::machine::{Calculator, CellClasses, CellOutcome, Merge, TermRange};
 use crate::model::Word;
 use crate::plan::Plan;
 use crate::plan::layout::{Access, Rule};
 use crate::point::{Cuboid, Point};
-use crate::run::atoms::Atoms;
-use crate::run::recipe::{self, Recipes, Step};
-use crate::run::{Calculator, Merge, Outcome};
 use crate::schedule::{Instance, Site};
+use crate::{arith, definition};
 
 /// A fault to put into a replay, to see whether it gives a device's value.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,12 +25,24 @@ pub enum Tamper {
     Double(Range<u64>),
 }
 
+impl Tamper {
+    /// How many times the term with this number is added.
+    fn times(&self, number: u64) -> usize {
+        match self {
+            Self::Drop(terms) if terms.contains(&number) => 0,
+            Self::Double(terms) if terms.contains(&number) => 2,
+            Self::None | Self::Drop(_) | Self::Double(_) => 1,
+        }
+    }
+}
+
+/// What a replay reports. A term is left for the observer to describe, which few need.
 pub(super) enum Happening<'a> {
     Term { call: &'a Site, point: Point, starts: bool, sum: Option<Word> },
     Other(Event),
 }
 
-/// One cell's recipe, and the data that it reads.
+/// One cell's program, and the data that it reads.
 #[derive(Debug)]
 pub struct Trace<'a> {
     plan: &'a Plan,
@@ -39,7 +50,7 @@ pub struct Trace<'a> {
     /// The point whose cell it is, if any is.
     pub point: Option<Point>,
     /// How it is written.
-    pub outcome: Outcome<Vec<Step>>,
+    pub outcome: CellOutcome<CellProgram>,
     calls: Vec<Site>,
     sources: Vec<Source<'a>>,
     calculator: Calculator,
@@ -47,87 +58,51 @@ pub struct Trace<'a> {
 
 /// The point whose cell of the output is `cell`: in the space if one is, else under some leaf.
 pub fn point_of(plan: &Plan, cell: u64) -> Option<Point> {
-    let position = plan.out.unravel(cell);
-    let mut point = Point::default();
-    for coordinate in &plan.out.coordinates {
-        let value = coordinate
-            .dims
-            .iter()
-            .fold(0, |value, &dim| value * plan.out.shape[dim] + position[dim]);
-        let scaled = value
-            .checked_mul(coordinate.map.divides_by())?
-            .checked_add_signed(-coordinate.map.offset.value);
-        let (mut rest, mut terms) = (scaled?, coordinate.map.terms.clone());
-        terms.sort_by_key(|term| {
-            (std::cmp::Reverse(term.scale.value), plan.extents[term.axis] == 1)
-        });
-        for term in terms {
-            point[term.axis] = rest / term.scale.value;
-            rest %= term.scale.value;
-        }
-    }
-    (plan.out.access(&point, Default::default(), Rule::Definition) == Access::Inside(cell))
-        .then_some(point)
+    plan.point_of(cell)
 }
 
 impl<'a> Trace<'a> {
     /// The trace of a cell, numbered row-major over the output's shape.
     pub fn new(plan: &'a Plan, cell: u64) -> Result<Self, TooLarge> {
-        let point = point_of(plan, cell)
-            .filter(|point| Cuboid::new(Point::default(), &plan.hull()).holds(&plan.kept, point));
-        let (mut calls, mut outcome) = (Vec::new(), Outcome::default());
-        if let Some(point) = point {
-            let mut recipes = Recipes::new(
-                plan,
-                &Atoms::points(plan, &Cuboid::new(point, &Point::ONES))?,
-                2 * EXPLAINED_TERMS,
-            )?;
-            let lands =
-                plan.out.access(&point, Default::default(), Rule::Schedule).cell().is_some();
-            (calls, outcome) =
-                (recipes.calls, recipes.outcomes.pop().filter(|_| lands).unwrap_or_default());
+        let hull = Cuboid::new(Point::default(), &plan.hull());
+        let mut trace = Self {
+            plan,
+            cell,
+            point: plan.point_of(cell).filter(|point| hull.holds(&plan.kept, point)),
+            outcome: CellOutcome::default(),
+            calls: Vec::new(),
+            sources: plan.inputs.iter().map(|layout| Source::new(plan, layout)).collect(),
+            calculator: Calculator::new(plan),
+        };
+        let Some(point) = trace.point else { return Ok(trace) };
+        let classes = CellClasses::points(plan, &Cuboid { first: point, last: point })?;
+        let mut programs = CellPrograms::new(plan, &classes, 2 * EXPLAINED_TERMS)?;
+        trace.calls = programs.calls;
+        if plan.write(&point, Rule::Schedule).cell().is_some() {
+            trace.outcome = programs.outcomes.pop().unwrap_or_default();
         }
-        let sources = plan.inputs.iter().map(|layout| Source::new(plan, layout)).collect();
-        let trace =
-            Self { plan, cell, point, outcome, calls, sources, calculator: Calculator::new(plan) };
-        limits::within(
-            "the terms of a cell",
-            trace.chains().last().map_or(0, |(terms, _)| terms.end),
-            EXPLAINED_TERMS,
-        )?;
+        let terms = trace.chains().last().map_or(0, |(terms, _)| terms.end);
+        limits::within("the terms of a cell", terms, EXPLAINED_TERMS)?;
         Ok(trace)
     }
 
     /// The numbers of the terms of each chain, in the order added, and the unit that adds them.
     pub fn chains(&self) -> impl Iterator<Item = (Range<u64>, Instance)> {
-        self.outcome
-            .value
-            .iter()
-            .flatten()
-            .scan(0u64, |next, step| {
-                let Step::Chain(call, terms) = *step else { return Some(None) };
-                let first = std::mem::replace(next, next.saturating_add(terms.count));
-                Some(Some((first..*next, self.calls[call].who)))
-            })
-            .flatten()
+        let mut end = 0u64;
+        self.outcome.value.iter().flatten().filter_map(move |instruction| {
+            let Instruction::Chain(call, terms) = *instruction else { return None };
+            let start = end;
+            end = end.saturating_add(terms.count);
+            Some((start..end, self.calls[call].who))
+        })
     }
 
     /// What a call reads in an input at `point`.
     pub(super) fn read(&self, input: usize, call: &Site, point: &Point) -> (Access, Word) {
         let layout = &self.plan.inputs[input];
-        let overflow = layout
-            .stage
-            .as_ref()
-            .and_then(|stage| stage.overflow(&layout.coordinates, &call.staged[input], point));
-        match layout.access(point, call.entries[input], Rule::Schedule) {
-            access if access == Access::Wild || overflow.is_some() => {
-                (Access::Wild, data::poison(layout.ty))
-            }
-            access => {
-                let masked = || self.plan.masked_value(input, Rule::Schedule);
-                (access, access.cell().map_or_else(masked, |cell| self.sources[input].value(cell)))
-            }
-        }
+        let access = layout.read(point, call.entries[input], &call.staged[input]);
+        let masked = self.plan.masked_value(input, Rule::Schedule);
+        (access, data::value_read(access, layout.ty, masked, |at| self.sources[input].value(at)))
     }
 
     /// The cell's value with a fault put in, if anything writes it.
@@ -135,75 +110,17 @@ impl<'a> Trace<'a> {
         self.replay(tamper, &mut |_| {})
     }
 
+    /// Runs the cell's program, tells `observe` of each step, and gives the value.
     pub(super) fn replay(
         &self,
         tamper: &Tamper,
         observe: &mut dyn FnMut(Happening),
     ) -> Option<Word> {
-        let (plan, calculator, cell) = (self.plan, &self.calculator, self.point?);
-        let (mut stack, mut number, mut starts) = (Vec::new(), 0, false);
-        for &step in self.outcome.value.as_ref()? {
-            let value = match step {
-                Step::Identity | Step::OutIdentity => {
-                    starts = true;
-                    calculator
-                        .of(if step == Step::Identity { Merge::Lane } else { Merge::Slab })
-                        .identity()
-                }
-                Step::Initial => {
-                    observe(Happening::Other(Event::Initial(data::initial(plan, self.cell))));
-                    data::initial(plan, self.cell)
-                }
-                Step::Chain(call, terms) => {
-                    let (call, mut sum, mut pending) =
-                        (&self.calls[call], stack.pop()?, Vec::new());
-                    for (index, term) in (1..).zip(terms.numbers()) {
-                        let point = recipe::point(plan, call, term, &cell);
-                        let factor = |input: usize| {
-                            calculator
-                                .factor(self.read(input, call, &point).1, plan.inputs[input].ty)
-                        };
-                        let times = match tamper {
-                            Tamper::Drop(terms) if terms.contains(&number) => 0,
-                            Tamper::Double(terms) if terms.contains(&number) => 2,
-                            _ => 1,
-                        };
-                        pending.extend(std::iter::repeat_n(
-                            (factor(0), factor(plan.inputs.len() - 1)),
-                            times,
-                        ));
-                        let rounds = index == terms.count
-                            || index % calculator.terms_per_rounding() as u64 == 0;
-                        if rounds {
-                            sum = calculator.chain(sum, pending.drain(..));
-                        }
-                        observe(Happening::Term {
-                            call,
-                            point,
-                            starts: std::mem::take(&mut starts),
-                            sum: rounds.then_some(sum),
-                        });
-                        number += 1;
-                    }
-                    sum
-                }
-                Step::Add(why) => {
-                    let (b, a, arith) = (stack.pop()?, stack.pop()?, calculator.of(why));
-                    let result = arith.add(a, b);
-                    observe(Happening::Other(Event::Merge {
-                        why,
-                        parts: [a, b],
-                        result,
-                        ty: arith.ty,
-                    }));
-                    result
-                }
-                Step::Cast(from, to) => {
-                    let result = arith::cast(stack.pop()?, from, to);
-                    observe(Happening::Other(Event::Cast(to, result)));
-                    result
-                }
-            };
+        let mut replay =
+            Replay { trace: self, cell: self.point?, tamper, observe, added: 0, starts: false };
+        let mut stack = Vec::new();
+        for &instruction in self.outcome.value.as_ref()? {
+            let value = replay.execute(instruction, &mut stack)?;
             stack.push(value);
         }
         stack.pop()
@@ -211,13 +128,79 @@ impl<'a> Trace<'a> {
 
     /// The cell's value by definition.
     pub fn defined(&self) -> Word {
-        let plan = self.plan;
-        let region = self.point.filter(|point| plan.holds(&plan.kept, point)).map(|point| {
-            Cuboid::new(Point::default(), &plan.extents)
-                .with(&plan.kept, &Cuboid::new(point, &Point::ONES))
-        });
-        crate::definition::cell(plan, self.cell, region, |input, cell| {
-            self.sources[input].value(cell)
-        })
+        definition::cell(self.plan, self.cell, |input, cell| self.sources[input].value(cell))
+    }
+}
+
+/// A replay under way.
+struct Replay<'a> {
+    trace: &'a Trace<'a>,
+    cell: Point,
+    tamper: &'a Tamper,
+    observe: &'a mut dyn FnMut(Happening),
+    /// The number of terms so far.
+    added: u64,
+    /// Whether the next term is the first of a new partial sum.
+    starts: bool,
+}
+
+impl Replay<'_> {
+    /// Pops an instruction's operands, and gives its result.
+    fn execute(&mut self, instruction: Instruction, stack: &mut Vec<Word>) -> Option<Word> {
+        let calculator = &self.trace.calculator;
+        let (result, event) = match instruction {
+            Instruction::Identity => return Some(self.start(calculator.leaf.identity())),
+            Instruction::OutIdentity => {
+                return Some(self.start(calculator.of(Merge::Slab).identity()));
+            }
+            Instruction::Chain(call, terms) => return Some(self.chain(call, terms, stack.pop()?)),
+            Instruction::Initial => {
+                let held = data::initial(self.trace.plan, self.trace.cell);
+                (held, Event::Initial(held))
+            }
+            Instruction::Add(why) => {
+                let later = stack.pop()?;
+                let earlier = stack.pop()?;
+                let arith = calculator.of(why);
+                let result = arith.add(earlier, later);
+                (result, Event::Merge { why, parts: [earlier, later], result, ty: arith.ty })
+            }
+            Instruction::Cast(from, to) => {
+                let result = arith::cast(stack.pop()?, from, to);
+                (result, Event::Cast(to, result))
+            }
+        };
+        (self.observe)(Happening::Other(event));
+        Some(result)
+    }
+
+    fn start(&mut self, identity: Word) -> Word {
+        self.starts = true;
+        identity
+    }
+
+    /// Adds some terms of a call to `sum`. A tensor core holds them back until its block is full.
+    fn chain(&mut self, call: usize, terms: TermRange, mut sum: Word) -> Word {
+        let Trace { plan, calculator, calls, .. } = self.trace;
+        let call = &calls[call];
+        let mut pending = Vec::new();
+        for (count, term) in (1..).zip(terms.numbers()) {
+            let point = program::point(plan, call, term, &self.cell);
+            let factor = |input: usize| {
+                let (_, value) = self.trace.read(input, call, &point);
+                calculator.factor(value, plan.inputs[input].ty)
+            };
+            let factors = (factor(0), factor(plan.inputs.len() - 1));
+            pending.extend(std::iter::repeat_n(factors, self.tamper.times(self.added)));
+            let rounds =
+                count == terms.count || count % calculator.terms_per_rounding() as u64 == 0;
+            if rounds {
+                sum = calculator.chain(sum, pending.drain(..));
+            }
+            let starts = std::mem::take(&mut self.starts);
+            (self.observe)(Happening::Term { call, point, starts, sum: rounds.then_some(sum) });
+            self.added += 1;
+        }
+        sum
     }
 }

@@ -1,22 +1,34 @@
 //! Packs an input along a program's list of terms, with its boundaries applied.
 
-use super::kernel::Kernel;
-use super::program::Program;
-use crate::model::{Axis, Tensor, Type, Word};
+use super::flat::FlatProgram;
+use super::simd::Vectors;
+use crate::model::{Axis, Boundary, Tensor, Type, Word};
 use crate::plan::Plan;
 use crate::plan::layout::{Access, Layout, Rule};
 use crate::point::Point;
 
+/// Moves a point along `axis`. A line with no axis has one point, and does not move.
+#[inline]
+fn advance(point: &mut Point, axis: Option<Axis>, by: u64) {
+    if let Some(axis) = axis {
+        point[axis] += by;
+    }
+}
+
+/// An input, ready to be packed.
 pub(super) struct Source<'a> {
     plan: &'a Plan,
     layout: &'a Layout,
     words: &'a [Word],
-    kernel: &'a Kernel,
+    /// What a masked read gives.
+    masked: f32,
+    vectors: &'a Vectors,
 }
 
 impl<'a> Source<'a> {
-    pub fn new(plan: &'a Plan, input: usize, tensor: &'a Tensor, kernel: &'a Kernel) -> Self {
-        Self { plan, layout: &plan.inputs[input], words: tensor.words(), kernel }
+    pub fn new(plan: &'a Plan, input: usize, tensor: &'a Tensor, vectors: &'a Vectors) -> Self {
+        let masked = plan.masked_value(input, Rule::Schedule).f32();
+        Self { plan, masked, layout: &plan.inputs[input], words: tensor.words(), vectors }
     }
 
     /// Appends the values of `count` points from `first`, `stride` apart along `axis`.
@@ -33,7 +45,7 @@ impl<'a> Source<'a> {
         let step =
             axis.and_then(|axis| self.layout.step(axis)).and_then(|step| step.checked_mul(stride));
         let mut last = first;
-        axis.into_iter().for_each(|axis| last[axis] += (count - 1) * stride);
+        advance(&mut last, axis, (count - 1) * stride);
         match (access(&first), access(&last), step) {
             (Access::Inside(from), Access::Inside(to), Some(1)) => {
                 packed
@@ -45,12 +57,12 @@ impl<'a> Source<'a> {
                 );
             }
             _ if self.is_padding(&first, &last) => {
-                packed.resize(packed.len() + count as usize, 0.0)
+                packed.resize(packed.len() + count as usize, self.masked)
             }
             _ => packed.extend((0..count).map(|_| {
                 let cell = access(&first).cell();
-                axis.into_iter().for_each(|axis| first[axis] += stride);
-                cell.map_or(0.0, |cell| self.words[cell as usize].f32())
+                advance(&mut first, axis, stride);
+                cell.map_or(self.masked, |cell| self.words[cell as usize].f32())
             })),
         }
     }
@@ -60,13 +72,13 @@ impl<'a> Source<'a> {
         self.layout.coordinates.iter().any(|each| {
             let side = each.side(first, Default::default());
             side.is_ne()
-                && each.compiled == crate::model::Boundary::Zero
+                && each.compiled == Boundary::Zero
                 && side == each.side(last, Default::default())
         })
     }
 
     /// Each row's terms side by side, padded to `height` rows.
-    pub fn rows(&self, rows: &[Point], height: usize, program: &Program) -> Vec<f32> {
+    pub fn rows(&self, rows: &[Point], height: usize, program: &FlatProgram) -> Vec<f32> {
         let mut packed = Vec::with_capacity(height * program.terms);
         for row in rows {
             for segment in &program.segments {
@@ -79,7 +91,7 @@ impl<'a> Source<'a> {
     }
 
     /// Each term's columns side by side, padded to `width` columns.
-    pub fn columns(&self, columns: &[Point], width: usize, program: &Program) -> Vec<f32> {
+    pub fn columns(&self, columns: &[Point], width: usize, program: &FlatProgram) -> Vec<f32> {
         let mut packed = Vec::with_capacity(width * program.terms);
         let axis = self
             .plan
@@ -104,7 +116,7 @@ impl<'a> Source<'a> {
                     );
                 }
                 packed.resize(packed.len().next_multiple_of(width), 0.0);
-                program.axis.into_iter().for_each(|axis| term[axis] += segment.stride);
+                advance(&mut term, program.axis, segment.stride);
             }
         }
         self.converted(packed)
@@ -112,14 +124,16 @@ impl<'a> Source<'a> {
 
     /// The values as a leaf takes them: in its type, and flushed where the device flushes.
     fn converted(&self, mut packed: Vec<f32>) -> Vec<f32> {
-        let calculator = &self.kernel.calculator;
+        let calculator = &self.vectors.calculator;
         if calculator.leaf.ty != Type::F32 && calculator.leaf.ty != self.layout.ty {
-            packed.iter_mut().for_each(|value| {
-                *value = calculator.factor(Word::from_f32(*value), self.layout.ty).f32()
-            });
+            for value in &mut packed {
+                *value = calculator.factor(Word::from_f32(*value), self.layout.ty).f32();
+            }
         }
         if calculator.leaf.flush_below > 0.0 && calculator.model.is_none() {
-            packed.iter_mut().for_each(|value| *value = calculator.leaf.flush(*value));
+            for value in &mut packed {
+                *value = calculator.leaf.flush(*value);
+            }
         }
         packed
     }

@@ -1,23 +1,28 @@
 //! The scheduled run over boxes: a sum is the boxes of contracted points that it holds.
 
+use std::cell::Cell;
+
 use super::diagnosis::Found;
 use super::rules;
-use crate::limits::{Budget, TooLarge};
+use crate::limits::{self, Budget, LINTED_STEPS, TooLarge};
+use crate::machine::CellClasses;
+use crate::machine::{Domain, Merge, Sums};
 use crate::model::{Axis, Type};
-use crate::plan::Plan;
+use crate::plan::layout::Layout;
 use crate::plan::table::Entry;
+use crate::plan::{Entries, Plan};
 use crate::point::{Cuboid, Point};
-use crate::run::atoms::Atoms;
-use crate::run::{Domain, Merge, Sums};
 use crate::schedule::{Instance, Site};
 
 /// The most boxes that are ever made, which bounds memory.
 const PIECES: u64 = 1 << 18;
+/// The most that are held as the parts of split sums.
+const PARTS: u64 = 1 << 20;
 
 /// A box of terms, all read with the same table entries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Piece {
-    pub entries: [Entry; 2],
+    pub entries: Entries,
     /// Its points along the contracted axes; along the others it is at 0.
     pub region: Cuboid,
     /// One of the instances that added it.
@@ -27,7 +32,8 @@ pub(super) struct Piece {
 impl Piece {
     /// Grows to hold `next` as well, if that continues it along one axis.
     fn absorb(&mut self, next: &Self, axes: &[Axis]) -> bool {
-        let (own, other) = (&mut self.region, &next.region);
+        let own = &mut self.region;
+        let other = &next.region;
         let mut differing = axes
             .iter()
             .filter(|&&a| (own.first[a], own.last[a]) != (other.first[a], other.last[a]));
@@ -56,7 +62,8 @@ impl Held {
     fn push(&mut self, piece: &Piece, axes: &[Axis]) {
         if !self.pieces.last_mut().is_some_and(|last| last.absorb(piece, axes)) {
             self.pieces.reserve_exact(usize::from(self.pieces.is_empty()));
-            return self.pieces.push(*piece);
+            self.pieces.push(*piece);
+            return;
         }
         while let [.., before, last] = &mut self.pieces[..]
             && before.absorb(last, axes)
@@ -67,9 +74,12 @@ impl Held {
 
     /// The same terms, in as few pieces as sorting finds.
     pub fn merged(&self, axes: &[Axis]) -> Vec<Piece> {
-        let (mut sorted, mut merged) = (self.pieces.clone(), Self::default());
+        let mut sorted = self.pieces.clone();
         sorted.sort_unstable();
-        sorted.iter().for_each(|piece| merged.push(piece, axes));
+        let mut merged = Self::default();
+        for piece in &sorted {
+            merged.push(piece, axes);
+        }
         merged.pieces
     }
 }
@@ -90,46 +100,54 @@ pub(super) fn arrange<E>(
         covering.iter().flat_map(ends).chain([region.first[axis], region.last[axis] + 1]).collect();
     edges.sort_unstable();
     edges.dedup();
-    let (mut waiting, mut active) = (covering.to_vec(), Vec::new());
+    let mut active = Vec::new();
+    let mut waiting = covering.to_vec();
     waiting.sort_by_key(|index| std::cmp::Reverse(ends(index)[0]));
     for pair in edges.windows(2) {
         active.retain(|index| ends(index)[1] > pair[0]);
         while let Some(index) = waiting.pop_if(|index| ends(index)[0] == pair[0]) {
             active.push(index);
         }
-        (region.first[axis], region.last[axis]) = (pair[0], pair[1] - 1);
+        region.first[axis] = pair[0];
+        region.last[axis] = pair[1] - 1;
         arrange(pieces, &active, rest, region, visit)?;
     }
     Ok(())
 }
 
+/// The domain whose values are multisets of terms. It also reports wild reads as it meets them.
 pub(super) struct Boxes<'a> {
     plan: &'a Plan,
-    atoms: &'a Atoms,
-    /// The last leaf's origin, and the atoms under it.
+    classes: &'a CellClasses,
+    /// The last leaf's origin, and the classes under it.
     entered: Option<Point>,
     covered: Vec<Option<usize>>,
     /// Whether any read could be out of bounds, or past a stage.
     hazardous: bool,
-    budget: Budget,
+    /// Whether any read could be past a stage. No leaf then stands for others.
+    stages_may_overflow: bool,
+    room: Budget,
+    work: Budget,
+    /// The pieces that atomic adds have left unmerged.
+    unmerged: Cell<u64>,
     pub found: Found,
 }
 
 impl<'a> Boxes<'a> {
-    pub fn new(plan: &'a Plan, atoms: &'a Atoms) -> Self {
+    pub fn new(plan: &'a Plan, classes: &'a CellClasses) -> Self {
         let hull = Cuboid::new(Point::default(), &plan.hull());
-        let hazardous = plan.inputs.iter().any(|input| {
-            input.stage.as_ref().is_some_and(|stage| stage.may_overflow)
-                || input.wild_corner(&hull, Entry::default()).is_some()
-        });
-        let budget = Budget::new("the boxes of terms", PIECES);
+        let stages_may_overflow = plan.inputs.iter().any(Layout::may_overflow_its_stage);
+        let may_leave = |input: &Layout| input.wild_corner(&hull, Entry::default()).is_some();
         Self {
             plan,
-            atoms,
+            classes,
             entered: None,
             covered: Vec::new(),
-            hazardous,
-            budget,
+            hazardous: stages_may_overflow || plan.inputs.iter().any(may_leave),
+            stages_may_overflow,
+            room: Budget::new("the boxes of terms", PIECES),
+            work: Budget::new("the sums that are followed", 2 * LINTED_STEPS),
+            unmerged: Cell::new(0),
             found: Found::default(),
         }
     }
@@ -150,8 +168,15 @@ impl Sums for Boxes<'_> {
         Held { pieces: Vec::new(), priors: 1 }
     }
 
-    fn add(&self, mut a: Held, b: Held, _: Merge) -> Held {
-        b.pieces.iter().for_each(|piece| a.push(piece, &self.plan.contracted));
+    fn add(&self, mut a: Held, b: Held, why: Merge) -> Held {
+        let before = a.pieces.len().max(1) as u64;
+        for piece in &b.pieces {
+            a.push(piece, &self.plan.contracted);
+        }
+        if why == Merge::Atomic {
+            let after = a.pieces.len().max(1) as u64;
+            self.unmerged.set((self.unmerged.get() + after).saturating_sub(before));
+        }
         a.priors += b.priors;
         a
     }
@@ -179,18 +204,20 @@ impl Sums for Boxes<'_> {
 }
 
 impl Domain for Boxes<'_> {
+    const PARTS: u64 = PARTS;
+
     fn slots(&self) -> usize {
-        self.atoms.count()
+        self.classes.count()
     }
 
     fn point(&self, slot: usize) -> Option<Point> {
-        Some(self.atoms.region(slot).first)
+        Some(self.classes.region(slot).first)
     }
 
     fn enter(&mut self, origin: &Point) -> usize {
         let same = |last: &Point| self.plan.kept.iter().all(|&axis| last[axis] == origin[axis]);
         if !self.entered.as_ref().is_some_and(same) {
-            self.atoms.under(origin, &mut self.covered);
+            self.classes.under(origin, &mut self.covered);
             self.entered = Some(*origin);
         }
         self.covered.len()
@@ -202,15 +229,11 @@ impl Domain for Boxes<'_> {
 
     fn leaf(&mut self, site: &Site, sums: &mut [Held]) -> Result<(), TooLarge> {
         let plan = self.plan;
-        let whole = Cuboid::new(site.origin, &self.atoms.grain);
+        let whole = Cuboid::new(site.origin, &self.classes.stands_for);
         if self.hazardous {
-            // Where a stage may overflow, no leaf stands for others, which have stages of their own.
-            let stages = plan
-                .inputs
-                .iter()
-                .any(|input| input.stage.as_ref().is_some_and(|stage| stage.may_overflow));
-            rules::check_read(plan, site, &whole.first, stages, &mut self.found);
-            rules::check_read(plan, site, &whole.last, stages, &mut self.found);
+            for corner in [&whole.first, &whole.last] {
+                rules::check_read(plan, site, corner, self.stages_may_overflow, &mut self.found);
+            }
         }
         let piece = Piece {
             entries: site.entries,
@@ -221,8 +244,13 @@ impl Domain for Boxes<'_> {
             let before = sum.pieces.len();
             sum.push(&piece, &plan.contracted);
             // A first piece replaces, or is merged into, the cell's; the rest may all be kept.
-            self.budget.spend(u64::from(before > 0 && sum.pieces.len() > before))?;
+            self.room.spend(u64::from(before > 0 && sum.pieces.len() > before))?;
         }
         Ok(())
+    }
+
+    fn charge(&mut self, sums: usize) -> Result<(), TooLarge> {
+        limits::within("the parts of sums that are held", self.unmerged.get(), PARTS)?;
+        self.work.spend(sums as u64)
     }
 }

@@ -2,28 +2,30 @@
 
 use std::collections::BTreeMap;
 
-use super::diagnosis::{Detail, Diagnosis, Found, Kind};
-use super::{Lint, rules};
+use super::analysis::with_statics;
+use super::diagnosis::{Detail, Diagnosis, Found, Kind, Lint};
+use super::rules;
 use crate::limits::{self, TooLarge};
+use crate::machine::CellClasses;
+use crate::machine::program::{self, CellPrograms, Instruction};
 use crate::plan::Plan;
-use crate::plan::layout::Access;
+use crate::plan::layout::{Access, Rule};
 use crate::point::{Cuboid, Point};
-use crate::run::atoms::Atoms;
-use crate::run::recipe::{self, Recipes, Step};
 
+/// The most terms that are enumerated.
 const TERMS: u64 = 1 << 22;
 
-/// What [`lint`](super::lint) should find, on a small case.
+/// What [`lint`](crate::lint()) should find, on a small case.
 pub fn brute_force(plan: &Plan) -> Lint {
-    super::with_statics(plan, |found| enumerate(plan, found))
+    with_statics(plan, |found| enumerate(plan, found))
 }
 
 fn enumerate(plan: &Plan, found: &mut Found) -> Result<(), TooLarge> {
     let axes = [&plan.kept[..], &plan.contracted].concat();
     limits::within("the terms that are enumerated", plan.hull().volume(&axes), TERMS)?;
-    let mut atoms = Atoms::points(plan, &Cuboid::new(Point::default(), &plan.hull()))?;
-    atoms.focus = crate::schedule::Focus::all(plan);
-    let Recipes { calls, outcomes } = Recipes::new(plan, &atoms, TERMS)?;
+    let mut classes = CellClasses::points(plan, &Cuboid::new(Point::default(), &plan.hull()))?;
+    classes.filter = crate::schedule::TileFilter::all(plan);
+    let CellPrograms { calls, outcomes } = CellPrograms::new(plan, &classes, TERMS)?;
     let leaf = &plan.partitioning.leaf;
     limits::within(
         "the terms that are enumerated",
@@ -34,19 +36,17 @@ fn enumerate(plan: &Plan, found: &mut Found) -> Result<(), TooLarge> {
         Cuboid::new(call.origin, leaf)
             .each(&axes, |point| rules::check_read(plan, call, point, true, found));
     }
-    for (atom, outcome) in outcomes.iter().enumerate() {
-        let cell = atoms.region(atom).first;
+    for (class, outcome) in outcomes.iter().enumerate() {
+        let cell = classes.region(class).first;
         let mut terms = BTreeMap::<_, Vec<_>>::new();
-        let defined =
-            Cuboid::new(Point::default(), &plan.extents).with(&plan.kept, &atoms.region(atom));
-        defined.each(&plan.contracted, |point| drop(terms.insert(*point, Vec::new())));
-        let Some(steps) = outcome.value.as_ref().filter(|_| rules::lands(plan, &cell)) else {
-            if let Some(point) = terms.keys().find(|point| rules::is_owed(plan, point)) {
+        plan.terms_of(&cell).each(&plan.contracted, |point| drop(terms.insert(*point, Vec::new())));
+        let (Some(steps), true) = (&outcome.value, plan.reaches_output(&cell)) else {
+            if let Some(point) = terms.keys().find(|point| rules::must_be_written(plan, point)) {
                 found.add(Diagnosis::new(Kind::NeverWritten, Detail::None).at(plan, point));
             }
             continue;
         };
-        match rules::write(plan, &cell) {
+        match plan.write(&cell, Rule::Schedule) {
             Access::Wild => found.add(rules::outside(
                 plan,
                 &plan.out,
@@ -55,14 +55,14 @@ fn enumerate(plan: &Plan, found: &mut Found) -> Result<(), TooLarge> {
                 outcome.writer,
             )),
             Access::Inside(_) => {
-                let priors = steps.iter().filter(|&&step| step == Step::Initial).count();
+                let priors = program::initial_reads(steps);
                 if !rules::check_writes(plan, outcome, priors, &cell, found) {
                     continue;
                 }
                 for step in steps {
-                    let Step::Chain(call, chain) = *step else { continue };
+                    let Instruction::Chain(call, chain) = *step else { continue };
                     for term in chain.numbers() {
-                        let point = recipe::point(plan, &calls[call], term, &cell);
+                        let point = program::point(plan, &calls[call], term, &cell);
                         terms
                             .entry(point)
                             .or_default()

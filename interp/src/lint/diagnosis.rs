@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::limits::TooLarge;
 use crate::model::{Axis, Place, Role};
 use crate::plan::Plan;
 use crate::point::Point;
@@ -45,13 +46,13 @@ crate::keywords! {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Diagnosis {
-    /// Its kind.
+    /// The way in which the schedule is wrong.
     pub kind: Kind,
     /// The position in the output's buffer of a cell that shows it.
     pub cell: Option<Vec<i64>>,
     /// The point of the space that shows it: one position for each axis.
     pub point: Option<Vec<u64>>,
-    /// The instances involved.
+    /// The units that do it: both racers of a race, else those that add or write what is wrong.
     pub instances: Vec<Instance>,
     /// What is particular to it.
     #[doc(hidden)]
@@ -101,7 +102,7 @@ impl Diagnosis {
         self
     }
 
-    /// Its point.
+    /// The point of the space that shows the fault.
     #[doc(hidden)]
     pub fn witness(&self) -> Option<Point> {
         let positions = self.point.as_ref()?;
@@ -127,7 +128,8 @@ impl Found {
     /// The diagnoses, causes before their symptoms.
     pub fn finish(mut self) -> Vec<Diagnosis> {
         // What a read past a stage gives is open, and an extra term is already a stray write.
-        let (overflow, extra) = (self.has(Kind::StageOverflow), self.has(Kind::ExtraTerm));
+        let overflow = self.has(Kind::StageOverflow);
+        let extra = self.has(Kind::ExtraTerm);
         self.0.retain(|found| match found.kind {
             Kind::MissingTerm | Kind::ExtraTerm => !overflow,
             Kind::StrayWrite => !overflow && !extra,
@@ -135,5 +137,27 @@ impl Found {
         });
         self.0.sort_by_key(|found| found.kind);
         self.0
+    }
+}
+
+/// What [`lint`](crate::lint()) found: the faults of a schedule, and whether it looked everywhere.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Lint {
+    /// The first fault found of each kind.
+    pub diagnoses: Vec<Diagnosis>,
+    /// The limit that stopped the analysis early. There may then be more faults.
+    pub undecided: Option<TooLarge>,
+}
+
+impl Lint {
+    /// Whether the schedule is proved to equal the definition.
+    pub fn is_clean(&self) -> bool {
+        self.diagnoses.is_empty() && self.undecided.is_none()
+    }
+
+    /// The kind of each diagnosis, causes before their symptoms.
+    pub fn kinds(&self) -> Vec<Kind> {
+        self.diagnoses.iter().map(|diagnosis| diagnosis.kind).collect()
     }
 }

@@ -3,33 +3,24 @@
 
 use super::diagnosis::{Detail, Diagnosis, Found, Kind};
 use super::statics;
-use crate::model::{Combine, Monoid};
-use crate::plan::layout::{Access, Layout, Rule};
+use crate::machine::CellOutcome;
+use crate::model::Monoid;
+use crate::plan::layout::{Access, Coordinate, Layout, Rule};
 use crate::plan::table::Entry;
-use crate::plan::{Plan, Start};
+use crate::plan::{Entries, Plan, Start, TermValue};
 use crate::point::Point;
-use crate::run::Outcome;
 use crate::schedule::{Instance, Site};
-use crate::term::Term;
-
-/// What a write at `point` reaches.
-pub(super) fn write(plan: &Plan, point: &Point) -> Access {
-    plan.out.access(point, Entry::default(), Rule::Schedule)
-}
 
 /// Whether the cell at `point` must be written: it is one of the output's, and does not already
 /// hold its result. That depends on `point`'s term.
-pub(super) fn is_owed(plan: &Plan, point: &Point) -> bool {
-    let cell = plan.out.access(point, Entry::default(), Rule::Definition).cell().is_some();
-    cell && plan.holds(&plan.kept, point)
-        && (plan.start() == Start::Poison || plan.defined_term(point) != Term::Null)
+pub(super) fn must_be_written(plan: &Plan, point: &Point) -> bool {
+    let is_a_cell = plan.write(point, Rule::Definition).cell().is_some();
+    is_a_cell
+        && plan.holds(&plan.kept, point)
+        && (plan.start() == Start::Poison || plan.defined_term(point) != TermValue::Null)
 }
 
-/// Whether an outcome reaches the output. A workspace is reduced over the space alone.
-pub(super) fn lands(plan: &Plan, cell: &Point) -> bool {
-    plan.case().kernel.combine != Combine::Workspace || plan.holds(&plan.kept, cell)
-}
-
+/// The diagnosis of an access at `point` that leaves the buffer of `layout`.
 pub(super) fn outside(
     plan: &Plan,
     layout: &Layout,
@@ -37,7 +28,7 @@ pub(super) fn outside(
     entry: Entry,
     who: Instance,
 ) -> Diagnosis {
-    let leaves = |each: &&crate::plan::layout::Coordinate| each.side(point, entry).is_ne();
+    let leaves = |each: &&Coordinate| each.side(point, entry).is_ne();
     let dim = layout.coordinates.iter().find(leaves).map_or(0, |each| each.dims[0]);
     let detail =
         Detail::Outside { role: layout.role, dim, position: layout.position(point, entry) };
@@ -53,12 +44,13 @@ pub(super) fn check_read(plan: &Plan, site: &Site, point: &Point, stages: bool, 
         {
             found.add(outside(plan, layout, point, entry, site.who));
         }
-        if let Some(stage) =
-            layout.stage.as_ref().filter(|_| stages && !found.has(Kind::StageOverflow))
-            && let Some(past) = stage.overflow(&layout.coordinates, &site.staged[input], point)
+        if stages
+            && !found.has(Kind::StageOverflow)
+            && let Some(stage) = &layout.stage
+            && let Some(past) = layout.stage_overflow(&site.staged[input], point)
         {
-            let (dim, extent) =
-                (layout.coordinates[past.coordinate].dims[0], stage.dims[past.coordinate].extent);
+            let dim = layout.coordinates[past.coordinate].dims[0];
+            let extent = stage.dims[past.coordinate].extent;
             let detail = Detail::Stage { role: layout.role, dim, cell: past.cell, extent };
             found.add(Diagnosis::new(Kind::StageOverflow, detail).at(plan, point).by([site.who]));
         }
@@ -69,7 +61,7 @@ pub(super) fn check_read(plan: &Plan, site: &Site, point: &Point, stages: bool, 
 /// it holds its earlier value. Returns whether its terms are worth counting.
 pub(super) fn check_writes<V>(
     plan: &Plan,
-    outcome: &Outcome<V>,
+    outcome: &CellOutcome<V>,
     priors: usize,
     cell: &Point,
     found: &mut Found,
@@ -84,44 +76,44 @@ pub(super) fn check_writes<V>(
         statics::repeats_in_place(plan).then_some([writer, Instance { unit: 1, ..writer }]);
     if let Some(pair) = outcome.race.or(repeated) {
         report(Kind::Race, Detail::None, &pair);
-    } else if let Some(slab) = outcome.unwritten_slab {
-        report(Kind::UninitialisedRead, Detail::Slab(slab), &[]);
-    } else {
-        if outcome.summed && plan.case().op.monoid() != Monoid::Sum {
-            report(Kind::WrongCombine, Detail::None, &[writer]);
-        }
-        match (plan.holds(&plan.kept, cell), priors) {
-            (true, 0) if plan.start() == Start::Values => {
-                report(Kind::MissingTerm, Detail::Prior, &[writer])
-            }
-            (false, _) if priors == 0 || plan.clobbers(cell) => {
-                report(Kind::StrayWrite, Detail::None, &[writer])
-            }
-            _ => {}
-        }
-        return true;
+        return false;
     }
-    false
+    if let Some(slab) = outcome.unwritten_slab {
+        report(Kind::UninitialisedRead, Detail::Slab(slab), &[]);
+        return false;
+    }
+    if outcome.summed && plan.case().op.monoid() != Monoid::Sum {
+        report(Kind::WrongCombine, Detail::None, &[writer]);
+    }
+    if plan.holds(&plan.kept, cell) {
+        if priors == 0 && plan.start() == Start::Values {
+            report(Kind::MissingTerm, Detail::Prior, &[writer]);
+        }
+    } else if priors == 0 || plan.clobbers(cell) || plan.masked_reads_show() {
+        // Outside the space, only a write that puts back what it read does no harm.
+        report(Kind::StrayWrite, Detail::None, &[writer]);
+    }
+    true
 }
 
 /// Compares the terms that a cell holds at `point` with the definition's.
 pub(super) fn check_terms(
     plan: &Plan,
     point: &Point,
-    held: impl Iterator<Item = ([Entry; 2], Instance)> + Clone,
+    held: impl Iterator<Item = (Entries, Instance)> + Clone,
     writer: Instance,
     found: &mut Found,
 ) {
     let defined = plan.defined_term(point);
     let terms = held.map(|(entries, who)| (plan.term(point, entries, Rule::Schedule), who));
-    let live = terms.filter(|(term, _)| *term != Term::Null);
-    if live.clone().any(|(term, _)| term == Term::Wild) {
+    let live = terms.filter(|(term, _)| *term != TermValue::Null);
+    if live.clone().any(|(term, _)| term == TermValue::Wild) {
         return;
     }
     let times = live.clone().filter(|(term, _)| *term == defined).count() as u64;
     let other = live.clone().any(|(term, _)| term != defined);
     let diagnosis = |kind| Diagnosis::new(kind, Detail::Held { times, other }).at(plan, point);
-    if times == 0 && defined != Term::Null && !found.has(Kind::MissingTerm) {
+    if times == 0 && defined != TermValue::Null && !found.has(Kind::MissingTerm) {
         found.add(diagnosis(Kind::MissingTerm).by([writer]));
     }
     if (times > 1 || other) && !found.has(Kind::ExtraTerm) {

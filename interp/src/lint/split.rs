@@ -2,9 +2,9 @@
 
 use crate::limits::{Budget, TooLarge};
 use crate::model::Axis;
-use crate::plan::Plan;
 use crate::plan::layout::Coordinate;
 use crate::plan::table::Entry;
+use crate::plan::{Entries, Plan};
 use crate::point::{Cuboid, Point};
 
 /// Gives `visit` one point of each part of `region` over which no access changes sides of its
@@ -12,7 +12,7 @@ use crate::point::{Cuboid, Point};
 pub(super) fn representatives(
     plan: &Plan,
     region: &Cuboid,
-    entries: &[[Entry; 2]],
+    entries: &[Entries],
     budget: &mut Budget,
     visit: &mut impl FnMut(&Point),
 ) -> Result<(), TooLarge> {
@@ -21,16 +21,19 @@ pub(super) fn representatives(
         visit(&region.first);
         return Ok(());
     };
-    let (mut low, mut high) = (*region, *region);
-    (low.last[axis], high.first[axis]) = (middle - 1, middle);
+    let mut low = *region;
+    low.last[axis] = middle - 1;
+    let mut high = *region;
+    high.first[axis] = middle;
     representatives(plan, &low, entries, budget, visit)?;
     representatives(plan, &high, entries, budget, visit)
 }
 
 /// Where to cut a region that is not uniform.
-fn cut(plan: &Plan, region: &Cuboid, entries: &[[Entry; 2]]) -> Option<(Axis, u64)> {
+fn cut(plan: &Plan, region: &Cuboid, entries: &[Entries]) -> Option<(Axis, u64)> {
     for &(key, positions) in plan.tables().flat_map(|(_, table)| &table.stated.keys) {
-        let (first, last) = (region.first[key] / positions, region.last[key] / positions);
+        let first = region.first[key] / positions;
+        let last = region.last[key] / positions;
         if first < last {
             return Some((key, (first + last).div_ceil(2) * positions));
         }
@@ -57,25 +60,26 @@ fn cut(plan: &Plan, region: &Cuboid, entries: &[[Entry; 2]]) -> Option<(Axis, u6
 /// coordinate most, the cut takes off the longest slab that is all on one side.
 fn straddle(coordinate: &Coordinate, region: &Cuboid, entry: Entry) -> Option<(Axis, u64)> {
     let side = |point: &Point| coordinate.side(point, entry);
-    let (low, high) = (side(&region.first), side(&region.last));
-    if low == high {
+    let low = side(&region.first);
+    if low == side(&region.last) {
         return None;
     }
     let length = |axis: Axis| region.last[axis] - region.first[axis];
     let axis =
         coordinate.map.terms.iter().max_by_key(|term| term.scale.value * length(term.axis))?.axis;
-    // The first position at which a corner, moved along the axis, is no longer `on` its side.
-    let leaves = |mut corner: Point, on: &dyn Fn(std::cmp::Ordering) -> bool| {
-        let (mut from, mut to) = (region.first[axis], region.last[axis] + 1);
+    // The first position at which a corner, moved along the axis, leaves the first corner's side.
+    let leaves = |mut corner: Point| {
+        let mut from = region.first[axis];
+        let mut to = region.last[axis] + 1;
         while from < to {
             corner[axis] = from.midpoint(to);
-            if on(side(&corner)) { from = corner[axis] + 1 } else { to = corner[axis] }
+            if side(&corner) == low { from = corner[axis] + 1 } else { to = corner[axis] }
         }
         from
     };
     let candidates = [
-        leaves(region.last, &|side| side == low),
-        leaves(region.first, &|side| side == low),
+        leaves(region.last),
+        leaves(region.first),
         region.first[axis].midpoint(region.last[axis]) + 1,
     ];
     let inside = |middle: &u64| (region.first[axis] + 1..=region.last[axis]).contains(middle);

@@ -6,14 +6,27 @@ use super::diagnosis::{Detail, Diagnosis, Found, Kind};
 use crate::algebra;
 use crate::limits::{self, TooLarge};
 use crate::model::{Op, OperandKey, Place};
-use crate::plan::layout::Rule;
+use crate::plan::layout::{Coordinate, Rule};
 use crate::plan::level::Scope;
 use crate::plan::{Plan, UnitShare};
 use crate::point::{Cuboid, Point};
 
 const U32: u64 = u32::MAX as u64;
+/// The most cells that are searched for two with one address.
+const SEARCHED: u64 = 1 << 19;
 
+/// Reports every such fault but an aliased output, which stops the analysis and has [`aliased`].
 pub(super) fn check(plan: &Plan, found: &mut Found) {
+    check_integers(plan, found);
+    check_disjoint(plan, found);
+    check_ranges(plan, found);
+    if folds_across_planes(plan) {
+        found.add(Diagnosis::new(Kind::PlaneMismatch, Detail::None));
+    }
+}
+
+/// A kernel counts and addresses in 32 bits.
+fn check_integers(plan: &Plan, found: &mut Found) {
     let mut fits = |what, value, limit, place| {
         if value > limit {
             found.add(Diagnosis::new(
@@ -25,8 +38,8 @@ pub(super) fn check(plan: &Plan, found: &mut Found) {
     let last = Cuboid::new(Point::default(), &plan.hull()).last;
     for layout in plan.layouts() {
         for coordinate in &layout.coordinates {
-            let (offset, place) =
-                (coordinate.map.offset, Place::Dim(layout.role, coordinate.dims[0]));
+            let offset = coordinate.map.offset;
+            let place = Place::Dim(layout.role, coordinate.dims[0]);
             // A coordinate that may be negative is held in an i32.
             let limit = if offset.dynamic || offset.value < 0 { i32::MAX as u64 } else { U32 };
             fits("a coordinate", coordinate.numerator(&last).max(0).cast_unsigned(), limit, place);
@@ -41,10 +54,9 @@ pub(super) fn check(plan: &Plan, found: &mut Found) {
         }
         fits("an address", layout.address(layout.cells() - 1), U32, Place::Operand(layout.role));
     }
-    plan.case()
-        .space
-        .axes()
-        .for_each(|axis| fits("a position", last[axis], U32, Place::Extent(axis)));
+    for axis in plan.case().space.axes() {
+        fits("a position", last[axis], U32, Place::Extent(axis));
+    }
     for (depth, level) in plan.levels().iter().enumerate() {
         fits("the number of tiles", level.regions(), U32, level.place());
         if let Some(shares) = level.shared_by {
@@ -58,7 +70,9 @@ pub(super) fn check(plan: &Plan, found: &mut Found) {
         }
     }
     fits("the number of cubes", limits::product(plan.partitioning.cubes), U32, Place::Levels);
+}
 
+fn check_disjoint(plan: &Plan, found: &mut Found) {
     for (role, operand) in plan.case().operands() {
         for (dim, map) in
             operand.dims.iter().enumerate().filter(|(_, map)| algebra::is_disjoint(map))
@@ -73,37 +87,38 @@ pub(super) fn check(plan: &Plan, found: &mut Found) {
             }
         }
     }
-    if let Some(ranges) = &plan.case().kernel.ranges {
-        let steps = plan.levels()[ranges.level].regions();
-        let ends = ranges
-            .windows
-            .iter()
-            .filter(|(_, count)| *count > 0)
-            .map(|(first, count)| first + count);
-        if let Some(end) = ends.max().filter(|&end| end > steps) {
-            found.add(Diagnosis::new(Kind::RangeOverrun, Detail::Range { end, steps }));
-        }
-    }
-    if folds_across_planes(plan) {
-        found.add(Diagnosis::new(Kind::PlaneMismatch, Detail::None));
+}
+
+fn check_ranges(plan: &Plan, found: &mut Found) {
+    let Some(ranges) = &plan.case().kernel.ranges else { return };
+    let steps = plan.levels()[ranges.level].regions();
+    let taken = ranges.windows.iter().filter(|(_, count)| *count > 0);
+    let end = taken.map(|(first, count)| first + count).max().unwrap_or(0);
+    if end > steps {
+        found.add(Diagnosis::new(Kind::RangeOverrun, Detail::Range { end, steps }));
     }
 }
 
 /// Whether the units that fold a cell together, or that share a plane's stage, are not those of
 /// one hardware plane.
 pub fn folds_across_planes(plan: &Plan) -> bool {
-    let (lanes, plane) = (plan.partitioning.lanes, u64::from(plan.profile.plane));
-    let units = plan.partitioning.level_of(Scope::Unit).map_or(1, |(_, level)| level.instances());
-    let straddles =
-        lanes > plane || !plane.is_multiple_of(lanes) && lanes * plan.partitioning.planes > plane;
+    // A cube is `rows` rows of `width` units. The device cuts it into planes of its own size.
+    let width = plan.partitioning.lanes;
+    let rows = plan.partitioning.planes;
+    let plane = u64::from(plan.profile.plane);
+    let unit_level = plan.partitioning.level_of(Scope::Unit).map(|(_, level)| level);
+    let rows_straddle = width > plane || (!plane.is_multiple_of(width) && width * rows > plane);
+    if rows_straddle && plan.inputs.iter().any(|input| plan.is_staged_by_a_plane(input)) {
+        return true;
+    }
+    if plan.has_fragments() {
+        return width != plane || unit_level.is_some();
+    }
     match plan.unit_share {
-        _ if straddles && plan.inputs.iter().any(|input| plan.is_staged_by_a_plane(input)) => true,
-        _ if plan.has_fragments() => {
-            lanes != plane || plan.partitioning.level_of(Scope::Unit).is_some()
-        }
-        UnitShare::Plane => lanes > plane || lanes < plane && plan.partitioning.planes > 1,
+        UnitShare::Plane => width > plane || (width < plane && rows > 1),
         UnitShare::Group => {
-            units > plane || !lanes.is_multiple_of(units) && plan.partitioning.planes > 1
+            let units = unit_level.map_or(1, |level| level.instances());
+            units > plane || (!width.is_multiple_of(units) && rows > 1)
         }
         UnitShare::Repeated | UnitShare::Whole => false,
     }
@@ -112,8 +127,8 @@ pub fn folds_across_planes(plan: &Plan) -> bool {
 /// Whether units that repeat each other all read and then write the same cells. `reduce_axis`
 /// does so too, since it stores the identity and then accumulates.
 pub fn repeats_in_place(plan: &Plan) -> bool {
-    let (op, combine) = (plan.case().op, plan.case().kernel.combine);
-    let replaces = !matches!(combine, crate::model::Combine::Atomic | crate::model::Combine::Relay);
+    let op = plan.case().op;
+    let replaces = !plan.case().kernel.combine.adds_on_write();
     let resets = op.is_reduction() && plan.promoted_at.is_none() && replaces;
     let repeats = plan.unit_share == UnitShare::Repeated && plan.partitioning.lanes > 1;
     repeats && op != Op::Copy && !plan.has_fragments() && (plan.adds_in_place() || resets)
@@ -123,7 +138,7 @@ pub fn repeats_in_place(plan: &Plan) -> bool {
 pub fn aliased(plan: &Plan) -> Result<Option<[Point; 2]>, TooLarge> {
     let out = &plan.out;
     let extent = |axis| plan.extents[axis];
-    let spread = |each: &crate::plan::layout::Coordinate| {
+    let spread = |each: &Coordinate| {
         let (shape, steps): (Vec<_>, Vec<_>) =
             each.map.terms.iter().map(|t| (extent(t.axis), t.scale.value)).unzip();
         each.map.divisor.is_none() && algebra::strides_nest(&shape, &steps)
@@ -136,30 +151,21 @@ pub fn aliased(plan: &Plan) -> Result<Option<[Point; 2]>, TooLarge> {
     }
     // Aliases are periodic, so a corner of the space shows one if it is large enough.
     let mut corner = plan.extents;
-    while corner.volume(&plan.kept) > 1 << 19 {
-        let longest = plan.kept.iter().copied().max_by_key(|&axis| corner[axis]);
-        longest.into_iter().for_each(|axis| corner[axis] = corner[axis].div_ceil(2));
+    while corner.volume(&plan.kept) > SEARCHED
+        && let Some(longest) = plan.kept.iter().copied().max_by_key(|&axis| corner[axis])
+    {
+        corner[longest] = corner[longest].div_ceil(2);
     }
-    let mut seen = HashMap::new();
-    let mut index = 0..;
-    let pair = Cuboid::new(Point::default(), &corner).try_each(&plan.kept, |point| {
-        let (index, cell) = (
-            index.next().unwrap_or(0),
-            out.access(point, Default::default(), Rule::Definition).cell(),
-        );
-        match cell.and_then(|cell| seen.insert(out.address(cell), index)) {
-            Some(other) => {
-                Err(Box::new([Point::default().stepped(&plan.kept, &corner, other), *point]))
-            }
-            None => Ok(()),
+    let nth = |index| Point::default().stepped(&plan.kept, &corner, index);
+    let mut first_at = HashMap::new();
+    for index in 0..corner.volume(&plan.kept) {
+        if let Some(cell) = plan.write(&nth(index), Rule::Definition).cell()
+            && let Some(other) = first_at.insert(out.address(cell), index)
+        {
+            return Ok(Some([nth(other), nth(index)]));
         }
-    });
-    if pair.is_ok() {
-        limits::within(
-            "the cells that are searched for an alias",
-            plan.extents.volume(&plan.kept),
-            1 << 19,
-        )?;
     }
-    Ok(pair.err().map(|pair| *pair))
+    let cells = plan.extents.volume(&plan.kept);
+    limits::within("the cells that are searched for an alias", cells, SEARCHED)?;
+    Ok(None)
 }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::limits;
 use crate::model::Op;
-use crate::plan::level::{Level, Scope};
+use crate::plan::level::{Cut, Level, Scope};
 use crate::plan::{Plan, UnitShare};
 use crate::schedule::Portion;
 
@@ -43,59 +43,75 @@ pub enum Warning {
 
 /// The waste in a schedule.
 pub fn warnings(plan: &Plan) -> Vec<Warning> {
-    let (mut warnings, partitioning) = (Vec::new(), &plan.partitioning);
+    let mut warnings = Vec::new();
     for (level, each) in plan.levels().iter().enumerate() {
-        let (busy, most, least) = match each.shared_by {
-            Some(shares) => {
-                let portion =
-                    Portion::new(each.regions(), plan.levels()[level + 1].steps(), shares);
-                let busy = portion.total.div_ceil(portion.length);
-                (busy, portion.length, portion.total - (busy - 1) * portion.length)
-            }
-            None => {
-                let fewest = |cut: &crate::plan::level::Cut| match cut.interleaved {
-                    true => (cut.tiles / cut.instances).max(1),
-                    false => cut.tiles - (cut.busy() - 1) * cut.steps(),
-                };
-                (
-                    limits::product(each.cuts.iter().map(|cut| cut.busy())),
-                    each.steps(),
-                    limits::product(each.cuts.iter().map(fewest)),
-                )
-            }
-        };
-        if each.scope == Scope::Cube && busy < each.instances() {
-            warnings.push(Warning::IdleCubes {
-                level,
-                idle: each.instances() - busy,
-                cubes: each.instances(),
-            });
+        let Workload { busy, most, least } = Workload::of(plan, level);
+        let cubes = each.instances();
+        if each.scope == Scope::Cube && busy < cubes {
+            warnings.push(Warning::IdleCubes { level, idle: cubes - busy, cubes });
         }
         if matches!(each.scope, Scope::Cube | Scope::Plane) && 2 * least <= most {
             warnings.push(Warning::UnevenShares { level, most, least });
         }
     }
-    let together = plan.has_fragments() || plan.case().op == Op::Copy;
-    let units =
-        partitioning.level_of(Scope::Unit).filter(|_| plan.unit_share != UnitShare::Repeated);
-    let group = |level: &Level| if let Scope::Group(planes) = level.scope { planes } else { 1 };
-    let lanes = match units {
-        Some((_, level)) if level.launch_wide.is_some() => 1,
-        Some((_, level)) => partitioning.lanes.div_ceil(level.instances()),
-        None => {
-            if together {
-                1
-            } else {
-                partitioning.lanes
-            }
+    let times = repeating_units(plan) * repeating_planes(plan);
+    if times > 1 {
+        warnings.push(Warning::RepeatedWork { times });
+    }
+    warnings
+}
+
+/// How a level's steps are spread over its instances.
+struct Workload {
+    /// The instances that take a step.
+    busy: u64,
+    /// The most steps that one takes.
+    most: u64,
+    /// The fewest steps that a busy one takes.
+    least: u64,
+}
+
+impl Workload {
+    fn of(plan: &Plan, depth: usize) -> Self {
+        let level = &plan.levels()[depth];
+        if let Some(shares) = level.shared_by {
+            let portion = Portion::new(level.regions(), plan.levels()[depth + 1].steps(), shares);
+            let busy = portion.total.div_ceil(portion.length);
+            let least = portion.total - (busy - 1) * portion.length;
+            return Self { busy, most: portion.length, least };
         }
-    };
-    let planes = if plan.case().op == Op::Copy {
-        1
-    } else {
-        limits::product(plan.levels().iter().map(group))
-    };
-    warnings
-        .extend((lanes * planes > 1).then_some(Warning::RepeatedWork { times: lanes * planes }));
-    warnings
+        let fewest = |cut: &Cut| {
+            if cut.interleaved {
+                (cut.tiles / cut.instances).max(1)
+            } else {
+                cut.tiles - (cut.busy() - 1) * cut.steps()
+            }
+        };
+        Self {
+            busy: limits::product(level.cuts.iter().map(Cut::busy)),
+            most: level.steps(),
+            least: limits::product(level.cuts.iter().map(fewest)),
+        }
+    }
+}
+
+/// How many units of a plane do each piece of work.
+fn repeating_units(plan: &Plan) -> u64 {
+    let units = plan.partitioning.lanes;
+    if plan.unit_share != UnitShare::Repeated
+        && let Some((_, level)) = plan.partitioning.level_of(Scope::Unit)
+    {
+        return if level.launch_wide.is_some() { 1 } else { units.div_ceil(level.instances()) };
+    }
+    let work_together = plan.has_fragments() || plan.case().op == Op::Copy;
+    if work_together { 1 } else { units }
+}
+
+/// How many planes of a group do each piece of work. They make a copy together.
+fn repeating_planes(plan: &Plan) -> u64 {
+    if plan.case().op == Op::Copy {
+        return 1;
+    }
+    let group = |level: &Level| if let Scope::Group(planes) = level.scope { planes } else { 1 };
+    limits::product(plan.levels().iter().map(group))
 }

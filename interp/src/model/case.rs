@@ -29,13 +29,13 @@ crate::keywords! {
 crate::keywords! {
     /// How a cell's terms are combined.
     Monoid {
-        /// Addition.
+        /// Addition, from 0.
         Sum = "sum",
-        /// Multiplication.
+        /// Multiplication, from 1.
         Prod = "prod",
-        /// The minimum.
+        /// The minimum, from the largest finite value.
         Min = "min",
-        /// The maximum.
+        /// The maximum, from the lowest finite value.
         Max = "max",
     }
 }
@@ -43,11 +43,11 @@ crate::keywords! {
 crate::keywords! {
     /// An operand's place in a case.
     Role {
-        /// The first input.
+        /// The first input, which every operation has.
         Lhs = "lhs",
-        /// The second input.
+        /// The second input, which only a contraction has.
         Rhs = "rhs",
-        /// The output.
+        /// The buffer that is written.
         Out = "out",
     }
 }
@@ -72,13 +72,13 @@ crate::keywords! {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Case {
-    /// The operation.
+    /// What is computed for each cell of the output.
     pub op: Op,
-    /// The space that it runs over.
+    /// The axes that the operation runs over. Each point of them is one term.
     pub space: Space,
     /// Chains whose levels are joined, outermost first. With none, a plain schedule is picked.
     pub levels: Vec<Chain>,
-    /// The seed of generated values.
+    /// The seed of the values that are generated for an input that gives none.
     pub seed: u64,
     /// The kind of generated values.
     pub generate: DataStyle,
@@ -111,7 +111,7 @@ impl Case {
         }
     }
 
-    /// The operand in `role`.
+    /// The operand in `role`; `None` for the rhs of an operation with one input.
     pub fn operand(&self, role: Role) -> Option<&Operand> {
         match role {
             Role::Lhs => Some(&self.lhs),

@@ -24,10 +24,10 @@ crate::keywords! {
     /// How the partial results of several instances become one cell.
     #[derive(Default)]
     Combine {
-        /// Each replaces the cell.
+        /// Each instance stores its result, which replaces the cell.
         #[default]
         Store = "store",
-        /// Each is added atomically, in any order.
+        /// Each result is added to the cell atomically, in any order.
         Atomic = "atomic",
         /// Each split stores into a slab of its own, and a second launch reduces the slabs.
         Workspace = "workspace",
@@ -58,11 +58,11 @@ crate::keywords! {
     }
 }
 
-/// The units in one row of the cube.
+/// The units in one row of the cube, which the DSL takes for a plane: the `lanes` key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Lanes {
-    /// This many.
+    /// This many units, whatever the device is.
     Count(u32),
     /// The device's plane, as `Grid::FromLevels` launches.
     Plane,
@@ -110,7 +110,7 @@ impl Default for MmaIo {
 /// A walk level taken as several `Walk::range` windows, one after another.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Ranges {
-    /// The level.
+    /// The number of the walk, counted from the outermost level, which is 0.
     pub level: usize,
     /// Each window's first flat step and its number of steps, passed at launch.
     pub windows: Vec<(u64, u64)>,
@@ -120,14 +120,14 @@ pub struct Ranges {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Kernel {
-    /// Where terms are added.
+    /// Where a leaf holds its sums while it adds terms.
     pub accumulator: Accumulator,
     /// The type of a promoted accumulator, and of any workspace, slot or carry.
     pub accumulate_in: Option<Type>,
     /// The level just outside which a promoted accumulator is opened and drained. The number of
     /// levels means the leaf.
     pub accumulate_at: Option<usize>,
-    /// How partial results meet.
+    /// How the results of instances that split a sum become one cell.
     pub combine: Combine,
     /// What a leaf call starts from.
     pub verb: Option<Verb>,

@@ -21,9 +21,9 @@ pub struct Map {
 /// One scaled axis of a [`Map`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Term {
-    /// The axis.
+    /// The axis whose position is scaled.
     pub axis: Axis,
-    /// Its coefficient.
+    /// What the position is multiplied by.
     pub scale: Scale,
 }
 

@@ -18,10 +18,10 @@ macro_rules! keywords {
         }
 
         impl $name {
-            /// Every variant.
+            /// Every variant, in the order declared. A later release may add more.
             pub const ALL: &'static [Self] = &[$(Self::$variant),+];
 
-            /// The keyword that spells it.
+            /// The keyword that spells the variant in files and reports.
             pub fn name(self) -> &'static str {
                 match self {
                     $(Self::$variant => $text,)+

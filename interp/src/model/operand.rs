@@ -9,7 +9,7 @@ crate::keywords! {
     Boundary {
         /// Zero, or the identity in a reduction.
         Zero = "zero",
-        /// The nearest edge.
+        /// The nearest cell on the buffer's edge.
         Clamp = "clamp",
         /// Nothing is checked.
         Unchecked = "unchecked",
@@ -37,17 +37,17 @@ pub struct Operand {
     pub dims: Vec<Map>,
     /// The logical order of its axes.
     pub axes: Option<Vec<Axis>>,
-    /// The buffer's extents.
+    /// The buffer's extents. By default, those of `values`, or else the smallest that fit.
     pub shape: Option<Vec<u64>>,
-    /// The buffer's strides, in elements.
+    /// The buffer's strides, in elements. By default they are row-major.
     pub strides: Option<Vec<u64>>,
-    /// The element type.
+    /// The element type. By default it is that of `values`, or else f32.
     pub ty: Option<Type>,
-    /// The stated boundary.
+    /// What a read outside the buffer gives. By default, what the DSL's launcher derives.
     pub boundary: Option<Boundary>,
-    /// How it is bound.
+    /// How its `TileSpec` is made, which decides the dimensions that are checked.
     pub bind: Bind,
-    /// Elements in a line.
+    /// Elements in a line: how many are loaded or stored at once.
     pub width: u32,
     /// Slots in its shared-memory stage; 0 reads it in place.
     pub stage: u32,
@@ -133,7 +133,7 @@ pub enum Indexing {
 }
 
 impl Indexing {
-    /// The axis placed.
+    /// The axis along which an entry moves the operand.
     pub fn axis(self) -> Axis {
         match self {
             Self::Coordinate(axis) | Self::Run(axis) => axis,
@@ -161,8 +161,13 @@ impl IndexTable {
         Self { indexing, keys, entries, walk_within: false }
     }
 
-    /// Its extent along each key.
+    /// The table's extent along each key. It is 0 along a key that validation would refuse: one
+    /// that is not in `space`, or whose entries are for 0 positions each.
     pub fn shape(&self, space: &Space) -> Vec<u64> {
-        self.keys.iter().map(|&(key, positions)| space[key].size.div_ceil(positions)).collect()
+        let extent = |&(key, positions): &(Axis, u64)| match space.extents.get(key.index()) {
+            Some(extent) if positions > 0 => extent.size.div_ceil(positions),
+            _ => 0,
+        };
+        self.keys.iter().map(extent).collect()
     }
 }

@@ -33,7 +33,7 @@ pub enum Place {
 /// A call in `levels`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Call {
-    /// Which chain.
+    /// The chain's place in `levels`, from 0.
     pub chain: usize,
     /// Which of its methods; `None` is the `leaf`.
     pub method: Option<usize>,
@@ -42,31 +42,31 @@ pub struct Call {
 crate::keywords! {
     /// A key of an operand's table.
     OperandKey {
-        /// `dims`
+        /// `dims`: the map of each dimension.
         Dims = "dims",
-        /// `axes`
+        /// `axes`: the logical order of the axes.
         Axes = "axes",
-        /// `shape`
+        /// `shape`: the buffer's extents.
         Shape = "shape",
-        /// `strides`
+        /// `strides`: the buffer's strides.
         Strides = "strides",
-        /// `type`
+        /// `type`: the element type.
         Type = "type",
-        /// `boundary`
+        /// `boundary`: what a read outside the buffer gives.
         Boundary = "boundary",
-        /// `bind`
+        /// `bind`: how the `TileSpec` is made.
         Bind = "bind",
-        /// `width`
+        /// `width`: the elements in a line.
         Width = "width",
-        /// `stage`
+        /// `stage`: the slots of the stage.
         Stage = "stage",
-        /// `stage_at`
+        /// `stage_at`: the walk that is staged.
         StageAt = "stage_at",
-        /// `stage_width`
+        /// `stage_width`: the width of the stage's lines.
         StageWidth = "stage_width",
-        /// `index`
+        /// `index`: the index table.
         Index = "index",
-        /// `values`, or `data`
+        /// `values`, or `data`: the buffer's contents.
         Values = "values",
     }
 }
@@ -74,23 +74,23 @@ crate::keywords! {
 crate::keywords! {
     /// A key of `[kernel]`.
     KernelKey {
-        /// `accumulator`
+        /// `accumulator`: where sums are held.
         Accumulator = "accumulator",
-        /// `accumulate_in`
+        /// `accumulate_in`: the type of the sums.
         AccumulateIn = "accumulate_in",
-        /// `accumulate_at`
+        /// `accumulate_at`: where the accumulator is opened.
         AccumulateAt = "accumulate_at",
-        /// `combine`
+        /// `combine`: how the parts of a sum meet.
         Combine = "combine",
-        /// `verb`
+        /// `verb`: what a leaf call starts from.
         Verb = "verb",
-        /// `lanes`
+        /// `lanes`: the units in a plane.
         Lanes = "lanes",
-        /// `block`
+        /// `block`: the register block's settings.
         Block = "block",
-        /// `mma_io`
+        /// `mma_io`: how fragments are loaded.
         MmaIo = "mma_io",
-        /// `ranges`
+        /// `ranges`: a walk's windows.
         Ranges = "ranges",
     }
 }

@@ -7,7 +7,7 @@ use super::{Accumulator, Type};
 crate::keywords! {
     /// How a multiply-add on a 16-bit type rounds.
     HalfRounding {
-        /// Once.
+        /// Once, after the sum.
         Fused = "fused",
         /// After the product and after the sum.
         Unfused = "unfused",
@@ -111,7 +111,8 @@ pub struct BlockModel {
 }
 
 impl BlockModel {
-    /// A model with these parameters.
+    /// The model of `instruction` on these types, which rounds once for each `block` products and
+    /// keeps `bits` bits of each.
     pub fn new(
         instruction: Accumulator,
         input: Type,

@@ -17,7 +17,7 @@ impl Axis {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Extent {
-    /// The axis's name.
+    /// The axis's name: a letter or `_`, and then letters, digits or `_`.
     pub name: String,
     /// How many positions it has.
     pub size: u64,

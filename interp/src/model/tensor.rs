@@ -4,13 +4,13 @@ use ndarray::{ArcArray, ArrayViewD, IxDyn};
 use serde::{Deserialize, Serialize};
 
 crate::keywords! {
-    /// An element type.
+    /// The type of a buffer's elements, or of an accumulator's.
     Type {
         /// IEEE binary32.
         F32 = "f32",
         /// IEEE binary16.
         F16 = "f16",
-        /// bfloat16.
+        /// bfloat16: an f32's exponent, with 7 bits of fraction.
         Bf16 = "bf16",
         /// Stored as f32, of which a tensor core reads the top 19 bits.
         Tf32 = "tf32",
@@ -92,6 +92,10 @@ pub struct Tensor {
 
 impl Tensor {
     /// A tensor of `words`, row-major over `shape`.
+    ///
+    /// # Errors
+    ///
+    /// There is not one word for each cell of `shape`.
     pub fn new(ty: Type, shape: &[usize], words: Vec<Word>) -> Result<Self, ndarray::ShapeError> {
         Ok(Self { ty, array: ArcArray::from_shape_vec(shape, words)? })
     }
@@ -101,12 +105,12 @@ impl Tensor {
         Self { ty, array: ArcArray::from_vec(words).into_dyn() }
     }
 
-    /// The element type.
+    /// The type that its words are values of.
     pub fn ty(&self) -> Type {
         self.ty
     }
 
-    /// The extents.
+    /// The extent of each dimension, the slowest first.
     pub fn shape(&self) -> &[usize] {
         self.array.shape()
     }
@@ -117,6 +121,10 @@ impl Tensor {
     }
 
     /// The same values under another shape.
+    ///
+    /// # Errors
+    ///
+    /// `shape` has another number of cells.
     pub fn reshaped(&self, shape: &[usize]) -> Result<Self, ndarray::ShapeError> {
         Ok(Self { ty: self.ty, array: self.array.clone().into_shape_with_order(shape)? })
     }

@@ -74,6 +74,7 @@ pub(super) fn largest_sum(map: &Map, ends: &Point) -> u64 {
     scaled.fold(0, u64::saturating_add)
 }
 
+/// The buffer's extents: as stated, else the data's, else the smallest that hold the space.
 fn shape(role: Role, operand: &Operand, space: &Space) -> Result<Vec<u64>, Invalid> {
     if let Some(shape) = &operand.shape {
         return Ok(shape.clone());
@@ -85,8 +86,7 @@ fn shape(role: Role, operand: &Operand, space: &Space) -> Result<Vec<u64>, Inval
         shape.iter().try_for_each(|&extent| positive("an extent", extent, place))?;
         return Ok(shape);
     }
-    let mut ends = Point::ONES;
-    space.axes().for_each(|axis| ends[axis] = space[axis].size);
+    let ends = Point::sizes(space);
     let smallest = |(dim, map): (usize, &Map)| {
         let place = Place::Dim(role, dim);
         let twin = |other: &Map| other.identity().is_some() && other.identity() == map.identity();
@@ -98,7 +98,8 @@ fn shape(role: Role, operand: &Operand, space: &Space) -> Result<Vec<u64>, Inval
         {
             extent = table.entries.iter().fold(1, |most, &end| most.max(end.into()));
         }
-        positive("an extent", extent, place).and(Ok(extent))
+        positive("an extent", extent, place)?;
+        Ok(extent)
     };
     operand.dims.iter().enumerate().map(smallest).collect()
 }
@@ -135,6 +136,7 @@ fn fit(values: &Tensor, layout: &Layout) -> Result<Tensor, Flaw> {
     Ok(values)
 }
 
+/// One coordinate for each dimension, but one for all the dimensions of a storage-tiled axis.
 fn coordinates(operand: &Operand, shape: &[u64]) -> Vec<Coordinate> {
     let mut coordinates: Vec<Coordinate> = Vec::with_capacity(shape.len());
     for (dim, map) in operand.dims.iter().enumerate() {
@@ -174,16 +176,18 @@ fn checks(
         None => (overhangs || coordinates.iter().any(underflows)).then_some(Boundary::Zero),
         stated => stated,
     };
+    // The launcher drops the check of a dimension that it takes to stay inside the buffer.
     let settled = |map: &Map| {
         operand.bind == Bind::Launcher
             && algebra::flattens(map, |axis| space[axis].size)
             && !map.axes().any(|axis| partitioning.overhangs(axis))
     };
-    let checks: Vec<_> =
-        coordinates.iter().map(|each| mode.filter(|_| !settled(&each.map))).collect();
+    let check = |each: &Coordinate| if settled(&each.map) { None } else { mode };
+    let checks: Vec<_> = coordinates.iter().map(check).collect();
     if checks.iter().any(Option::is_some) { checks } else { Vec::new() }
 }
 
+/// Sets what each coordinate gives outside the buffer, in the definition and in the kernel.
 fn apply_boundaries(
     role: Role,
     operand: &Operand,
@@ -199,7 +203,7 @@ fn apply_boundaries(
             (Some(Indexing::Run(_)), _) | (_, Some(Boundary::Zero)) => Boundary::Zero,
             (Some(Indexing::Coordinate(_)), _) => Boundary::Clamp,
             (None, Some(Boundary::Clamp)) if role != Role::Out => Boundary::Clamp,
-            (None, _) => Boundary::Zero,
+            (None, None | Some(Boundary::Clamp | Boundary::Unchecked)) => Boundary::Zero,
         };
         each.stated = applied(operand.boundary);
         if checked || indexing.is_some() {

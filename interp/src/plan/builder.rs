@@ -18,10 +18,11 @@ pub fn build(space: &Space, chains: &[Chain]) -> Result<Vec<Level>, Invalid> {
         bounded("the number of levels", levels.len() as u64, LEVELS as u64, Place::Levels)?;
     }
     for (index, level) in levels.iter().enumerate() {
-        let (place, below) = (level.place(), &levels[index + 1..]);
+        let place = level.place();
+        let below = &levels[index + 1..];
         let planar = |scope| matches!(scope, Scope::Plane | Scope::Group(_));
         let rival = |other: &Level| {
-            other.scope == level.scope || planar(other.scope) && planar(level.scope)
+            other.scope == level.scope || (planar(other.scope) && planar(level.scope))
         };
         ensure(
             level.scope == Scope::Walk || !below.iter().any(rival),
@@ -46,11 +47,14 @@ pub fn build(space: &Space, chains: &[Chain]) -> Result<Vec<Level>, Invalid> {
 struct Builder<'a> {
     space: &'a Space,
     call: Call,
+    /// The running tile size along each axis.
     sizes: Point,
+    /// The axes that some level took every tile of.
     closed: [bool; RANK],
     /// Axes that the last level names although they were closed.
     reopened: Vec<Axis>,
-    /// The last level's `reversed` calls. They wait for its end, since `batches` may name their axes later.
+    /// The last level's `reversed` calls. They wait for its end, since a later `batches` may
+    /// name their axes.
     reversals: Vec<(Call, Axis)>,
     levels: Vec<Level>,
 }
@@ -117,7 +121,9 @@ impl<'a> Builder<'a> {
             Method::Cubes(ref axes) => {
                 ensure(axes.len() <= 3, here, LevelFlaw::TooManyCubeAxes)?;
                 self.every(Scope::Cube, axes)?;
-                self.last()?.cuts.iter_mut().enumerate().for_each(|(dim, cut)| cut.rides = dim);
+                for (dim, cut) in self.last()?.cuts.iter_mut().enumerate() {
+                    cut.rides = dim;
+                }
                 Ok(())
             }
             Method::LaunchPlanes(ref axes, ref order) => self.launch_planes(axes, order),
@@ -145,8 +151,9 @@ impl<'a> Builder<'a> {
             Method::Interleaved(axis) => {
                 self.distinct([axis])?;
                 self.modify(|level| {
-                    let named = level.cuts.iter_mut().filter(|cut| cut.axis == axis && !cut.batch);
-                    named.for_each(|cut| cut.interleaved = true);
+                    for cut in level.cuts.iter_mut().filter(|cut| cut.axis == axis && !cut.batch) {
+                        cut.interleaved = true;
+                    }
                 })
             }
             Method::Reversed(axis) => {
@@ -221,7 +228,9 @@ impl<'a> Builder<'a> {
 
     fn every(&mut self, scope: Scope, axes: &[Axis]) -> Result<(), Invalid> {
         self.open(scope, axes.iter().map(|&axis| (axis, Count::All)).collect())?;
-        axes.iter().for_each(|axis| self.closed[axis.index()] = true);
+        for axis in axes {
+            self.closed[axis.index()] = true;
+        }
         Ok(())
     }
 
@@ -269,10 +278,14 @@ impl<'a> Builder<'a> {
     fn across(&mut self, axis: Axis, instances: u64) -> Result<(), Invalid> {
         let here = self.at(Some(axis));
         positive("a count", instances, here)?;
-        self.last()?.cuts.iter_mut().for_each(|cut| cut.count = Count::All);
-        let cut = self.cut(axis)?;
-        cut.count = Count::Across(instances);
-        ensure(!cut.batch, here, LevelFlaw::NotNamed)
+        let level = self.last()?;
+        let is_named = level.cuts.iter().any(|cut| cut.axis == axis && !cut.batch);
+        ensure(is_named, here, LevelFlaw::NotNamed)?;
+        // A second `across` replaces the first.
+        for cut in &mut level.cuts {
+            cut.count = if cut.axis == axis { Count::Across(instances) } else { Count::All };
+        }
+        Ok(())
     }
 
     fn batches(&mut self, axes: &[Axis]) -> Result<(), Invalid> {
@@ -326,7 +339,7 @@ impl<'a> Builder<'a> {
             let closed =
                 self.reopened.contains(&cut.axis) && !matches!(cut.count, Count::Across(_));
             ensure(!closed, cut.place(), LevelFlaw::Closed)?;
-            let reversible = level.scope == Scope::Cube && level.shared_by.is_none()
+            let reversible = (level.scope == Scope::Cube && level.shared_by.is_none())
                 || level.launch_wide.is_some();
             ensure(!cut.reversed || reversible, cut.place(), LevelFlaw::NotReversible)?;
         }

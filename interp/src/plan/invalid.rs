@@ -8,9 +8,9 @@ use crate::model::{Op, Place, Type};
 #[error("{flaw}")]
 #[non_exhaustive]
 pub struct Invalid {
-    /// What is wrong.
+    /// Why the case has no meaning.
     pub flaw: Flaw,
-    /// Where.
+    /// The part of the case that is at fault.
     pub place: Place,
 }
 
@@ -98,7 +98,9 @@ pub enum LevelFlaw {
     GroupOfOne,
     #[error("this applies to a `cubes` level")]
     NotCubes,
-    #[error("the level does not name this axis")]
+    #[error(
+        "the level does not name this axis; name it there too, as in `cubes(m, k).across(k, 4)`"
+    )]
     NotNamed,
     #[error("`filled_by` applies to a walk")]
     NotAWalk,

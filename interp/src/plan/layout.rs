@@ -1,20 +1,10 @@
 //! An operand with its defaults filled in, and what a point of the space reads in it.
 
-use smallvec::SmallVec;
-
-use super::stage::Stage;
+pub use super::coordinate::{Coordinate, Rule};
+use super::stage::{Overflow, Stage};
 use super::table::{Entry, Table};
-use crate::model::{Axis, Boundary, Indexing, Map, Role, Type};
+use crate::model::{Axis, Boundary, Role, Type};
 use crate::point::{Cuboid, Point};
-
-/// Whose boundaries apply to an access.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Rule {
-    /// Those that the case states.
-    Definition,
-    /// Those that the kernel is compiled with.
-    Schedule,
-}
 
 /// What an access reaches. A cell is numbered row-major over the buffer's shape.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -37,58 +27,6 @@ impl Access {
             Self::Inside(cell) | Self::Clamped(cell) => Some(cell),
             Self::Masked | Self::Wild => None,
         }
-    }
-}
-
-/// One coordinate of an operand. It fills one dimension, or several under storage tiling.
-#[derive(Clone, Debug)]
-pub struct Coordinate {
-    /// How it follows from a point.
-    pub map: Map,
-    /// The dimensions that hold it, most significant first.
-    pub dims: SmallVec<[usize; 2]>,
-    /// The number of its values that the buffer holds.
-    pub size: u64,
-    /// Its boundary in the definition.
-    pub stated: Boundary,
-    /// Its boundary in the kernel.
-    pub compiled: Boundary,
-    /// How a table moves it.
-    pub indexing: Option<Indexing>,
-}
-
-impl Coordinate {
-    /// Its value before the division.
-    #[inline]
-    pub fn numerator(&self, point: &Point) -> i64 {
-        let scaled = self.map.terms.iter().map(|term| term.scale.value * point[term.axis]);
-        scaled.sum::<u64>().cast_signed() + self.map.offset.value
-    }
-
-    /// Its value at `point`, and the bound that it must stay below.
-    #[inline]
-    pub fn at(&self, point: &Point, entry: Entry) -> (i64, i64) {
-        let (mut value, size) = (self.numerator(point), self.size.cast_signed());
-        if let Some(divisor) = self.map.divisor {
-            value = value.div_euclid(divisor.value.cast_signed());
-        }
-        match self.indexing {
-            None => (value, size),
-            Some(Indexing::Coordinate(_)) => (entry.start.into(), size),
-            Some(Indexing::Run(_)) => (value + i64::from(entry.start), size.min(entry.end.into())),
-        }
-    }
-
-    /// Its boundary under `rule`.
-    #[inline]
-    pub fn boundary(&self, rule: Rule) -> Boundary {
-        if rule == Rule::Definition { self.stated } else { self.compiled }
-    }
-
-    /// Whether it is below, inside or above the buffer.
-    pub fn side(&self, point: &Point, entry: Entry) -> std::cmp::Ordering {
-        let (value, bound) = self.at(point, entry);
-        (i8::from(value >= bound) - i8::from(value < 0)).cmp(&0)
     }
 }
 
@@ -133,7 +71,10 @@ impl Layout {
     /// What `point` reaches.
     #[inline]
     pub fn access(&self, point: &Point, entry: Entry, rule: Rule) -> Access {
-        let (mut cell, mut clamped, mut masked, mut wild) = (0, false, false, false);
+        let mut cell = 0;
+        let mut clamped = false;
+        let mut masked = false;
+        let mut wild = false;
         for coordinate in &self.coordinates {
             let (mut value, bound) = coordinate.at(point, entry);
             if !(0..bound).contains(&value) {
@@ -151,12 +92,36 @@ impl Layout {
             }
             cell += rest * self.row_major[coordinate.dims[0]];
         }
-        match (wild, masked, clamped) {
-            (true, ..) => Access::Wild,
-            (_, true, _) => Access::Masked,
-            (.., true) => Access::Clamped(cell),
-            _ => Access::Inside(cell),
+        if wild {
+            Access::Wild
+        } else if masked {
+            Access::Masked
+        } else if clamped {
+            Access::Clamped(cell)
+        } else {
+            Access::Inside(cell)
         }
+    }
+
+    /// Where `point` falls outside the operand's stage, which was filled for the tile at `staged`.
+    #[inline]
+    pub fn stage_overflow(&self, staged: &Point, point: &Point) -> Option<Overflow> {
+        self.stage.as_ref()?.overflow(&self.coordinates, staged, point)
+    }
+
+    /// Whether the operand has a stage that some read could pass the end of.
+    #[inline]
+    pub fn may_overflow_its_stage(&self) -> bool {
+        self.stage.as_ref().is_some_and(|stage| stage.may_overflow)
+    }
+
+    /// What a kernel's read at `point` reaches, by way of the stage if there is one.
+    #[inline]
+    pub fn read(&self, point: &Point, entry: Entry, staged: &Point) -> Access {
+        if self.may_overflow_its_stage() && self.stage_overflow(staged, point).is_some() {
+            return Access::Wild;
+        }
+        self.access(point, entry, Rule::Schedule)
     }
 
     /// A corner of `region` whose access is wild. Coordinates only grow, so a corner is the worst.

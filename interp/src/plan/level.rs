@@ -47,7 +47,7 @@ pub struct Cut {
     pub reversed: bool,
     /// Whether it is a batch axis.
     pub batch: bool,
-    /// The grid dimension that it rides, on a cube level.
+    /// On a cube level, the dimension of the grid that its tiles lie along: 0, 1 or 2 for X, Y, Z.
     pub rides: usize,
     /// Tiles in a block, on a launch-wide level.
     pub block: u64,

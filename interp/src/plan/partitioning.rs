@@ -20,7 +20,7 @@ pub struct Partitioning {
     pub cubes: [u64; 3],
     /// Planes in a cube, fillers included.
     pub planes: u64,
-    /// Units in a plane.
+    /// Units in a plane. The case file calls them `lanes`.
     pub lanes: u64,
     overhangs: [bool; RANK],
 }
@@ -28,9 +28,9 @@ pub struct Partitioning {
 impl Partitioning {
     /// Places `levels` in `space`, for planes of `lanes` units.
     pub fn new(space: &Space, mut levels: Vec<Level>, lanes: u64) -> Result<Self, Invalid> {
-        let mut leaf = Point::ONES;
-        space.axes().for_each(|axis| leaf[axis] = space[axis].size);
-        let (mut cubes, mut planes) = ([1u64; 3], 1);
+        let mut leaf = Point::sizes(space);
+        let mut cubes = [1u64; 3];
+        let mut planes = 1;
         for level in &mut levels {
             level.place_in(leaf, lanes);
             leaf = level.child();
@@ -39,7 +39,8 @@ impl Partitioning {
                 (_, Some(cube), _) => {
                     let instances = level.block_instances();
                     bounded("the tiles of a level", instances, NUMBER, level.place())?;
-                    (cubes, planes) = (spill(instances.div_ceil(cube.per_cube())), cube.planes);
+                    cubes = spill(instances.div_ceil(cube.per_cube()));
+                    planes = cube.planes;
                 }
                 (Scope::Cube, _, Some(shares)) => cubes[0] = shares,
                 (Scope::Cube, _, None) => {
@@ -55,21 +56,16 @@ impl Partitioning {
         planes = levels.iter().fold(planes, |planes, level| planes.saturating_add(level.fillers));
         bounded("the planes in a cube", planes, UNITS, Place::Levels)?;
         bounded("the cubes", limits::product(cubes), PRODUCT, Place::Levels)?;
-        for pair in levels.windows(2) {
+        for pair in levels.windows(2).filter(|pair| pair[0].shared_by.is_some()) {
             let steps = pair[0].regions().saturating_mul(pair[1].steps());
-            bounded(
-                "the steps of a share",
-                pair[0].shared_by.map_or(0, |_| steps),
-                PRODUCT,
-                Place::Levels,
-            )?;
+            bounded("the steps of a share", steps, PRODUCT, Place::Levels)?;
         }
         let mut this = Self { levels, leaf, cubes, planes, lanes, overhangs: [false; RANK] };
         for level in &this.levels {
             for cut in &level.cuts {
-                this.overhangs[cut.axis.index()] |= !level.handed[cut.axis]
-                    .is_multiple_of(cut.tile)
-                    || this.tiles_reached(level, cut) > cut.tiles;
+                let ragged = !level.handed[cut.axis].is_multiple_of(cut.tile);
+                let surplus = this.tiles_reached(level, cut) > cut.tiles;
+                this.overhangs[cut.axis.index()] |= ragged || surplus;
             }
         }
         Ok(this)
@@ -90,21 +86,48 @@ impl Partitioning {
         self.levels.get(depth).map_or(self.leaf, |level| level.handed)
     }
 
-    /// A bound on the tile numbers that a cut hands out. A launch-wide level gives its surplus
-    /// instances tiles past the end.
+    /// The DSL's bound on the tile numbers that a cut hands out, from which it derives its masks.
+    /// A launch-wide level gives its surplus instances tiles past the end.
     pub fn tiles_reached(&self, level: &Level, cut: &Cut) -> u64 {
         let Some(cube) = level.launch_wide else { return cut.tiles };
-        let spare = match (&level.named[..], level.order) {
+        // Surplus instances run off the end of the slowest axis.
+        let slowest = match (&level.named[..], level.order) {
             (&[first, _], CubeOrder::SwizzleRow(2..)) => first,
             (named, _) => named[named.len() - 1],
         };
         let mut blocks = cut.blocks();
-        if cut.axis == spare {
+        if cut.axis == slowest {
             let launched = limits::product(self.cubes) * cube.per_cube();
             let slice = level.block_instances() / blocks;
             blocks = launched.div_ceil(slice);
         }
         blocks * cut.block
+    }
+
+    /// A true bound on those numbers. Under a swizzle of two axes, surplus blocks first run on past
+    /// the last row of a narrow last strip, and then fill further strips row by row.
+    pub(super) fn tiles_taken(&self, level: &Level, cut: &Cut) -> u64 {
+        let reached = self.tiles_reached(level, cut);
+        let Some(cube) = level.launch_wide else { return reached };
+        let (width, across, along) =
+            match (level.order, &level.named_cuts().collect::<Vec<_>>()[..]) {
+                (CubeOrder::SwizzleRow(width @ 2..), &[x, y]) => (width, x, y),
+                (CubeOrder::SwizzleCol(width @ 2..), &[x, y]) => (width, y, x),
+                _ => return reached,
+            };
+        let launched =
+            (limits::product(self.cubes) * cube.per_cube()).div_ceil(across.block * along.block);
+        let strip = width.saturating_mul(along.blocks());
+        let in_strips = launched.min(strip.saturating_mul(across.blocks().div_ceil(width)));
+        let narrow = across.blocks() % width;
+        let blocks = if cut.axis == across.axis && launched > in_strips {
+            launched / strip * width + (launched % strip).min(width)
+        } else if cut.axis == along.axis && narrow > 0 {
+            (in_strips - across.blocks() / width * strip).div_ceil(narrow)
+        } else {
+            0
+        };
+        reached.max(blocks * cut.block)
     }
 }
 
@@ -115,10 +138,10 @@ impl Level {
     }
 
     /// The units that a plane needs for this level, where it says.
-    pub(super) fn lanes(&self) -> Option<u64> {
+    pub(super) fn units_needed(&self) -> Option<u64> {
         let stated = |cut: &Cut| match cut.count {
             Count::Stated(count) => Some(count),
-            _ => None,
+            Count::All | Count::Across(_) | Count::Distributed(_) => None,
         };
         match self.launch_wide {
             Some(cube) => cube.units,

@@ -1,6 +1,6 @@
 //! The plain schedule of a case that states none.
 
-use super::Plan;
+use super::facts::Plan;
 use crate::model::{Axis, Bind, Case, Chain, Method};
 use crate::point::{Cuboid, Point};
 
@@ -12,7 +12,11 @@ pub(super) fn schedule(case: &mut Case) {
     let space = &case.space;
     let placed = |axis| case.inputs().any(|(_, input)| input.placed_axis() == Some(axis));
     let tables = || case.inputs().filter_map(|(_, input)| input.index.as_ref());
-    let (mut leaf, mut cubes, mut walked, mut keys) = (vec![], vec![], vec![], vec![]);
+    let mut leaf = Vec::new();
+    // The axes of each level, last first: the cubes, the walk of the tables' keys, and the walk.
+    let mut cubes = Vec::new();
+    let mut keys = Vec::new();
+    let mut walked = Vec::new();
     for axis in space.axes().filter(|&axis| !placed(axis)).rev() {
         let lined = case.operands().filter(|(_, each)| each.logical_axes().last() == Some(&axis));
         let line = lined.map(|(_, each)| u64::from(each.width)).max().unwrap_or(1);
@@ -23,9 +27,9 @@ pub(super) fn schedule(case: &mut Case) {
             keys.push(axis);
         } else if kept || space[axis].dynamic {
             leaf.push((axis, line));
-            let rides = kept && cubes.len() < 3 && space[axis].size <= CUBES;
+            let fits_the_grid = kept && cubes.len() < 3 && space[axis].size <= CUBES;
             let run = tables().any(|table| table.indexing.axis() == axis);
-            if rides && !run { cubes.push(axis) } else { walked.push(axis) }
+            if fits_the_grid && !run { cubes.push(axis) } else { walked.push(axis) }
         }
     }
     let mut chain = Chain::leaf(&leaf);
@@ -61,7 +65,8 @@ pub(super) fn keep_boundaries(plan: &Plan, case: &mut Case) -> bool {
             let outside = each.side(&space.last, Default::default()).is_ne();
             each.compiled != each.stated && (outside || each.indexing.is_some())
         });
-        if let Some(operand) = case.operand_mut(layout.role).filter(|o| o.boundary.is_some())
+        if let Some(operand) = case.operand_mut(layout.role)
+            && operand.boundary.is_some()
             && dropped
         {
             operand.bind = Bind::Spec;

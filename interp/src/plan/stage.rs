@@ -1,6 +1,6 @@
 //! A stage: the shared memory that holds one step's window of an operand.
 
-use super::layout::Coordinate;
+use super::coordinate::Coordinate;
 use crate::algebra::{self, Compaction};
 use crate::point::Point;
 
@@ -31,7 +31,9 @@ impl Stage {
         let dims: Vec<_> = source.iter().map(compact).collect();
         let may_overflow = dims.iter().any(|dim| {
             let mut last = *reach;
-            dim.map.axes().for_each(|axis| last[axis] -= 1);
+            for axis in dim.map.axes() {
+                last[axis] -= 1;
+            }
             cell(dim, &last, &Point::default(), dim.map.divides_by() - 1) >= dim.extent
         });
         Self { level, dims, may_overflow }

@@ -1,99 +1,37 @@
 //! Where a plan's sums are held, what they start from and in what order they are rounded.
 
-use super::Plan;
+use super::facts::Plan;
 use super::invalid::{Flaw, Invalid, ensure};
-use super::layout::Rule;
 use super::level::{Count, Cut, Level, Scope};
+use super::sums::{Start, SumOrder, UnitShare};
 use crate::limits;
 use crate::model::{
-    Accumulator, Axis, BlockModel, Combine, KernelKey, Lanes, Op, Place, Type, Verb,
+    Accumulator, BlockModel, Combine, KernelKey, Lanes, Op, OpKind, Place, Type, Verb,
 };
 use crate::point::Point;
 
-/// The order in which one call of a leaf adds a cell's terms.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Form {
-    /// One chain from the seed.
-    Chain,
-    /// A chain in each lane, the first from the seed; the lanes are folded after each call.
-    Lanes(u64),
-    /// A chain from the identity for each run of this many terms, which is then added on.
-    Runs(u64),
-    /// A chain in each lane, kept from call to call and folded at the drain.
-    KeptLanes(u64),
-    /// A chain in each lane from the identity; the fold of the lanes is added to the seed.
-    Lines(u64),
-}
-
-/// How the units of a plane share a cell.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum UnitShare {
-    /// All do the same work.
-    Repeated,
-    /// Each has cells of its own.
-    Whole,
-    /// All hold parts of one cell.
-    Plane,
-    /// Groups of them hold parts of one cell.
-    Group,
-}
-
-impl UnitShare {
-    /// Whether units fold their parts together.
-    pub fn reduces(self) -> bool {
-        matches!(self, Self::Plane | Self::Group)
-    }
-}
-
-/// What a destination holds before the launch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Start {
-    /// The values that the case gives.
-    Values,
-    /// The identity.
-    Identity,
-    /// Poison.
-    Poison,
-}
-
 impl Plan {
+    /// Works out the keys of `[kernel]` that the case leaves to defaults, and writes them into it.
     pub(super) fn choose_summing(&mut self) -> Result<(), Invalid> {
         let kernel = &self.case.kernel;
-        let key = Place::KernelKey;
-        let first = self.levels().first().filter(|level| level.scope == Scope::Cube);
-        let promoted = kernel.accumulator != Accumulator::Memory;
-        let opened = match kernel.combine {
-            Combine::Relay => {
-                ensure(self.relay_cut().is_some(), key(KernelKey::Combine), Flaw::RelayShape)?;
-                0
-            }
-            Combine::LastArrival => {
-                let shared = first.is_some_and(|level| level.shared_by.is_some());
-                ensure(shared, key(KernelKey::Combine), Flaw::LastArrivalShape)?;
-                1
-            }
-            _ => {
-                let sums = |level: &Level| {
-                    level.scope == Scope::Walk && self.summed(level).next().is_some()
-                };
-                self.levels().iter().position(sums).unwrap_or(self.levels().len())
-            }
-        };
-        let (level, levels) = (kernel.accumulate_at.unwrap_or(opened), self.levels().len());
-        ensure(level <= levels, key(KernelKey::AccumulateAt), Flaw::NoSuchLevel { level, levels })?;
+        let promoted = kernel.accumulator.is_promoted();
+        let level = kernel.accumulate_at.unwrap_or(self.usual_opening_level()?);
+        let levels = self.levels().len();
+        let place = Place::KernelKey(KernelKey::AccumulateAt);
+        ensure(level <= levels, place, Flaw::NoSuchLevel { level, levels })?;
 
-        let usual =
-            if self.has_fragments() && self.out.ty.is_float() { Type::F32 } else { self.out.ty };
-        let sum_type = kernel.accumulate_in.unwrap_or(usual);
-        let in_place = !promoted && matches!(kernel.combine, Combine::Store | Combine::Atomic);
-        let fits = !in_place || sum_type == self.out.ty;
-        ensure(fits, key(KernelKey::AccumulateIn), Flaw::MemoryType(self.out.ty))?;
+        let widens = self.has_fragments() && self.out.ty.is_float();
+        let sum_type = kernel.accumulate_in.unwrap_or(if widens { Type::F32 } else { self.out.ty });
+        if !promoted && kernel.combine.writes_output_directly() {
+            let place = Place::KernelKey(KernelKey::AccumulateIn);
+            ensure(sum_type == self.out.ty, place, Flaw::MemoryType(self.out.ty))?;
+        }
 
         let continues = promoted || self.case.out.values.is_some() || self.steps_a_sum();
         self.verb = kernel.verb.unwrap_or(if continues { Verb::Mma } else { Verb::Mm });
         self.promoted_at = promoted.then_some(level);
         self.sum_type = sum_type;
-        self.form = self.choose_form();
+        self.form = self.choose_sum_order();
         self.unit_share = self.choose_unit_share();
         let kernel = &mut self.case.kernel;
         kernel.verb = Some(self.verb);
@@ -101,6 +39,28 @@ impl Plan {
         kernel.accumulate_in = Some(sum_type);
         kernel.lanes.get_or_insert(Lanes::Count(self.partitioning.lanes as u32));
         Ok(())
+    }
+
+    /// The default of `accumulate_at`. It also checks that the levels suit the combine.
+    fn usual_opening_level(&self) -> Result<usize, Invalid> {
+        let place = Place::KernelKey(KernelKey::Combine);
+        match self.case.kernel.combine {
+            Combine::Relay => {
+                ensure(self.relay_cut().is_some(), place, Flaw::RelayShape)?;
+                Ok(0)
+            }
+            Combine::LastArrival => {
+                let shared = |top: &Level| top.scope == Scope::Cube && top.shared_by.is_some();
+                ensure(self.levels().first().is_some_and(shared), place, Flaw::LastArrivalShape)?;
+                Ok(1)
+            }
+            Combine::Store | Combine::Atomic | Combine::Workspace => {
+                let walks_a_sum = |level: &Level| {
+                    level.scope == Scope::Walk && self.summed(level).next().is_some()
+                };
+                Ok(self.levels().iter().position(walks_a_sum).unwrap_or(self.levels().len()))
+            }
+        }
     }
 
     /// A level's cuts along contracted axes.
@@ -137,27 +97,39 @@ impl Plan {
         !self.case.kernel.combine.has_second_launch() || self.holds(&self.kept, point)
     }
 
-    fn choose_form(&self) -> Form {
-        let (kernel, lined) = (&self.case.kernel, &self.inputs[self.inputs.len() - 1]);
-        let registers =
-            kernel.accumulator == Accumulator::Registers && self.case.op.is_contraction();
-        // A block of registers takes any axis of the lhs for one that is summed.
-        let along = |axis: &&Axis| match registers {
-            true => self.inputs[0].axes.contains(axis),
-            false => Some(*axis) == self.contracted.last(),
+    fn choose_sum_order(&self) -> SumOrder {
+        let kernel = &self.case.kernel;
+        let in_registers = match kernel.accumulator {
+            Accumulator::Cmma | Accumulator::Mma => return SumOrder::Chain,
+            Accumulator::Registers => self.case.op.is_contraction(),
+            Accumulator::Memory => false,
         };
-        let Some(&axis) = lined.axes.last().filter(along) else { return Form::Chain };
+        // The order follows the lines of the last input, if they run along the sum.
+        let lined = &self.inputs[self.inputs.len() - 1];
+        let Some(&axis) = lined.axes.last() else { return SumOrder::Chain };
+        let along_the_sum = if in_registers {
+            // A block of registers takes any axis of the lhs for one that is summed.
+            self.inputs[0].axes.contains(&axis)
+        } else {
+            self.contracted.last() == Some(&axis)
+        };
+        if !along_the_sum {
+            return SumOrder::Chain;
+        }
         let width = u64::from(lined.width);
-        let whole =
+        let whole_lines =
             self.contracted.contains(&axis) && self.partitioning.leaf[axis].is_multiple_of(width);
-        let width = if whole { width } else { 1 };
-        match (self.case.op, width) {
-            _ if self.has_fragments() => Form::Chain,
-            (_, 2..) if registers && kernel.block.partials => Form::KeptLanes(width),
-            _ if registers => Form::Runs(width),
-            (Op::Copy, _) | (_, 1) => Form::Chain,
-            (op, _) if op.is_reduction() => Form::Lines(width),
-            _ => Form::Lanes(width),
+        let width = if whole_lines { width } else { 1 };
+        if in_registers && kernel.block.partials && width > 1 {
+            return SumOrder::KeptLanes(width);
+        }
+        if in_registers {
+            return SumOrder::Runs(width);
+        }
+        match self.case.op.kind() {
+            OpKind::Contraction(_) if width > 1 => SumOrder::Lanes(width),
+            OpKind::Reduction if width > 1 => SumOrder::Lines(width),
+            OpKind::Contraction(_) | OpKind::Reduction | OpKind::Copy => SumOrder::Chain,
         }
     }
 
@@ -165,33 +137,21 @@ impl Plan {
         let Some((_, level)) = self.partitioning.level_of(Scope::Unit) else {
             return UnitShare::Repeated;
         };
-        let dealt = |cut: &&Cut| cut.instances > 1 || matches!(cut.count, Count::Distributed(_));
-        let (summed, all) =
-            (self.summed(level).filter(dealt).count(), level.cuts.iter().filter(dealt).count());
-        match (summed, all) {
-            _ if level.launch_wide.is_some() => UnitShare::Whole,
-            (_, 0) => UnitShare::Repeated,
-            (0, _) => UnitShare::Whole,
-            _ if summed == all => UnitShare::Plane,
-            _ => UnitShare::Group,
+        if level.launch_wide.is_some() {
+            return UnitShare::Whole;
         }
-    }
-
-    /// Whether a write at `point`, outside the space, lands on another point's cell through a
-    /// split axis. Atomic adds from two points commute, so they do no harm.
-    pub(crate) fn clobbers(&self, point: &Point) -> bool {
-        let anothers = |cell| {
-            let owner = crate::explain::point_of(self, cell);
-            owner.is_none_or(|owner| self.kept.iter().any(|&axis| owner[axis] != point[axis]))
-        };
-        !self.holds(&self.kept, point)
-            && self.case.kernel.combine != Combine::Atomic
-            && self.out.coordinates.iter().any(|each| each.map.terms.len() > 1)
-            && self
-                .out
-                .access(point, Default::default(), Rule::Schedule)
-                .cell()
-                .is_some_and(anothers)
+        let is_dealt = |cut: &&Cut| cut.instances > 1 || matches!(cut.count, Count::Distributed(_));
+        let dealt = level.cuts.iter().filter(is_dealt).count();
+        let summed = self.summed(level).filter(is_dealt).count();
+        if dealt == 0 {
+            UnitShare::Repeated
+        } else if summed == 0 {
+            UnitShare::Whole
+        } else if summed == dealt {
+            UnitShare::Plane
+        } else {
+            UnitShare::Group
+        }
     }
 
     /// The cut whose cubes take turns in a relay.
@@ -210,14 +170,14 @@ impl Plan {
     /// The model of the tensor cores that add the terms, if they do and it is known.
     #[doc(hidden)]
     pub fn block_model(&self) -> Option<BlockModel> {
-        let fits = |model: &BlockModel| {
-            let same = (model.instruction, model.accumulator)
-                == (self.case.kernel.accumulator, self.sum_type);
-            same && self.inputs.iter().all(|input| input.ty == model.input)
-        };
-        let applies =
-            self.has_fragments() && self.case.op == Op::SumProd && self.sum_type.is_float();
-        self.profile.tensor_cores.iter().copied().find(fits).filter(|_| applies)
+        if !self.has_fragments() || self.case.op != Op::SumProd || !self.sum_type.is_float() {
+            return None;
+        }
+        self.profile.tensor_cores.iter().copied().find(|model| {
+            model.instruction == self.case.kernel.accumulator
+                && model.accumulator == self.sum_type
+                && self.inputs.iter().all(|input| input.ty == model.input)
+        })
     }
 
     /// Whether a leaf's result is added to what its destination holds, by a read and a write.
@@ -234,11 +194,15 @@ impl Plan {
     /// What the output holds before the launch.
     #[doc(hidden)]
     pub fn start(&self) -> Start {
+        if self.case.out.values.is_some() {
+            return Start::Values;
+        }
         match self.case.kernel.combine {
-            _ if self.case.out.values.is_some() => Start::Values,
             Combine::Atomic => Start::Identity,
             Combine::Store if self.adds_in_place() => Start::Identity,
-            _ => Start::Poison,
+            Combine::Store | Combine::Workspace | Combine::LastArrival | Combine::Relay => {
+                Start::Poison
+            }
         }
     }
 

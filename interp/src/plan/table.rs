@@ -23,6 +23,7 @@ pub struct Table {
     shape: Vec<u64>,
     /// The buffer's extent along the placed axis.
     size: u64,
+    longest_run: u64,
 }
 
 impl Table {
@@ -30,7 +31,9 @@ impl Table {
         let cuts_a_key =
             |level: &Level| stated.keys.iter().any(|&(key, _)| level.cut(key).is_some());
         let level = levels.iter().position(cuts_a_key);
-        Self { stated: stated.clone(), level, shape: stated.shape(space), size }
+        let shape = stated.shape(space);
+        let table = Self { stated: stated.clone(), level, shape, size, longest_run: 0 };
+        Self { longest_run: table.find_longest_run(), ..table }
     }
 
     /// The entry for these tile numbers along the keys. Past the end it is the last.
@@ -53,7 +56,9 @@ impl Table {
     /// The entry that the definition uses at `point`.
     pub fn defined(&self, point: &Point) -> Entry {
         let mut tiles = *point;
-        self.stated.keys.iter().for_each(|&(key, positions)| tiles[key] /= positions);
+        for &(key, positions) in &self.stated.keys {
+            tiles[key] /= positions;
+        }
         self.entry(&tiles)
     }
 
@@ -72,17 +77,18 @@ impl Table {
 
     /// The length of the longest run.
     pub fn longest_run(&self) -> u64 {
+        self.longest_run
+    }
+
+    fn find_longest_run(&self) -> u64 {
         let ends = &self.stated.entries;
         let starts = std::iter::once(&0).chain(ends);
-        starts
-            .zip(ends)
-            .map(|(&start, &end)| self.run_length(Entry { start, end }))
-            .max()
-            .unwrap_or(0)
+        let length = |(&start, &end)| self.run_length(Entry { start, end });
+        starts.zip(ends).map(length).max().unwrap_or(0)
     }
 
     /// The level that `walk_within` makes.
     pub fn walk(&self) -> Option<usize> {
-        self.level.filter(|_| self.stated.walk_within).map(|level| level + 1)
+        if self.stated.walk_within { Some(self.level? + 1) } else { None }
     }
 }

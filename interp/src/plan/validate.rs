@@ -12,7 +12,7 @@ pub(super) fn case(case: &Case) -> Result<(), Invalid> {
     match (case.op.is_contraction(), &case.rhs) {
         (true, None) => return at(Place::Op, Flaw::RhsMissing(case.op)),
         (false, Some(_)) => return at(Place::Operand(Role::Rhs), Flaw::RhsUnwanted(case.op)),
-        _ => {}
+        (true, Some(_)) | (false, None) => {}
     }
     for (role, each) in case.operands() {
         operand(&case.space, role, each)?;
@@ -56,7 +56,8 @@ fn units(what: &'static str, count: u32, place: Place) -> Result<(), Invalid> {
 fn space(space: &Space) -> Result<(), Invalid> {
     bounded("the number of axes", space.rank() as u64, RANK as u64, Place::Space)?;
     for axis in space.axes() {
-        let (name, place) = (&space[axis].name, Place::Extent(axis));
+        let name = &space[axis].name;
+        let place = Place::Extent(axis);
         let word = name.starts_with(|c: char| c.is_alphabetic() || c == '_')
             && name.chars().all(|c| c.is_alphanumeric() || c == '_');
         if !word {
@@ -152,9 +153,13 @@ fn table(space: &Space, operand: &Operand, table: &IndexTable, at: Place) -> Res
         operand.dims.iter().filter(|map| map.axes().any(|a| a == axis)).collect();
     let bare = matches!(carriers[..], [map] if map.identity().is_some());
     ensure(bare && keys().all(|key| key != axis), at, Flaw::IndexedAxis)?;
-    let most = if matches!(table.indexing, Indexing::Run(_)) { 1 } else { RANK };
+    let most = match table.indexing {
+        Indexing::Run(_) => 1,
+        Indexing::Coordinate(_) => RANK,
+    };
     ensure((1..=most).contains(&table.keys.len()), at, Flaw::IndexKeys)?;
     table.keys.iter().try_for_each(|&(_, positions)| positive("a key's tile", positions, at))?;
-    let (found, expected) = (table.entries.len(), limits::product(table.shape(space)));
+    let found = table.entries.len();
+    let expected = limits::product(table.shape(space));
     ensure(found as u64 == expected, at, Flaw::IndexEntries { found, expected })
 }

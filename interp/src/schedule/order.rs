@@ -1,6 +1,6 @@
 //! Which position a hardware instance takes: swizzles, and launch-wide levels.
 
-use super::Instance;
+use super::site::Instance;
 use crate::model::CubeOrder;
 use crate::plan::level::{Level, Scope};
 use crate::plan::partitioning::Partitioning;
@@ -51,17 +51,21 @@ fn swizzle(order: CubeOrder, flat: u64, along_x: u64, along_y: u64) -> (u64, u64
             let (y, x) = snake(flat, width, along_y, along_x);
             (x, y)
         }
-        _ => (flat % along_x, flat / along_x),
+        CubeOrder::RowMajor | CubeOrder::SwizzleRow(_) | CubeOrder::SwizzleCol(_) => {
+            (flat % along_x, flat / along_x)
+        }
     }
 }
 
 /// Cuts `across` into strips of `width`, and snakes down one strip and up the next.
 fn snake(flat: u64, width: u64, across: u64, along: u64) -> (u64, u64) {
     let cells = width.saturating_mul(along);
-    let (strip, within) = (flat / cells, flat % cells);
+    let strip = flat / cells;
+    let within = flat % cells;
     let left = across.saturating_sub(strip * width);
     let wide = if (1..width).contains(&left) { left } else { width };
-    let (row, column) = (within / wide, within % wide);
+    let row = within / wide;
+    let column = within % wide;
     let column = if row % 2 == 0 { column } else { wide - 1 - column };
     // A surplus instance can be past the last row of a narrow strip, and stays past it.
     let row = if strip % 2 == 1 && row < along { along - 1 - row } else { row };
@@ -73,7 +77,8 @@ fn snake(flat: u64, width: u64, across: u64, along: u64) -> (u64, u64) {
 fn launch_wide(level: &Level, flat: u64) -> Point {
     let cuts: smallvec::SmallVec<[_; 4]> = level.named_cuts().collect();
     let size: u64 = cuts.iter().map(|cut| cut.block).product();
-    let (mut block, mut place) = (flat / size, flat % size);
+    let mut block = flat / size;
+    let mut place = flat % size;
     let mut tiles = Point::default();
     for (index, cut) in cuts.iter().enumerate() {
         tiles[cut.axis] = if index + 1 == cuts.len() { block } else { block % cut.blocks() };

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::{Instance, order};
+use super::order;
+use super::site::Instance;
 use crate::model::Op;
 use crate::plan::level::Scope;
 use crate::plan::{Plan, UnitShare};
 
 /// The planes that compute. Fillers of a stage do not, and the planes of a group copy as one.
 pub(super) fn planes(plan: &Plan) -> Vec<u32> {
-    let idle = plan.levels().iter().enumerate().filter(|&(depth, _)| is_staged(plan, depth));
+    let idle = plan.levels().iter().enumerate().filter(|&(depth, _)| plan.is_staged_at(depth));
     let planes = plan.partitioning.planes - idle.map(|(_, level)| level.fillers).sum::<u64>();
     let together = plan.levels().iter().find_map(|level| match level.scope {
         Scope::Group(size) if plan.case().op == Op::Copy => Some(size as usize),
@@ -38,11 +39,13 @@ pub(super) fn teams(plan: &Plan) -> Vec<Vec<u32>> {
                     level,
                     Instance { unit, ..Instance::default() },
                 );
-                plan.contracted.iter().for_each(|&axis| cell[axis] = 0);
+                for &axis in &plan.contracted {
+                    cell[axis] = 0;
+                }
                 teams.entry((u64::from(unit) / level.instances(), cell)).or_default().push(unit);
             }
             teams.into_values().collect()
         }
-        _ => vec![vec![0]],
+        (UnitShare::Repeated, _) | (UnitShare::Group, None) => vec![vec![0]],
     }
 }

@@ -89,7 +89,23 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn name(&mut self, what: &'static str) -> Parsed<&'a str> {
-        if self.sees_digit() { None } else { self.word() }.map_or_else(|| self.expected(what), Ok)
+        if !self.sees_digit()
+            && let Some(word) = self.word()
+        {
+            return Ok(word);
+        }
+        self.expected(what)
+    }
+
+    /// Skips the modules and types before the last name of a Rust path, as in `space::CubeOrder::`.
+    pub fn skip_path(&mut self) {
+        loop {
+            let mark = self.mark();
+            if self.word().is_none() || !self.eat("::") {
+                self.at = mark;
+                return;
+            }
+        }
     }
 
     /// Takes `name(`, if that comes next.
@@ -106,6 +122,8 @@ impl<'a> Cursor<'a> {
         }
         let mark = self.at;
         let digits = self.word().unwrap_or_default().replace('_', "");
+        let suffixes = ["usize", "u32", "u64"];
+        let digits = suffixes.iter().find_map(|ty| digits.strip_suffix(ty)).unwrap_or(&digits);
         match digits.parse::<u64>() {
             Ok(number) if number <= NUMBER => Ok(number),
             _ if digits.bytes().all(|digit| digit.is_ascii_digit()) => fail(
@@ -120,21 +138,24 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn axis(&mut self, space: &Space) -> Parsed<Axis> {
-        let mark = self.mark();
-        let name = self.name("an axis")?;
-        space.axis(name).map_or_else(
-            || {
-                let known = space.extents.iter().map(|extent| extent.name.as_str());
-                fail(Cause::Unknown("axis", UnknownName::new(name, known)), self.since(mark))
-            },
-            Ok,
-        )
+        self.axis_by(space, |name| space.axis(name))
     }
 
-    /// Items between commas, up to a `)` or the end. A comma may follow the last.
+    /// An axis of `space`, which `find` knows by its name.
+    pub fn axis_by(&mut self, space: &Space, find: impl Fn(&str) -> Option<Axis>) -> Parsed<Axis> {
+        let mark = self.mark();
+        let name = self.name("an axis")?;
+        if let Some(axis) = find(name) {
+            return Ok(axis);
+        }
+        let known = space.extents.iter().map(|extent| extent.name.as_str());
+        fail(Cause::Unknown("axis", UnknownName::new(name, known)), self.since(mark))
+    }
+
+    /// Items between commas, up to a `)`, a `]` or the end. A comma may follow the last.
     pub fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
         let mut items = Vec::new();
-        while !self.sees(")") && !self.rest().is_empty() {
+        while !self.sees(")") && !self.sees("]") && !self.rest().is_empty() {
             let mark = self.at;
             items.push(item(self)?);
             crate::limits::within("the items of a list", items.len() as u64, 64)

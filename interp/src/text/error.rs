@@ -13,11 +13,11 @@ use crate::plan::Flaw;
 #[error("{cause}")]
 #[non_exhaustive]
 pub struct FileError {
-    /// What is wrong.
+    /// Why the file cannot be used.
     pub cause: Box<Cause>,
     /// The file, if the case came from one.
     pub path: Option<PathBuf>,
-    /// The file's text.
+    /// The file's text, which `span` indexes. It is empty if the file could not be read.
     pub text: String,
     /// The bytes of the text that are at fault.
     pub span: Option<Range<usize>>,
@@ -52,6 +52,11 @@ pub enum Cause {
     Data { path: PathBuf, source: NpyError },
     #[error(transparent)]
     Invalid(#[from] Flaw),
+    #[error(
+        "`{0}` is not one fold of terms, so a case file has no `op` for it; check such a kernel \
+         from Rust, as a problem of the library with a reference function"
+    )]
+    LibraryProblem(String),
 }
 
 /// A cause, and the bytes that it is about.

@@ -27,6 +27,8 @@ pub enum NpyError {
     Float64,
     #[error("it holds {0}; save it as float32, float16 or int32, as with `.astype(np.int32)`")]
     Type(String),
+    #[error("it is an .npz archive; save the one array with `np.save`, as a .npy file")]
+    Archive,
 }
 
 /// Reads a tensor of f32, f16 or i32, in either order of bytes and of dimensions.
@@ -47,7 +49,7 @@ pub fn from_reader(mut reader: impl Read) -> Result<Tensor, NpyError> {
     let shape: Vec<_> = file.shape().iter().map(|&extent| extent as usize).collect();
     let fortran = file.order() == Order::Fortran;
     let DType::Plain(element) = file.dtype() else { return Err(NpyError::Type("records".into())) };
-    let (ty, words) = match (element.type_char(), element.size_field()) {
+    let (ty, mut words) = match (element.type_char(), element.size_field()) {
         (TypeChar::Float, 4) => (Type::F32, words(file, Word::from_f32)?),
         (TypeChar::Float, 2) => {
             (Type::F16, words(file, |half: half::f16| Word::from_f32(half.to_f32()))?)
@@ -57,14 +59,10 @@ pub fn from_reader(mut reader: impl Read) -> Result<Tensor, NpyError> {
         _ => return Err(NpyError::Type(format!("elements of type `{element}`"))),
     };
     let misshapen = |error| NpyError::Malformed(io::Error::other(error));
-    let words = match fortran {
-        true => ArrayD::from_shape_vec(shape.clone().f(), words)
-            .map_err(misshapen)?
-            .iter()
-            .copied()
-            .collect(),
-        false => words,
-    };
+    if fortran {
+        let array = ArrayD::from_shape_vec(shape.clone().f(), words).map_err(misshapen)?;
+        words = array.iter().copied().collect();
+    }
     Tensor::new(ty, &shape, words).map_err(misshapen)
 }
 
@@ -74,6 +72,7 @@ fn header(reader: &mut impl Read) -> Result<Vec<u8>, NpyError> {
     let mut header = vec![0; 12];
     reader.read_exact(&mut header).map_err(NpyError::Malformed)?;
     let (start, length) = match header[..] {
+        [b'P', b'K', ..] => return Err(NpyError::Archive),
         [0x93, .., 1, _, a, b, _, _] => (10, u32::from_le_bytes([a, b, 0, 0])),
         [0x93, .., a, b, c, d] => (12, u32::from_le_bytes([a, b, c, d])),
         _ => return Ok(header),

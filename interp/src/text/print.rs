@@ -2,10 +2,10 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::FORMAT;
+use super::read::FORMAT;
 use crate::model::{
-    Axis, Case, Chain, CubeOrder, IndexTable, Indexing, Kernel, Lanes, Map, Method, Operand,
-    Profile, Space, Tensor,
+    Axis, Case, Chain, CubeOrder, Extent, IndexTable, Indexing, Kernel, Lanes, Map, Method,
+    Operand, Profile, Space, Tensor, Type,
 };
 
 fn join(items: impl IntoIterator<Item = impl Display>) -> String {
@@ -35,10 +35,10 @@ impl Space {
 
 impl Display for Space {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        f.write_str(&join(self.extents.iter().map(|extent| match extent.dynamic {
-            true => format!("{}=dyn({})", extent.name, extent.size),
-            false => format!("{}={}", extent.name, extent.size),
-        })))
+        let entry = |Extent { name, size, dynamic }: &Extent| {
+            if *dynamic { format!("{name}=dyn({size})") } else { format!("{name}={size}") }
+        };
+        f.write_str(&join(self.extents.iter().map(entry)))
     }
 }
 
@@ -83,7 +83,7 @@ impl Display for CubeOrder {
 }
 
 impl Method {
-    /// The builder's name for it.
+    /// The name of the builder's method, as in `walk_every`.
     pub fn name(&self) -> &'static str {
         match self {
             Self::Walk(_) => "walk",
@@ -104,6 +104,11 @@ impl Method {
             Self::Interleaved(_) => "interleaved",
             Self::Reversed(_) => "reversed",
         }
+    }
+
+    /// The call as a case file spells it, as in `walk(m=2)`.
+    pub(crate) fn text(&self, space: &Space) -> String {
+        format!("{}({})", self.name(), self.arguments(space))
     }
 
     fn arguments(&self, space: &Space) -> String {
@@ -143,16 +148,13 @@ impl Method {
 impl Chain {
     /// The chain as a case file spells it.
     pub fn text(&self, space: &Space) -> String {
-        let calls = self
-            .methods
-            .iter()
-            .map(|method| format!(".{}({})", method.name(), method.arguments(space)));
+        let calls = self.methods.iter().map(|method| format!(".{}", method.text(space)));
         format!("leaf({}){}", space.counts(&self.leaf), calls.collect::<String>())
     }
 }
 
 impl Case {
-    /// The value of its `levels` key.
+    /// The value of the case's `levels` key, as TOML: a string, or an array of them.
     pub fn levels_text(&self) -> String {
         match &self.levels[..] {
             [chain] => quoted(&chain.text(&self.space)),
@@ -227,10 +229,7 @@ fn operand(f: &mut Formatter<'_>, operand: &Operand, space: &Space) -> fmt::Resu
     line(
         f,
         "type",
-        operand
-            .ty
-            .or(Some(operand.element()).filter(|&ty| ty != crate::model::Type::F32))
-            .map(keyword),
+        operand.ty.or(Some(operand.element()).filter(|&ty| ty != Type::F32)).map(keyword),
     )?;
     line(f, "boundary", operand.boundary.map(keyword))?;
     line(f, "bind", changed(operand.bind).map(keyword))?;
@@ -243,9 +242,12 @@ fn operand(f: &mut Formatter<'_>, operand: &Operand, space: &Space) -> fmt::Resu
 }
 
 fn index(table: &IndexTable, space: &Space) -> String {
-    let kind = if let Indexing::Run(_) = table.indexing { "run" } else { "coordinate" };
-    let (axis, keys) =
-        (quoted(space.name(table.indexing.axis())), quoted(&space.counts(&table.keys)));
+    let kind = match table.indexing {
+        Indexing::Run(_) => "run",
+        Indexing::Coordinate(_) => "coordinate",
+    };
+    let axis = quoted(space.name(table.indexing.axis()));
+    let keys = quoted(&space.counts(&table.keys));
     let within = if table.walk_within { ", walk_within = true" } else { "" };
     format!("{{ {kind} = {axis}, keys = {keys}, entries = {}{within} }}", list(&table.entries))
 }
@@ -270,8 +272,10 @@ fn kernel(f: &mut Formatter<'_>, kernel: &Kernel) -> fmt::Result {
     line(f, "accumulate_at", kernel.accumulate_at)?;
     line(f, "combine", changed(kernel.combine).map(keyword))?;
     line(f, "verb", kernel.verb.map(keyword))?;
-    let lanes =
-        |lanes| if let Lanes::Count(count) = lanes { count.to_string() } else { keyword("plane") };
+    let lanes = |lanes| match lanes {
+        Lanes::Count(count) => count.to_string(),
+        Lanes::Plane => keyword("plane"),
+    };
     line(f, "lanes", kernel.lanes.map(lanes))?;
     line(f, "block", changed(kernel.block).map(inline))?;
     line(f, "mma_io", changed(kernel.mma_io).map(inline))?;

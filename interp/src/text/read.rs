@@ -6,13 +6,33 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::error::{Cause, Parsed, fail};
+use super::syntax::{self, Spans};
 use super::value::Value;
-use super::{FORMAT, Spans, npy, syntax};
-use crate::limits::{self, LEVELS};
+use super::{chain, npy};
+use crate::limits::{self, LEVELS, LISTED_VALUES, RANK};
 use crate::model::{
-    Case, IndexTable, Indexing, Kernel, KernelKey, Lanes, Map, Operand, OperandKey, Place, Profile,
-    Ranges, Role, Space, Tensor, Type,
+    Case, IndexTable, Indexing, Kernel, KernelKey, Lanes, Map, Op, Operand, OperandKey, Place,
+    Profile, Ranges, Role, Space, Tensor, Type, Word,
 };
+
+/// The version of the format that is read and written.
+pub(super) const FORMAT: u64 = 1;
+
+/// Operations that a user may try as an `op`, and that are no misspelling of one.
+const LIBRARY_PROBLEMS: [&str; 12] = [
+    "mean",
+    "average",
+    "avg",
+    "variance",
+    "softmax",
+    "logsumexp",
+    "argmax",
+    "argmin",
+    "attention",
+    "layernorm",
+    "rmsnorm",
+    "norm",
+];
 
 const KEYS: [&str; 11] = [
     "format",
@@ -51,16 +71,17 @@ pub(super) fn case(
     ] {
         spans.extend(root.get(key).map(|value| (place, value.span())));
     }
-    let op = root.need("op")?.keyword()?;
+    let op = operation(root.need("op")?)?;
     let space = syntax::space(&mut root.need("space")?.cursor()?, spans)?;
     let levels = root.optional("levels", |levels| {
-        let chains = if levels.is_string() { vec![levels] } else { levels.array(Ok)? };
-        limits::within("the number of chains", chains.len() as u64, LEVELS as u64)
-            .or_else(|limit| fail(limit, levels.span()))?;
-        let chain = |(index, chain): (usize, Value)| {
-            syntax::chain(&mut chain.cursor()?, &space, index, spans)
-        };
-        chains.into_iter().enumerate().map(chain).collect()
+        let strings = if levels.is_string() { vec![levels] } else { levels.array(Ok)? };
+        let mut chains = Vec::new();
+        for string in strings {
+            chain::chains(&mut string.cursor()?, &space, &mut chains, spans)?;
+            limits::within("the number of chains", chains.len() as u64, LEVELS as u64)
+                .or_else(|limit| fail(limit, levels.span()))?;
+        }
+        Ok(chains)
     })?;
     let mut read = |role, table: Value| {
         data.extend(table.optional("data", |name| Ok(folder.join(name.string()?)))?);
@@ -76,6 +97,42 @@ pub(super) fn case(
     case.kernel = root.optional("kernel", |table| kernel(table, spans))?.unwrap_or_default();
     case.arithmetic = root.optional("arithmetic", |table| table.table(Profile::KEYS)?.decode())?;
     Ok(case)
+}
+
+fn operation(value: Value) -> Parsed<Op> {
+    let name = value.string()?.trim().to_lowercase().replace(['-', '_'], "");
+    if LIBRARY_PROBLEMS.contains(&name.as_str()) {
+        return fail(Cause::LibraryProblem(name), value.span());
+    }
+    value.keyword()
+}
+
+/// The `values` of an operand: a flat list, or lists nested as deep as the buffer has dimensions.
+fn listed(values: Value, ty: Type) -> Parsed<Tensor> {
+    let mut shape = vec![values.array(Ok)?.len()];
+    let mut first = values;
+    while let Some(row) = first.first_item().filter(|item| item.is_array()) {
+        shape.push(row.array(Ok)?.len());
+        first = row;
+    }
+    let mut words = Vec::new();
+    limits::within("the number of dimensions", shape.len() as u64, RANK as u64)
+        .or_else(|limit| fail(limit, values.span()))?;
+    flatten(values, &shape, ty, &mut words)?;
+    limits::within("the values in a case file (use `data`)", words.len() as u64, LISTED_VALUES)
+        .or_else(|limit| fail(limit, 0..0))?;
+    Tensor::new(ty, &shape, words).or_else(|_| values.expected("rows of equal length"))
+}
+
+fn flatten(value: Value, shape: &[usize], ty: Type, words: &mut Vec<Word>) -> Parsed<()> {
+    let Some((&length, inner)) = shape.split_first() else {
+        words.push(value.word(ty)?);
+        return Ok(());
+    };
+    if value.array(|item| flatten(item, inner, ty, words))?.len() != length {
+        return value.expected("a row as long as the first");
+    }
+    Ok(())
 }
 
 fn operand(
@@ -105,7 +162,8 @@ fn operand(
         }
         let mut cursor = axes.cursor()?;
         let axes = cursor.list(|cursor| cursor.axis(space))?;
-        cursor.end("`,`").and(Ok(axes))
+        cursor.end("`,`")?;
+        Ok(axes)
     })?;
     operand.shape = table.optional("shape", |shape| shape.array(Value::integer))?;
     operand.strides = table.optional("strides", |strides| strides.array(Value::integer))?;
@@ -126,10 +184,7 @@ fn operand(
                     .or_else(|source| fail(Cause::Data { path, source }, data.span()))?,
             )
         }
-        (None, Some(values)) => {
-            let ty = operand.ty.unwrap_or(Type::F32);
-            Some(Tensor::flat(ty, values.array(|value| value.word(ty))?))
-        }
+        (None, Some(values)) => Some(listed(values, operand.ty.unwrap_or(Type::F32))?),
         (None, None) => None,
     };
     Ok(operand)

@@ -11,6 +11,7 @@ use super::error::{Cause, Parsed, fail};
 use crate::arith::Format;
 use crate::model::{Type, UnknownName, Word};
 
+/// A value of the document, with the text that it was read from.
 #[derive(Clone, Copy)]
 pub(super) struct Value<'a> {
     pub file: &'a str,
@@ -53,6 +54,15 @@ impl<'a> Value<'a> {
 
     pub fn is_string(self) -> bool {
         self.toml.get_ref().is_str()
+    }
+
+    pub fn is_array(self) -> bool {
+        self.toml.get_ref().is_array()
+    }
+
+    /// The first item, if the value is an array that has one.
+    pub fn first_item(self) -> Option<Self> {
+        Some(Self { toml: self.toml.get_ref().as_array()?.first()?, ..self })
     }
 
     pub fn string(self) -> Parsed<&'a str> {

@@ -117,7 +117,10 @@ pub(super) const FINDINGS: &[Finding] = &[
             },
             Sign {
                 when: |plan, _| swizzles_a_surplus(plan),
-                shows: &[Shows::Hazard(&[HazardKind::OutOfBounds])],
+                shows: &[
+                    Shows::Diagnosis(&[OutOfBounds, ExtraTerm, StrayWrite, Race]),
+                    Shows::Hazard(&[HazardKind::OutOfBounds]),
+                ],
             },
         ],
     },

@@ -1,10 +1,10 @@
-//! A recipe flattened for the fast path: a list of contracted points, and what to do along it.
+//! A cell's program, flattened: a list of contracted points, and what to do along it.
 
+use crate::machine::TermRange;
+use crate::machine::program::{self, Instruction};
 use crate::model::Axis;
 use crate::plan::Plan;
 use crate::point::Point;
-use crate::run::Terms;
-use crate::run::recipe::{self, Step};
 use crate::schedule::Site;
 
 /// Consecutive terms that differ only along the last contracted axis, by a fixed stride.
@@ -15,9 +15,9 @@ pub(super) struct Segment {
     pub count: u64,
 }
 
-pub(super) struct Program {
-    /// The recipe, in which each chain takes the next `count` terms of the list.
-    pub steps: Vec<Step>,
+pub(super) struct FlatProgram {
+    /// The program, in which each chain takes the next `count` terms of the list.
+    pub steps: Vec<Instruction>,
     /// The list of terms.
     pub segments: Vec<Segment>,
     /// Its length.
@@ -26,34 +26,35 @@ pub(super) struct Program {
     pub axis: Option<Axis>,
 }
 
-impl Program {
-    pub fn new(plan: &Plan, recipe: &[Step], calls: &[Site]) -> Self {
+impl FlatProgram {
+    pub fn new(plan: &Plan, instructions: &[Instruction], calls: &[Site]) -> Self {
         let leaf = &plan.partitioning.leaf;
         let moving = |axis: &&Axis| leaf[**axis] > 1;
         let axis = plan.contracted.iter().rfind(moving).or(plan.contracted.last()).copied();
         let mut program = Self { steps: Vec::new(), segments: Vec::new(), terms: 0, axis };
         // A tensor core's blocks start afresh at each call, so its chains join only at their ends.
         let block = plan.block_model().map_or(1, |model| model.block.into());
-        for &step in recipe {
-            let Step::Chain(call, terms) = step else {
+        for &step in instructions {
+            let Instruction::Chain(call, terms) = step else {
                 program.steps.push(step);
                 continue;
             };
             match program.steps.last_mut() {
-                Some(Step::Chain(_, last)) if last.count.is_multiple_of(block) => {
+                Some(Instruction::Chain(_, last)) if last.count.is_multiple_of(block) => {
                     last.count += terms.count
                 }
-                _ => program.steps.push(Step::Chain(
+                _ => program.steps.push(Instruction::Chain(
                     0,
-                    Terms { first: program.terms as u64, stride: 1, count: terms.count },
+                    TermRange { first: program.terms as u64, stride: 1, count: terms.count },
                 )),
             }
             program.terms += terms.count as usize;
-            let (row, mut done) = (axis.map_or(1, |axis| leaf[axis]), 0);
+            let row = axis.map_or(1, |axis| leaf[axis]);
+            let mut done = 0;
             while done < terms.count {
                 let number = terms.first + done * terms.stride;
                 let count = (row - number % row).div_ceil(terms.stride).min(terms.count - done);
-                let first = recipe::point(plan, &calls[call], number, &Point::default());
+                let first = program::point(plan, &calls[call], number, &Point::default());
                 program.append(Segment { first, stride: terms.stride, count });
                 done += count;
             }
@@ -66,7 +67,8 @@ impl Program {
             let mut continued = last.first;
             continued[axis] += last.count * last.stride;
             if continued == next.first && last.stride == next.stride {
-                return last.count += next.count;
+                last.count += next.count;
+                return;
             }
         }
         self.segments.push(next);

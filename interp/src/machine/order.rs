@@ -2,21 +2,21 @@
 
 use std::mem::take;
 
-use super::{Merge, Sums};
-use crate::plan::Form;
+use super::domain::{Merge, Sums};
+use crate::plan::SumOrder;
 
 /// Some of a leaf's terms, numbered row-major over its contracted axes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Terms {
-    /// The first.
+pub struct TermRange {
+    /// The number of the first term.
     pub first: u64,
     /// The distance from one to the next.
     pub stride: u64,
-    /// How many.
+    /// How many terms there are.
     pub count: u64,
 }
 
-impl Terms {
+impl TermRange {
     /// Their numbers, in order.
     #[inline(always)]
     pub fn numbers(self) -> impl Iterator<Item = u64> {
@@ -24,7 +24,7 @@ impl Terms {
     }
 }
 
-impl Form {
+impl SumOrder {
     /// The sums that a cell keeps from one call to the next.
     pub(crate) fn kept_lanes(self) -> usize {
         if let Self::KeptLanes(width) = self { width as usize } else { 1 }
@@ -37,9 +37,9 @@ impl Form {
         sums: &S,
         count: u64,
         cell: &mut [S::Value],
-        mut chain: impl FnMut(S::Value, Terms) -> S::Value,
+        mut chain: impl FnMut(S::Value, TermRange) -> S::Value,
     ) {
-        let lane = |first, width| Terms { first, stride: width, count: count / width };
+        let lane = |first, width| TermRange { first, stride: width, count: count / width };
         let mut sum = take(&mut cell[0]);
         cell[0] = match self {
             Self::Chain => chain(sum, lane(0, 1)),
@@ -54,7 +54,7 @@ impl Form {
             }
             Self::Runs(width) => {
                 for run in 0..count / width {
-                    let terms = Terms { first: run * width, stride: 1, count: width };
+                    let terms = TermRange { first: run * width, stride: 1, count: width };
                     sum = sums.add(sum, chain(sums.identity(), terms), Merge::Run);
                 }
                 sum

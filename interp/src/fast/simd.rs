@@ -2,19 +2,20 @@
 
 use pulp::{Arch, Simd, WithSimd};
 
-use super::program::Program;
+use super::flat::FlatProgram;
 use crate::arith::{self, Arith, Factor};
+use crate::machine::program::Instruction;
+use crate::machine::{Calculator, Merge};
 use crate::model::{BlockModel, HalfRounding, Op, Type, Word};
 use crate::plan::Plan;
-use crate::run::recipe::Step;
-use crate::run::{Calculator, Merge};
 
 /// The rows of a block. Each has `VECTORS` vectors of sums, and all stay in registers.
 pub(super) const ROWS: usize = 6;
 /// The cells that the paths without vector registers of their own take at once.
 const LANES: usize = 8;
 
-pub(super) struct Kernel {
+/// The vector instructions of this processor, and the arithmetic that they must reproduce.
+pub(super) struct Vectors {
     pub calculator: Calculator,
     arch: Arch,
     /// The lanes of a vector.
@@ -26,7 +27,7 @@ fn columns(lanes: usize) -> usize {
     (lanes * if lanes >= 16 { 4 } else { 2 }).max(LANES)
 }
 
-impl Kernel {
+impl Vectors {
     pub fn new(plan: &Plan) -> Self {
         struct Lanes;
         impl WithSimd for Lanes {
@@ -48,20 +49,20 @@ impl Kernel {
     /// Leaves the block's cells, row-major, in `stack`.
     pub fn run(
         &self,
-        program: &Program,
+        program: &FlatProgram,
         lhs: &[f32],
         rhs: &[f32],
         initial: &dyn Fn(usize) -> Word,
         stack: &mut Vec<f32>,
     ) {
         stack.clear();
-        self.arch.dispatch(Block { kernel: self, program, lhs, rhs, initial, stack });
+        self.arch.dispatch(Block { vectors: self, program, lhs, rhs, initial, stack });
     }
 }
 
 struct Block<'a> {
-    kernel: &'a Kernel,
-    program: &'a Program,
+    vectors: &'a Vectors,
+    program: &'a FlatProgram,
     lhs: &'a [f32],
     rhs: &'a [f32],
     initial: &'a dyn Fn(usize) -> Word,
@@ -73,26 +74,30 @@ impl WithSimd for Block<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Self { kernel, program, lhs, rhs, initial, stack } = self;
-        let (calculator, width) = (&kernel.calculator, kernel.columns());
+        let Self { vectors, program, lhs, rhs, initial, stack } = self;
+        let calculator = &vectors.calculator;
+        let width = vectors.columns();
         let cells = ROWS * width;
         for &step in &program.steps {
             let top = stack.len().saturating_sub(cells);
             match step {
-                Step::Identity | Step::OutIdentity => stack.resize(stack.len() + cells, 0.0),
-                Step::Initial => stack.extend((0..cells).map(|cell| initial(cell).f32())),
-                Step::Cast(from, to) => {
-                    stack[top..]
-                        .iter_mut()
-                        .for_each(|sum| *sum = arith::cast(Word::from_f32(*sum), from, to).f32());
+                Instruction::Identity | Instruction::OutIdentity => {
+                    stack.resize(stack.len() + cells, 0.0)
                 }
-                Step::Add(why) => {
+                Instruction::Initial => stack.extend((0..cells).map(|cell| initial(cell).f32())),
+                Instruction::Cast(from, to) => {
+                    for sum in &mut stack[top..] {
+                        *sum = arith::cast(Word::from_f32(*sum), from, to).f32();
+                    }
+                }
+                Instruction::Add(why) => {
                     let (below, above) = stack.split_at_mut(top);
                     add(calculator, why, &mut below[top - cells..], above);
                     stack.truncate(top);
                 }
-                Step::Chain(_, terms) => {
-                    let (first, count) = (terms.first as usize, terms.count as usize);
+                Instruction::Chain(_, terms) => {
+                    let first = terms.first as usize;
+                    let count = terms.count as usize;
                     let rows: [_; ROWS] =
                         std::array::from_fn(|row| &lhs[row * program.terms + first..][..count]);
                     chain(
@@ -128,7 +133,8 @@ fn chain<S: Simd>(
     rows: [&[f32]; ROWS],
     rhs: &[f32],
 ) {
-    let (leaf, lanes) = (calculator.leaf, size_of::<S::f32s>() / 4);
+    let leaf = calculator.leaf;
+    let lanes = size_of::<S::f32s>() / 4;
     let plain = leaf.ty == Type::F32 && leaf.flush_below == 0.0;
     let fused = leaf.rounding == HalfRounding::Fused;
     // Naming the type and the rounding in each arm lets the compiler drop the others' branches.
@@ -193,9 +199,11 @@ fn in_memory(arith: Arith, sums: &mut [f32], rows: [&[f32]; ROWS], rhs: &[f32]) 
 
 #[inline(always)]
 fn tensor_cores(model: &BlockModel, sums: &mut [f32], rows: [&[f32]; ROWS], rhs: &[f32]) {
-    let (width, block) = (sums.len() / ROWS, model.block as usize);
+    let width = sums.len() / ROWS;
+    let block = model.block as usize;
     let factor = |&value: &f32| Factor::new(Word::from_f32(value), model.input);
-    let (mut a, mut b) = (Vec::new(), Vec::new());
+    let mut a = Vec::new();
+    let mut b = Vec::new();
     for (index, terms) in rhs.chunks(block * width).enumerate() {
         b.clear();
         b.extend(terms.iter().map(factor));

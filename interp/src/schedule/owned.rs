@@ -6,24 +6,31 @@ use crate::plan::level::{Cut, Level};
 
 /// An instance's tiles along one axis: `first + step * stride` for each of `steps`.
 #[derive(Clone, Debug)]
-pub(super) struct Own {
+pub(super) struct OwnedTiles {
     first: u64,
     stride: u64,
     pub steps: Range<u64>,
 }
 
-impl Own {
+impl OwnedTiles {
     /// The tiles of the instance at `position`.
     pub fn new(level: &Level, cut: &Cut, position: u64) -> Self {
-        let (first, stride, steps) = if level.launch_wide.is_some() {
-            (position, 1, 1)
-        } else if cut.interleaved {
-            (position, cut.instances, cut.tiles.saturating_sub(position).div_ceil(cut.instances))
-        } else {
-            let first = position * cut.steps();
-            (first, 1, cut.steps().min(cut.tiles.saturating_sub(first)))
-        };
-        Self { first, stride, steps: 0..steps }
+        if level.launch_wide.is_some() {
+            return Self { first: position, stride: 1, steps: 0..1 };
+        }
+        if cut.interleaved {
+            let steps = cut.tiles.saturating_sub(position).div_ceil(cut.instances);
+            return Self { first: position, stride: cut.instances, steps: 0..steps };
+        }
+        let first = position * cut.steps();
+        let steps = cut.steps().min(cut.tiles.saturating_sub(first));
+        Self { first, stride: 1, steps: 0..steps }
+    }
+
+    /// The number of steps.
+    #[inline]
+    pub fn count(&self) -> u64 {
+        self.steps.end.saturating_sub(self.steps.start)
     }
 
     /// The tile taken at `step`.

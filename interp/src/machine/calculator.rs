@@ -1,8 +1,8 @@
 //! The arithmetic of one plan: which type and rounding each addition has.
 
-use super::Merge;
+use super::domain::Merge;
 use crate::arith::{self, Arith, Factor};
-use crate::model::{BlockModel, Op, Word};
+use crate::model::{BlockModel, Monoid, Op, Type, Word};
 use crate::plan::Plan;
 
 /// Adds terms and partial results as a plan's kernel does.
@@ -20,10 +20,11 @@ pub struct Calculator {
 impl Calculator {
     /// The arithmetic of `plan`.
     pub fn new(plan: &Plan) -> Self {
-        let (op, profile) = (plan.case().op, &plan.profile);
+        let op = plan.case().op;
+        let profile = &plan.profile;
         let reduce = match op.monoid() {
-            crate::model::Monoid::Sum => Op::Sum,
-            _ => op,
+            Monoid::Sum => Op::Sum,
+            Monoid::Prod | Monoid::Min | Monoid::Max => op,
         };
         Self {
             leaf: Arith::new(op, plan.sum_type, profile),
@@ -47,7 +48,7 @@ impl Calculator {
 
     /// An element of an input, as a leaf takes it. A tensor core takes it as it is.
     #[inline(always)]
-    pub fn factor(&self, word: Word, ty: crate::model::Type) -> Word {
+    pub fn factor(&self, word: Word, ty: Type) -> Word {
         if self.model.is_some() { word } else { arith::cast(word, ty, self.leaf.ty) }
     }
 

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::{Instance, order};
+use super::order;
+use super::site::Instance;
 use crate::limits::RANK;
 use crate::model::Axis;
 use crate::plan::Plan;
@@ -11,16 +12,16 @@ use crate::point::{Cuboid, Point};
 
 /// Which tiles a run visits.
 #[derive(Clone, Debug)]
-pub struct Focus {
+pub struct TileFilter {
     /// Only tiles that can reach this box.
-    pub(super) region: Cuboid,
+    region: Cuboid,
     /// Along each axis, the depth from which the first tile stands for all.
-    pub(super) first_only: [usize; RANK],
+    first_only: [usize; RANK],
     /// What the leaves under each depth reach.
     reach: Vec<Point>,
 }
 
-impl Focus {
+impl TileFilter {
     /// Every tile.
     pub fn all(plan: &Plan) -> Self {
         let region = Cuboid { first: Point::default(), last: Point([u64::MAX; RANK]) };
@@ -35,7 +36,7 @@ impl Focus {
     }
 
     /// Lets the first tile along `axis` stand for all, from `depth` down.
-    pub fn stretch(&mut self, axis: Axis, depth: usize) {
+    pub fn first_stands_for_all(&mut self, axis: Axis, depth: usize) {
         self.first_only[axis.index()] = depth;
     }
 
@@ -45,12 +46,13 @@ impl Focus {
         if depth >= self.first_only[axis.index()] {
             return 0..1;
         }
-        let short =
-            self.region.first[axis].saturating_sub(origin + self.reach[depth + 1][axis] - 1);
-        let end = self.region.last[axis]
-            .checked_sub(origin)
-            .map(|room| (room / cut.tile).saturating_add(1));
-        short.div_ceil(cut.tile)..end.unwrap_or(0)
+        // A tile is visited if its leaves reach the region, and it does not start past its end.
+        let reached = origin + self.reach[depth + 1][axis] - 1;
+        let first = self.region.first[axis].saturating_sub(reached).div_ceil(cut.tile);
+        match self.region.last[axis].checked_sub(origin) {
+            Some(room) => first..(room / cut.tile).saturating_add(1),
+            None => first..0,
+        }
     }
 
     /// The cubes along each dimension that may own a visited tile.
@@ -58,10 +60,11 @@ impl Focus {
         let mut cubes = plan.partitioning.cubes.map(|count| 0..count);
         let Some((depth, level)) = plan.partitioning.level_of(Scope::Cube) else { return cubes };
         for (dim, range) in cubes.iter_mut().enumerate() {
-            if !level.distributes() || level.swizzles() && dim < 2 {
+            if !level.distributes() || (level.swizzles() && dim < 2) {
                 continue;
             }
-            let (mut first, mut last) = (0, 0);
+            let mut first = 0;
+            let mut last = 0;
             for cut in level.cuts.iter().filter(|cut| cut.rides == dim) {
                 let outermost =
                     plan.levels()[..depth].iter().all(|above| above.cut(cut.axis).is_none());
@@ -90,16 +93,23 @@ impl Focus {
 
 /// A range of positions that holds the owners of `tiles`.
 fn owners(cut: &Cut, tiles: Range<u64>) -> Range<u64> {
-    if tiles.start == 0 && tiles.end >= cut.tiles && cut.tiles > 1 || tiles.end == u64::MAX {
-        return 0..cut.instances;
+    let everyone = 0..cut.instances;
+    let every_tile = tiles.start == 0 && tiles.end >= cut.tiles && cut.tiles > 1;
+    // An instance with no tile still drains its accumulator, so none can be left out.
+    let some_are_idle = cut.busy() < cut.instances;
+    if every_tile || tiles.end == u64::MAX || some_are_idle {
+        return everyone;
     }
-    let (first, last) = (tiles.start.min(cut.tiles - 1), tiles.end.clamp(1, cut.tiles) - 1);
-    let (first, last) =
-        if cut.reversed { (cut.tiles - 1 - last, cut.tiles - 1 - first) } else { (first, last) };
-    match cut.interleaved {
-        _ if cut.busy() < cut.instances => 0..cut.instances,
-        true if first >= last => first % cut.instances..first % cut.instances + 1,
-        true => 0..cut.instances,
-        false => first.min(last) / cut.steps()..last / cut.steps() + 1,
+    let mut first = tiles.start.min(cut.tiles - 1);
+    let mut last = tiles.end.clamp(1, cut.tiles) - 1;
+    if cut.reversed {
+        (first, last) = (cut.tiles - 1 - last, cut.tiles - 1 - first);
+    }
+    if !cut.interleaved {
+        first.min(last) / cut.steps()..last / cut.steps() + 1
+    } else if first >= last {
+        first % cut.instances..first % cut.instances + 1
+    } else {
+        everyone
     }
 }

@@ -1,7 +1,7 @@
-// Units that `units_distributed` deals no tile skip the leaf, and CUDA's fold across the plane
-// reads them all the same.
+// CUDA claims plane operations under divergent branches, yet its fold reads every lane, such as
+// those that `units_distributed` deals no tile.
 // Class: defect
-// Upstream: cubecl-tile space/share.rs:37
+// Upstream: cubecl-cuda runtime.rs:424
 // Group: gpu
 // Fails: and should be
 // Replay: tilecheck check case.toml --backend cuda

@@ -1,3 +1,7 @@
+// A stage is filled to the widest window that its map allows, so it reads past the end of an
+// unmasked buffer that the window itself stays inside.
+// Class: defect
+// Upstream: cubecl-tile stage/transport/straight.rs:88
 // Group: cpu
 // Fails: dies of SIGSEGV
 // Replay: tilecheck check case.toml --backend cpu

@@ -47,6 +47,7 @@ impl Finding {
             Class::Misuse => "this case breaks a rule that upstream states",
             Class::OtherProject => "this is the fault of a compiler or a driver under CubeCL",
             Class::Unconfirmed => "this has been seen before, and its cause is not proved",
+            Class::UpstreamTest => "this is a fault of one of upstream's tests",
         };
         format!("{whose}: {}", self.summary)
     }
@@ -66,6 +67,8 @@ pub enum Class {
     OtherProject,
     /// The symptom is real, and the cause is only inferred.
     Unconfirmed,
+    /// One of upstream's own tests has a faulty kernel.
+    UpstreamTest,
 }
 
 impl Class {
@@ -77,6 +80,7 @@ impl Class {
             Self::Misuse => "misuse",
             Self::OtherProject => "other-project",
             Self::Unconfirmed => "unconfirmed",
+            Self::UpstreamTest => "upstream-test",
         }
     }
 
@@ -84,7 +88,7 @@ impl Class {
     pub fn is_counted(self) -> bool {
         match self {
             Self::Defect | Self::MissingRefusal => true,
-            Self::Misuse | Self::OtherProject | Self::Unconfirmed => false,
+            Self::Misuse | Self::OtherProject | Self::Unconfirmed | Self::UpstreamTest => false,
         }
     }
 
@@ -93,7 +97,7 @@ impl Class {
     pub fn leads_with_the_mistake(self) -> bool {
         match self {
             Self::MissingRefusal | Self::Misuse => true,
-            Self::Defect | Self::OtherProject | Self::Unconfirmed => false,
+            Self::Defect | Self::OtherProject | Self::Unconfirmed | Self::UpstreamTest => false,
         }
     }
 }
@@ -126,7 +130,8 @@ impl fmt::Display for Effect {
     }
 }
 
-/// Whether a kernel of cubek 0.4.0-pre.1 can run into a finding. It is read off cubek's source.
+/// Whether a kernel of cubek 0.4.0-pre.1, or one written without the DSL, can run into a finding.
+/// It is read off cubek's source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reach {
     /// One can, in this way.

@@ -1,5 +1,5 @@
 //! The recorded faults of CubeCL, cubek and the compilers under them, and the recorded ways to
-//! misuse them. Each has a folder of the same name under `findings/`.
+//! misuse them. `findings/README.md` lists them, and their cases are in folders beside it.
 //!
 //! A finding explains a failure, and is never evidence that anything is right. It explains only
 //! the symptoms that it is known to have, and only in a case that meets its condition.

@@ -11,6 +11,7 @@ mod masks;
 mod misuse;
 mod stages;
 mod units;
+mod upstream_tests;
 
 use super::finding::Finding;
 
@@ -26,6 +27,7 @@ pub fn all() -> impl Iterator<Item = &'static Finding> + Clone {
         backends::FINDINGS,
         cubek::FINDINGS,
         misuse::FINDINGS,
+        upstream_tests::FINDINGS,
     ];
     parts.into_iter().flatten()
 }

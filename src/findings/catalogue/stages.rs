@@ -37,8 +37,8 @@ pub(super) const FINDINGS: &[Finding] = &[
     Finding {
         name: "stage-reads-its-widest-window",
         aliases: &[],
-        summary: "a stage is filled to the widest window that its coefficients' bounds allow, so it \
-                  reads past the end of an unmasked buffer that the window itself stays inside",
+        summary: "a stage is filled to the widest window that its map allows, so it reads past \
+                  the end of an unmasked buffer that the window itself stays inside",
         class: Class::Defect,
         source: "stage/transport/straight.rs:88",
         seen_on: "`cpu`, `sim`",

@@ -62,7 +62,7 @@ pub(super) const FINDINGS: &[Finding] = &[
         case: Some(include_str!("../../../findings/split-edge-folds-apart/case.toml")),
         signs: &[Sign {
             when: |plan, _| folds_under_split_edge(plan),
-            shows: &[ANY_CELL, Shows::Unsteady, Shows::Hazard(&[DivergentBarrier])],
+            shows: &[ANY_CELL, Shows::Unsteady, Shows::Hazard(&[DivergentBarrier, Uninitialised])],
         }],
     },
 ];

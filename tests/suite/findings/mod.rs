@@ -6,7 +6,7 @@ mod signs;
 
 use std::path::PathBuf;
 
-use tilecheck::findings::{self, Finding};
+use tilecheck::findings::{self, Class, Finding};
 
 use crate::support::{project, read};
 
@@ -16,9 +16,13 @@ struct Folder {
     finding: &'static Finding,
 }
 
+fn has_a_folder(finding: &Finding) -> bool {
+    finding.class != Class::UpstreamTest
+}
+
 impl Folder {
     fn all() -> impl Iterator<Item = Self> {
-        findings::all().flat_map(|finding| {
+        findings::all().filter(|finding| has_a_folder(finding)).flat_map(|finding| {
             let names = std::iter::once(finding.name).chain(finding.aliases.iter().copied());
             names.map(move |name| Self { name, finding })
         })

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use tilecheck::findings::{self, Class, Finding, Reach};
 
-use super::Folder;
+use super::{Folder, has_a_folder};
 use crate::support::{entries, project, read};
 
 /// Where the written part of the README starts.
@@ -53,7 +53,9 @@ fn header(finding: &Finding, mark: &str) -> String {
 }
 
 fn row(finding: &Finding) -> String {
-    let link = |name: &str| format!("[`{name}`]({name})");
+    let link = |name: &str| {
+        if has_a_folder(finding) { format!("[`{name}`]({name})") } else { format!("`{name}`") }
+    };
     let aliases = finding.aliases.iter().map(|alias| format!(", also {}", link(alias)));
     let names: String = std::iter::once(link(finding.name)).chain(aliases).collect();
     let source = match finding.source.split_once(' ') {
@@ -110,6 +112,7 @@ fn the_readme_gives_each_findings_sentence_and_class_and_the_count() {
         table("Missing refusals", Class::MissingRefusal),
         table("Not counted: misuse", Class::Misuse),
         table("Not counted: other projects' faults", Class::OtherProject),
+        table("Not counted: faults in upstream's own tests", Class::UpstreamTest),
         table("Not counted: cause not proved", Class::Unconfirmed),
     ];
     assert_holds(&path, &format!("{prose}{TABLES}{}", tables.concat()));

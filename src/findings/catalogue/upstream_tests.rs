@@ -1,0 +1,33 @@
+//! Faults in the kernels of upstream's own tests, which the simulator reports as hazards.
+//! `scripts/upstream` shows them, so they have no folders.
+
+use crate::findings::finding::{Class, Effect, Finding, Reach};
+
+pub(super) const FINDINGS: &[Finding] = &[
+    Finding {
+        name: "test-overruns-unmasked-tiles",
+        aliases: &[],
+        summary: "`matmul_m_three_each_across_cubes_leaves_a_short_run` states no boundary, so its \
+                  second cube reads and writes past all three buffers, and the test still passes",
+        class: Class::UpstreamTest,
+        source: "cubecl-tile tests/tile/matmul.rs:1059",
+        seen_on: "`sim`",
+        reach: Reach::NotTraced,
+        effect: Effect::WrongValue,
+        case: None,
+        signs: &[],
+    },
+    Finding {
+        name: "test-zeroes-without-a-barrier",
+        aliases: &[],
+        summary: "the kernel of the `quantized_decode` tests has no barrier between zeroing its \
+                  output and other planes' stores, so a late zero can replace a sum",
+        class: Class::UpstreamTest,
+        source: "cubecl-tile tests/tile/quantized_decode.rs:51",
+        seen_on: "`sim`",
+        reach: Reach::NotTraced,
+        effect: Effect::WrongValue,
+        case: None,
+        signs: &[],
+    },
+];

@@ -6,6 +6,7 @@
 //! how a worker died, and what a replay on the simulator showed.
 
 mod cause;
+mod conclusion;
 mod judgement;
 mod mismatch;
 mod observed;
@@ -21,10 +22,11 @@ mod tests;
 mod verdict;
 
 pub use cause::Cause;
+pub(crate) use conclusion::{Evidence, conclude};
 pub use judgement::Judgement;
 pub(crate) use judgement::Misprediction;
 pub use mismatch::{Mismatch, WrongCell};
-pub(crate) use oracle::{Evidence, Oracle, conclude};
+pub(crate) use oracle::Oracle;
 pub(crate) use poison::Poison;
 pub(crate) use prepared::{PreparedCase, work};
 pub(crate) use runner::{Entry, Judged, Runner};

@@ -7,6 +7,7 @@ use tilecheck_kernels::{Damage, JobReader};
 use tilecheck_sim::Hazard;
 
 use super::cause::Launch;
+use super::conclusion::judge_halt;
 use super::judgement::Judgement;
 use super::mismatch::Mismatch;
 use super::poison::Poison;
@@ -176,7 +177,7 @@ impl<'a> Observed<'a> {
     fn judge_memory(&self, diagnoses: &[Kind], options: Options) -> Judgement {
         let mut judgement = match (self.first_failure(), &self.halt) {
             (Some(failed), _) => self.judge_failure(failed, diagnoses, options),
-            (None, Some(halt)) => return self.case.oracle.judge_halt(halt),
+            (None, Some(halt)) => return judge_halt(self.case.oracle, halt),
             (None, None) if self.is_unsteady() => {
                 Judgement::because(Verdict::Mismatch, "two launches gave different bits")
             }

@@ -224,10 +224,15 @@ impl PreparedCase {
         let mut wrong =
             compare::differences(&self.plan, &self.expected, before, found, self.bounds.as_deref());
         if !self.oracle.follows_the_schedule() {
-            // A kernel may always leave a cell outside the space as it was.
-            let is_untouched =
-                |cell: u64| found.words()[cell as usize] == before.words()[cell as usize];
-            wrong.retain(|&cell| !is_untouched(cell) || self.point(cell).is_some());
+            // Where no term decides a cell, kernels rightly differ.
+            let is_also_right = |cell: u64| {
+                let value = found.words()[cell as usize];
+                let is_untouched = value == before.words()[cell as usize];
+                let other = definition::alternative(&self.plan, &self.inputs, cell);
+                (is_untouched && self.point(cell).is_none())
+                    || compare::same(&self.plan, other, value)
+            };
+            wrong.retain(|&cell| !is_also_right(cell));
         }
         wrong
     }

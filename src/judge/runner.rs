@@ -7,9 +7,10 @@ use tilecheck_interp::{Kind, lint};
 use tilecheck_kernels::launch::{Batch, BufferSpec, Halt, Launchable, Launched, Purpose};
 use tilecheck_kernels::{Backend, Buffer, Device, Failure, Job, Kernel};
 
+use super::conclusion::{self, Evidence};
 use super::judgement::Judgement;
 use super::observed::Observed;
-use super::oracle::{self, Evidence, Oracle};
+use super::oracle::Oracle;
 use super::poison::Poison;
 use super::prepared::{self, PreparedCase, Unprepared};
 use super::subject::Options;
@@ -156,7 +157,7 @@ impl Runner<'_> {
             Ok(case) => case,
             Err(reason) => return Stage::Unprepared(reason),
         };
-        let obstacle = entry.oracle.obstacle(&case.plan, self.info, options.drawn);
+        let obstacle = conclusion::obstacle(entry.oracle, &case.plan, self.info, options.drawn);
         match obstacle.or_else(|| self.too_much(prepared::work(&case.plan), options)) {
             Some(judgement) => Stage::Obstructed(case, Box::new(judgement)),
             None => Stage::Ready(case),
@@ -238,7 +239,7 @@ impl Runner<'_> {
             diagnoses,
             panic: observed.panic(),
         };
-        let judgement = oracle::conclude(evidence, judgement);
+        let judgement = conclusion::conclude(evidence, judgement);
         let kernel = observed.kernel;
         Judged { judgement, prepared: Some(case), kernel, broken }
     }

@@ -8,6 +8,7 @@ use tilecheck_interp::{Plan, interpret};
 use tilecheck_kernels::Backend;
 use tilecheck_kernels::launch::{Change, Effort, Finished, Halt, Launched, Purpose};
 
+use super::conclusion::judge_halt;
 use super::observed::Observed;
 use super::*;
 use crate::probe::DeviceInfo;
@@ -165,8 +166,8 @@ fn a_cell_that_races_excuses_no_damage() {
 #[test]
 fn only_the_general_kernel_is_blamed_for_what_a_backend_cannot_compile() {
     let halt = Halt::Uncompilable("no plane operations".into());
-    assert_eq!(Oracle::Dsl.judge_halt(&halt).verdict, Verdict::Crash);
-    assert_eq!(Oracle::Definition.judge_halt(&halt).verdict, Verdict::Unsupported);
+    assert_eq!(judge_halt(Oracle::Dsl, &halt).verdict, Verdict::Crash);
+    assert_eq!(judge_halt(Oracle::Definition, &halt).verdict, Verdict::Unsupported);
 }
 
 /// A replay with this verdict, of a kernel whose one loop has `iterations` steps.

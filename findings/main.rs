@@ -37,6 +37,8 @@ mod gl_floor_of_a_negative;
 mod idle_units_miss_the_fold;
 #[path = "lavapipe-loses-atomic-adds/test.rs"]
 mod lavapipe_loses_atomic_adds;
+#[path = "ldmatrix-ignores-layout/test.rs"]
+mod ldmatrix_ignores_layout;
 #[path = "lhs-lined-across-the-sum/test.rs"]
 mod lhs_lined_across_the_sum;
 #[path = "lined-lhs-under-a-scalar-rhs/test.rs"]

@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 
 use tilecheck_generate::obligation::{self, Obligation};
 use tilecheck_interp::Plan;
-use tilecheck_interp::explain::point_of;
 use tilecheck_interp::model::Tensor;
 
 use super::catalogue::all;
@@ -82,7 +81,7 @@ fn suspects(plan: &Plan, device: &DeviceInfo) -> Vec<Suspect> {
     let mut suspects = Vec::new();
     for finding in all() {
         let is_eligible =
-            |sign: &&Sign| author_is_blameless || is_the_authors_mistake(finding, sign);
+            |sign: &&Sign| author_is_blameless || stands_despite_mistakes(finding, sign);
         let signs =
             finding.signs.iter().filter(is_eligible).filter(|sign| sign.applies(plan, device));
         let shows: Vec<Shows> = signs.flat_map(|sign| sign.shows).copied().collect();
@@ -93,11 +92,15 @@ fn suspects(plan: &Plan, device: &DeviceInfo) -> Vec<Suspect> {
     suspects
 }
 
-/// Whether a sign is that of a mistake in the case: a misuse, or a wrong schedule that upstream
-/// fails to refuse. Naming it blames upstream for no wrong value.
-fn is_the_authors_mistake(finding: &Finding, sign: &Sign) -> bool {
+/// Whether a sign holds even in a case that breaks an obligation, since it blames upstream for no
+/// wrong value. It is that of a misuse, of a wrong schedule that upstream fails to refuse, or of a
+/// panic, whose message says where it comes from.
+fn stands_despite_mistakes(finding: &Finding, sign: &Sign) -> bool {
     let is_diagnosed = sign.shows.iter().any(|shows| matches!(shows, Shows::Diagnosis(_)));
-    finding.class == Class::Misuse || (finding.class == Class::MissingRefusal && is_diagnosed)
+    let only_panics = sign.shows.iter().all(|shows| matches!(shows, Shows::Panic(_)));
+    finding.class == Class::Misuse
+        || (finding.class == Class::MissingRefusal && is_diagnosed)
+        || only_panics
 }
 
 /// How much of one symptom a finding accounts for.
@@ -146,7 +149,8 @@ fn cell_shares(
 ) -> Option<Vec<Share>> {
     let mut counts = vec![0; suspects.len()];
     for &index in cells {
-        let point = point_of(plan, index)
+        let point = plan
+            .point_of(index)
             .filter(|point| plan.kept.iter().all(|&axis| point[axis] < plan.extents[axis]));
         let cell = point.map(|point| Cell {
             point,

@@ -69,6 +69,10 @@ pub(super) struct Cell {
 /// Wrong values in any cell of the space, for a fault that can reach them all.
 pub(super) const ANY_CELL: Shows = Shows::WrongCells(|_, _| true);
 
+/// What the simulator reports where a fault skips cells of a workspace, a carry or a slot, which
+/// then reach the output.
+pub(super) const UNWRITTEN_SCRATCH: Shows = Shows::Hazard(&[HazardKind::Uninitialised]);
+
 /// CUDA's error for an address outside every allocation.
 pub(super) const ILLEGAL_ADDRESS: Shows = Shows::Crash("status 700");
 

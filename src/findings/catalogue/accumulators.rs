@@ -10,7 +10,7 @@ use tilecheck_sim::HazardKind::DataRace;
 
 use super::geometry::{dealt_under_accumulator, kept_cuts, moving, position_in_leaf, tile_holding};
 use crate::findings::finding::{Class, Effect, Finding, Reach};
-use crate::findings::sign::{ANY_CELL, Cell, Shows, Sign};
+use crate::findings::sign::{ANY_CELL, Cell, Shows, Sign, UNWRITTEN_SCRATCH};
 
 pub(super) const FINDINGS: &[Finding] = &[
     Finding {
@@ -48,7 +48,7 @@ pub(super) const FINDINGS: &[Finding] = &[
         case: Some(include_str!("../../../findings/register-block-is-one-matrix/case.toml")),
         signs: &[Sign {
             when: |plan, _| promotes_a_batch(plan),
-            shows: &[Shows::WrongCells(is_past_the_first_matrix)],
+            shows: &[Shows::WrongCells(is_past_the_first_matrix), UNWRITTEN_SCRATCH],
         }],
     },
     Finding {
@@ -100,7 +100,7 @@ pub(super) const FINDINGS: &[Finding] = &[
         case: Some(include_str!("../../../findings/drain-deals-in-its-own-order/case.toml")),
         signs: &[Sign {
             when: |plan, _| drains_in_another_order(plan),
-            shows: &[ANY_CELL, Shows::Unsteady, Shows::Hazard(&[DataRace])],
+            shows: &[ANY_CELL, Shows::Unsteady, Shows::Hazard(&[DataRace]), UNWRITTEN_SCRATCH],
         }],
     },
 ];

@@ -1,6 +1,6 @@
 //! Findings in how the tensor cores' fragments are loaded, cast and stored.
 
-use tilecheck_interp::model::{Accumulator, Combine, Type};
+use tilecheck_interp::model::{Accumulator, Combine, Load, Type};
 use tilecheck_interp::plan::layout::{Coordinate, Layout};
 use tilecheck_interp::{Plan, algebra};
 use tilecheck_kernels::Backend;
@@ -31,7 +31,7 @@ pub(super) const FINDINGS: &[Finding] = &[
                     Shows::OutputOverrun,
                     Shows::Unsteady,
                     ILLEGAL_ADDRESS,
-                    Shows::Hazard(&[OutOfBounds, DataRace]),
+                    Shows::Hazard(&[OutOfBounds, Uninitialised, DataRace]),
                 ],
             },
             Sign {
@@ -44,6 +44,22 @@ pub(super) const FINDINGS: &[Finding] = &[
                 ],
             },
         ],
+    },
+    Finding {
+        name: "ldmatrix-ignores-layout",
+        aliases: &[],
+        summary: "`ldmatrix` is chosen for a stage whose last dimension is not its last axis, and \
+                  reads rows that do not lie side by side",
+        class: Class::Defect,
+        source: "tile/kind/plane/mma/base.rs:656",
+        seen_on: "`sim`",
+        reach: Reach::NotTraced,
+        effect: Effect::Crash,
+        case: Some(include_str!("../../../findings/ldmatrix-ignores-layout/case.toml")),
+        signs: &[Sign {
+            when: |plan, _| loads_strided_matrices(plan),
+            shows: &[ANY_CELL, MISALIGNED_ADDRESS, Shows::Hazard(&[Misaligned, OutOfBounds])],
+        }],
     },
     Finding {
         name: "fragment-load-misaligned",
@@ -119,13 +135,23 @@ fn stores_strided_columns(plan: &Plan) -> bool {
     stores_fragments(plan) && (has_storage_tiles || !lie_side_by_side)
 }
 
-/// Whether a stage that fragments are loaded from does not end with its columns.
+/// Whether an input has a stage that does not end with its columns.
+fn has_a_strided_stage(input: &Layout) -> bool {
+    let last = input.coordinates.last();
+    input.stage.is_some() && !last.is_some_and(|last| carries_columns(input, last))
+}
+
 fn loads_strided_columns(plan: &Plan) -> bool {
-    let is_strided = |input: &Layout| {
-        let last = input.coordinates.last();
-        input.stage.is_some() && !last.is_some_and(|last| carries_columns(input, last))
-    };
-    is_cmma(plan) && plan.inputs.iter().any(is_strided)
+    is_cmma(plan) && plan.inputs.iter().any(has_a_strided_stage)
+}
+
+fn loads_strided_matrices(plan: &Plan) -> bool {
+    let kernel = &plan.case().kernel;
+    let mut inputs = plan.inputs.iter().zip([kernel.mma_io.lhs, kernel.mma_io.rhs]);
+    kernel.accumulator == Accumulator::Mma
+        && inputs.any(|(input, load)| {
+            load == Load::Matrix && input.ty.bits() == 16 && has_a_strided_stage(input)
+        })
 }
 
 fn is_aligned(layout: &Layout, cells: u64) -> bool {

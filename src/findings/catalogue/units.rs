@@ -10,7 +10,7 @@ use tilecheck_sim::HazardKind::{DataRace, DivergentBarrier, Uninitialised};
 
 use super::geometry::{is_masked, kept_cuts, may_leave, tile_holding};
 use crate::findings::finding::{Class, Effect, Finding, Reach};
-use crate::findings::sign::{ANY_CELL, Cell, Shows, Sign};
+use crate::findings::sign::{ANY_CELL, Cell, Shows, Sign, UNWRITTEN_SCRATCH};
 
 pub(super) const FINDINGS: &[Finding] = &[
     Finding {
@@ -26,11 +26,7 @@ pub(super) const FINDINGS: &[Finding] = &[
         case: Some(include_str!("../../../findings/distributed-units-lose-adds/case.toml")),
         signs: &[Sign {
             when: |plan, _| distributed_units_add(plan),
-            shows: &[
-                Shows::WrongCells(is_a_later_units),
-                Shows::NeverRan,
-                Shows::Hazard(&[Uninitialised]),
-            ],
+            shows: &[Shows::WrongCells(is_a_later_units), Shows::NeverRan, UNWRITTEN_SCRATCH],
         }],
     },
     Finding {
@@ -46,7 +42,7 @@ pub(super) const FINDINGS: &[Finding] = &[
         case: Some(include_str!("../../../findings/unit-bits-in-level-order/case.toml")),
         signs: &[Sign {
             when: |plan, _| folds_other_units(plan),
-            shows: &[ANY_CELL, Shows::Unsteady, Shows::Hazard(&[DataRace])],
+            shows: &[ANY_CELL, Shows::Unsteady, Shows::Hazard(&[DataRace]), UNWRITTEN_SCRATCH],
         }],
     },
     Finding {

@@ -4,7 +4,9 @@ use cubecl::prelude::Client;
 use tilecheck_interp::model::{Case, Combine, Tensor, Type};
 use tilecheck_interp::plan::Start;
 use tilecheck_interp::{Kind, lint};
-use tilecheck_kernels::launch::{Batch, BufferSpec, Halt, Launchable, Launched, Purpose};
+use tilecheck_kernels::launch::{
+    Batch, BufferSpec, Halt, Launchable, Launched, Purpose, TOO_LARGE,
+};
 use tilecheck_kernels::{Backend, Buffer, Device, Failure, Job, Kernel};
 
 use super::conclusion::{self, Evidence};
@@ -51,6 +53,7 @@ struct CaseLaunch<'a> {
     kernel: &'a dyn Kernel,
     poison: Poison,
     before: Tensor,
+    options: Options,
 }
 
 impl CaseLaunch<'_> {
@@ -75,6 +78,10 @@ impl Launchable for CaseLaunch<'_> {
 
     fn work(&self) -> u64 {
         prepared::work(&self.case.plan)
+    }
+
+    fn most_steps(&self) -> Option<u64> {
+        self.options.most_steps(self.work())
     }
 }
 
@@ -127,6 +134,7 @@ impl Runner<'_> {
                     kernel,
                     poison,
                     before: case.before(poison),
+                    options,
                 });
             }
         }
@@ -168,8 +176,7 @@ impl Runner<'_> {
     pub fn too_much(&self, work: u64, options: Options) -> Option<Judgement> {
         let most = options.most_simulated_work?;
         let is_too_much = self.info.backend == Backend::Sim && work > most;
-        is_too_much
-            .then(|| Judgement::because(Verdict::Unsupported, "too large to simulate quickly"))
+        is_too_much.then(|| Judgement::because(Verdict::Unsupported, TOO_LARGE))
     }
 
     /// The poison of each launch of a case.

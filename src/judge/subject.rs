@@ -36,4 +36,15 @@ pub struct Options {
     pub records: bool,
     /// The most [work](super::work) that the simulator takes on. A larger case is unsupported.
     pub most_simulated_work: Option<u64>,
+    /// The most steps that the simulator spends on a launch. One that needs more is unsupported.
+    pub most_simulated_steps: Option<u64>,
+}
+
+impl Options {
+    /// The limit on the steps of a launch of this much work. A tiny launch has none, so that an
+    /// endless loop is a failure there.
+    pub fn most_steps(&self, work: u64) -> Option<u64> {
+        const TINY: u64 = 1 << 10;
+        if work <= TINY { None } else { self.most_simulated_steps }
+    }
 }

@@ -5,7 +5,8 @@ use tilecheck_interp::model::{Case, Type};
 use tilecheck_kernels::launch::{BufferSpec, Purpose};
 use tilecheck_kernels::{Buffer, Buffers, Failure, Job, Kernel, Scratch, convert};
 
-use super::Problem;
+use super::encoding::decode;
+use super::problem::Problem;
 use crate::judge::{Runner, Subject};
 use crate::worker::Service;
 
@@ -20,7 +21,7 @@ pub struct Launch<'a> {
 }
 
 impl Launch<'_> {
-    /// The device's client.
+    /// The client to launch the kernel on.
     pub fn client(&self) -> &Client {
         self.client
     }
@@ -30,17 +31,18 @@ impl Launch<'_> {
         self.job.case
     }
 
-    /// The first input.
+    /// The first input: a product's left factor, or what a window or a reduction reads.
     pub fn lhs(&self) -> &Buffer {
         &self.buffers.inputs[0]
     }
 
-    /// The second input; where there is one input, that one.
+    /// The second input: a product's right factor, or a convolution's weights. Where there is one
+    /// input, this is that one.
     pub fn rhs(&self) -> &Buffer {
         &self.buffers.inputs[self.buffers.inputs.len() - 1]
     }
 
-    /// The output.
+    /// The buffer that the kernel must write its result to, following its strides.
     pub fn out(&self) -> &Buffer {
         &self.buffers.out
     }
@@ -61,7 +63,7 @@ impl Launch<'_> {
 pub struct Declined(String);
 
 impl Declined {
-    /// Declines for this reason.
+    /// Declines a problem. The outcome counts the problems that were declined for each `reason`.
     pub fn new(reason: impl std::fmt::Display) -> Self {
         Self(reason.to_string())
     }
@@ -70,15 +72,15 @@ impl Declined {
 pub(super) type Closure<'a, P> = dyn Fn(&P, &Launch) -> Result<(), Declined> + 'a;
 
 /// A user's closure, as a kernel for the problems of one request.
-pub(super) struct Users<'a, P> {
-    pub closure: &'a Closure<'a, P>,
-    pub subjects: &'a [Subject],
+struct ClosureKernel<'a, P> {
+    closure: &'a Closure<'a, P>,
+    subjects: &'a [Subject],
 }
 
-impl<P: Problem> Kernel for Users<'_, P> {
+impl<P: Problem> Kernel for ClosureKernel<'_, P> {
     fn launch(&self, client: &Client, job: &Job, buffers: &Buffers) -> Result<u64, Failure> {
-        let problem = P::deserialize(&self.subjects[job.index].problem)
-            .map_err(|error| Failure::Broken(format!("the problem does not read back: {error}")))?;
+        let problem = decode::<P>(&self.subjects[job.index].problem)
+            .map_err(|error| Failure::Broken(error.to_string()))?;
         (self.closure)(&problem, &Launch { client, job, buffers })
             .map(|()| 0)
             .map_err(|declined| Failure::Refused(declined.0))
@@ -92,7 +94,7 @@ impl<P: Problem> Service for ClosureService<'_, P> {
     type Task = ();
 
     fn kernel<'a>(&'a self, subjects: &'a [Subject]) -> Box<dyn Kernel + 'a> {
-        Box::new(Users { closure: self.0, subjects })
+        Box::new(ClosureKernel { closure: self.0, subjects })
     }
 
     fn run(&self, (): (), _: Runner) {}

@@ -51,14 +51,7 @@ impl<T: Clone + Debug> Strategy for Drawn<T> {
         let mut draw = Draw::new(&[any::<u64>().new_tree(runner)?.current()]);
         let value = (self.draw)(&mut draw, self.count.fetch_add(1, Ordering::Relaxed))
             .ok_or("the device can run no such case")?;
-        Ok(Tree {
-            failing: value,
-            simpler: self.simpler,
-            candidates: None,
-            at: 0,
-            untried: 0,
-            trying: false,
-        })
+        Ok(Tree::new(value, self.simpler))
     }
 }
 
@@ -66,22 +59,30 @@ impl<T: Clone + Debug> Strategy for Drawn<T> {
 pub struct Tree<T> {
     failing: T,
     simpler: fn(&T) -> Vec<T>,
+    /// The values that are simpler than the failing one, once shrinking has begun.
     candidates: Option<Vec<T>>,
-    /// The candidate that is next, or is being tried, and how many are left before all have passed.
+    /// The position of the candidate that is next, or is being tried. It wraps round.
     at: usize,
+    /// How many candidates are left before all have passed.
     untried: usize,
+    /// Whether the current value is a candidate, and not the one that is known to fail.
     trying: bool,
+}
+
+impl<T> Tree<T> {
+    pub(super) fn new(value: T, simpler: fn(&T) -> Vec<T>) -> Self {
+        Self { failing: value, simpler, candidates: None, at: 0, untried: 0, trying: false }
+    }
 }
 
 impl<T: Clone + Debug> ValueTree for Tree<T> {
     type Value = T;
 
     fn current(&self) -> T {
-        self.candidates
-            .as_ref()
-            .filter(|_| self.trying)
-            .map_or(&self.failing, |candidates| &candidates[self.at % candidates.len()])
-            .clone()
+        match &self.candidates {
+            Some(candidates) if self.trying => candidates[self.at % candidates.len()].clone(),
+            _ => self.failing.clone(),
+        }
     }
 
     /// The current value fails. The search goes on from the same place in its own list.
@@ -98,7 +99,8 @@ impl<T: Clone + Debug> ValueTree for Tree<T> {
     fn complicate(&mut self) -> bool {
         let was_trying = self.trying;
         if was_trying {
-            (self.at, self.untried) = (self.at + 1, self.untried - 1);
+            self.at += 1;
+            self.untried -= 1;
             self.trying = self.untried > 0;
         }
         was_trying

@@ -1,11 +1,20 @@
 //! What a user of `Check` sees: causes, hostile memory, regression files and declined problems.
 
+mod backends;
+mod control;
+mod threads;
+
+use std::io::Write;
+
 use cubecl::prelude::*;
 use tilecheck::problem::{Layout, Problem, Reduce, Types};
 use tilecheck::proptest::prelude::{Just, Strategy};
-use tilecheck::{Case, Cause, Check, Comparison, Declined, Launch, Op, Outcome, Verdict, strategy};
+use tilecheck::simulator::{HazardKind, Profile};
+use tilecheck::{
+    Backend, Case, Cause, Check, Comparison, Declined, Launch, Op, Outcome, Verdict, strategy,
+};
 
-use crate::support::{BACKEND, Desk, entries};
+use crate::support::{Desk, entries};
 
 /// How [`rows`] departs from a sum of each row, in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -18,11 +27,14 @@ pub enum Twist {
     LeavesOddRows,
     WritesPastTheEnd,
     Backwards,
+    DividesZeroByZero,
 }
 
 #[cube(launch)]
 fn rows(input: &Tensor<f32>, out: &mut Tensor<f32>, #[comptime] twist: Twist) {
-    let (mut row, mut first, mut end) = (CUBE_POS, 0usize, input.shape(1));
+    let mut row = CUBE_POS;
+    let mut first = 0usize;
+    let mut end = input.shape(1);
     match twist {
         Twist::ReadsPastTheEnd => end += usize::cast_from(row + 1 == input.shape(0)),
         Twist::SkipsTheFirst => first += 1,
@@ -40,6 +52,10 @@ fn rows(input: &Tensor<f32>, out: &mut Tensor<f32>, #[comptime] twist: Twist) {
     if comptime!(twist == Twist::AddsTheLastTwice) {
         sum += input[row * input.stride(0) + (end - 1) * input.stride(1)];
     }
+    if comptime!(twist == Twist::DividesZeroByZero) {
+        let zero = f32::cast_from(input.shape(2) - 1);
+        sum += zero / (zero * sum);
+    }
     if comptime!(twist != Twist::LeavesOddRows) || CUBE_POS & 1 == 0 {
         let at = CUBE_POS * out.stride(0);
         out[at] = sum;
@@ -53,8 +69,26 @@ pub fn sum_rows(launch: &Launch, twist: Twist) -> Result<(), Declined> {
     Ok(())
 }
 
+/// A small check on the simulator, as one device.
 pub fn check<S: Strategy<Value: Problem>>(problems: S, folder: &Desk) -> Check<S> {
-    Check::new(problems).backend(BACKEND).cases(16).regressions(folder.path("")).name("rows")
+    let check = Check::new(problems).backend(Backend::Sim).profile(Profile::Hopper);
+    check.cases(16).regressions(folder.path("")).name("rows")
+}
+
+/// The outcome of a check on `wgsl`. Where there is no adapter, this says that the test is skipped.
+pub fn unless_no_adapter<C>(outcome: Outcome<C>) -> Option<Outcome<C>> {
+    if outcome.error.as_ref().is_some_and(|error| error.contains("wgpu found no adapter")) {
+        let test = std::thread::current().name().unwrap_or_default().to_string();
+        writeln!(std::io::stderr(), "skipped, since wgpu has no adapter: {test}").unwrap();
+        return None;
+    }
+    Some(outcome)
+}
+
+fn twisted_on_an_adapter(problem: impl Problem, twist: Twist) -> Option<Outcome> {
+    let folder = Desk::new();
+    let check = check(Just(problem), &folder).cases(1).backend(Backend::Wgsl);
+    unless_no_adapter(check.outcome(|_, launch| sum_rows(launch, twist)))
 }
 
 fn twisted(problem: impl Problem, twist: Twist) -> Outcome {
@@ -67,8 +101,23 @@ fn cause(outcome: &Outcome) -> Option<Cause> {
 
 #[test]
 fn a_read_past_the_end_of_a_buffer_reaches_the_margin() {
-    let outcome = twisted(Reduce::new(Op::Sum, 2, 3), Twist::ReadsPastTheEnd);
+    let problem = Reduce::new(Op::Sum, 2, 3);
+    let Some(outcome) = twisted_on_an_adapter(problem, Twist::ReadsPastTheEnd) else { return };
     assert_eq!(cause(&outcome), Some(Cause::PoisonRead), "{outcome}");
+    let judgement = outcome.failure.unwrap().judgement;
+    assert_eq!(judgement.verdict, Verdict::Mismatch);
+    assert_eq!(judgement.hazards[0].kind, HazardKind::OutOfBounds, "the replay finds the read");
+}
+
+#[test]
+fn a_nan_that_the_kernel_makes_is_not_put_down_to_poison() {
+    let problem = Reduce::new(Op::Sum, 2, 3);
+    let simulated = twisted(problem.clone(), Twist::DividesZeroByZero);
+    let real = twisted_on_an_adapter(problem, Twist::DividesZeroByZero);
+    for outcome in real.into_iter().chain([simulated]) {
+        assert!(outcome.to_string().contains("is nan, and should be"), "{outcome}");
+        assert_eq!(cause(&outcome), None, "{outcome}");
+    }
 }
 
 #[test]
@@ -83,7 +132,6 @@ fn a_cause_is_named_if_it_gives_the_devices_values() {
 #[test]
 fn a_mismatch_gives_its_count_its_pattern_and_its_cause() {
     let mut outcome = twisted(Reduce::new(Op::Sum, 8, 5), Twist::LeavesOddRows);
-    outcome.devices = vec!["a device".into()];
     outcome.failure.as_mut().unwrap().file = Some("rows.toml".into());
     insta::assert_snapshot!("mismatch", outcome);
 }
@@ -152,9 +200,17 @@ fn run_panics_with_the_report() {
 /// Debian's lavapipe ends a loop after 65,535 steps, which is no fault of the kernel's.
 #[test]
 fn a_right_kernel_is_not_blamed_for_a_drivers_loop_limit() {
-    let folder = Desk::new();
-    let check = check(Just(Reduce::new(Op::Sum, 1, 70_000)), &folder).cases(1);
-    let check = check.backend(tilecheck::Backend::Wgsl);
-    let outcome = check.outcome(|_, launch| sum_rows(launch, Twist::None));
-    assert!(outcome.failure.is_none() && outcome.cases() == 1, "{outcome}");
+    let problem = Reduce::new(Op::Sum, 1, 70_000);
+    let Some(outcome) = twisted_on_an_adapter(problem, Twist::None) else { return };
+    let is_excused = outcome.reasons.keys().any(|reason| reason.contains("loop"));
+    assert!(outcome.failure.is_none() && (outcome.passed() || is_excused), "{outcome}");
+}
+
+#[test]
+fn a_wrong_sum_is_a_failure_however_near_or_far_past_the_loop_limit_it_is() {
+    for length in [32_768, 70_000] {
+        let problem = Reduce::new(Op::Sum, 1, length);
+        let Some(outcome) = twisted_on_an_adapter(problem, Twist::SkipsTheFirst) else { return };
+        assert_eq!(outcome.verdicts, [(Verdict::Mismatch, 1)].into(), "{outcome}");
+    }
 }

@@ -17,6 +17,9 @@ use crate::failure::{Failure, catch_panic, quietly};
 const LEAST_STEPS: u64 = 1 << 31;
 const STEPS_FOR_WORK: u64 = 1 << 11;
 
+/// Why the simulator did not check a launch that would take it too long.
+pub const TOO_LARGE: &str = "too large to simulate quickly";
+
 /// Something to launch: its buffers, and the host code that launches kernels on them.
 pub trait Launchable {
     /// The buffers that it needs.
@@ -27,6 +30,11 @@ pub trait Launchable {
 
     /// Roughly how many elementary operations a right kernel needs, such as a sum's terms.
     fn work(&self) -> u64;
+
+    /// The simulator's steps past which the launch is too large to check, and is not endless.
+    fn most_steps(&self) -> Option<u64> {
+        None
+    }
 }
 
 /// Launches that the device may still be running.
@@ -71,7 +79,7 @@ impl<'a> Batch<'a> {
 fn simulate(client: &Client, simulator: &Simulator, launch: &dyn Launchable) -> Launched {
     let steps_before = simulator.steps();
     let budget = launch.work().saturating_mul(STEPS_FOR_WORK).saturating_add(LEAST_STEPS);
-    simulator.set_step_budget(budget);
+    simulator.set_step_budget(launch.most_steps().unwrap_or(budget));
     let read = Queued::new(client, &[launch]).read().and_then(|mut results| results.remove(0));
     let hazards = simulator.take_hazards();
     drop(simulator.take_notes());
@@ -81,6 +89,9 @@ fn simulate(client: &Client, simulator: &Simulator, launch: &dyn Launchable) -> 
     let result = match simulator.take_stop() {
         None => read,
         Some(stop @ Stop::Unsupported(_)) => Err(Halt::Unsupported(stop.to_string())),
+        Some(Stop::StepBudget(_)) if launch.most_steps().is_some() => {
+            Err(Halt::Unsupported(TOO_LARGE.into()))
+        }
         Some(stop @ (Stop::StepBudget(_) | Stop::Deadlock)) => Err(Halt::Endless(stop.to_string())),
         Some(stop) => Err(Halt::Broken(stop.to_string())),
     };

@@ -12,7 +12,7 @@ mod result;
 mod slot;
 mod spec;
 
-pub use batch::{Batch, Launchable};
+pub use batch::{Batch, Launchable, TOO_LARGE};
 pub use buffer::Buffer;
 pub use halt::Halt;
 pub use progress::{Activity, Progress, Watch};

@@ -1,4 +1,4 @@
-//! A tiled product: a cube takes 4 by 4 cells, in a swizzled order, and walks K in stages of 4.
+//! A tiled product: a unit takes 4 by 4 cells, in a swizzled order, and walks K in stages of 4.
 
 use cubecl::prelude::*;
 use tilecheck::Launch;
@@ -145,7 +145,7 @@ pub fn launch(problem: &Matmul, launch: &Launch, fault: Option<Fault>) {
     if fault == Some(Fault::LaunchDropped) && rows * columns > 256 {
         return;
     }
-    let (count, dim) = cubes(problem.batch * rows * columns);
+    let (count, dim) = cubes(launch.client(), problem.batch * rows * columns);
     let (lhs, rhs, out) = (launch.lhs().arg(), launch.rhs().arg(), launch.out().arg());
     product::launch(launch.client(), count, dim, lhs, rhs, out, rows, columns, lined, fault);
 }

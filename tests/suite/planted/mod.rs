@@ -4,8 +4,10 @@
 //! A kernel takes its fault when it is compiled. With none, it is the twin.
 
 mod matmul;
+mod plane;
 mod reduce;
 mod resize;
+mod staged;
 mod stream;
 mod window;
 
@@ -16,9 +18,11 @@ use std::time::Duration;
 use cubecl::prelude::*;
 use tilecheck::problem::{Problem, Types};
 use tilecheck::proptest::strategy::Strategy;
-use tilecheck::{Check, Launch, Op, Plan, Type, strategy};
+use tilecheck::simulator::Profile;
+use tilecheck::{Backend, Check, Launch, Op, Outcome, Plan, Type, strategy};
 
-use crate::support::{BACKEND, Desk};
+use crate::library::unless_no_adapter;
+use crate::support::Desk;
 
 /// Declares a kernel's faults, and lists them.
 macro_rules! faults {
@@ -33,62 +37,131 @@ macro_rules! faults {
 }
 use faults;
 
-/// At least `count` cubes of one unit.
-fn cubes(count: usize) -> (CubeCount, CubeDim) {
-    let row = count.clamp(1, 1024);
-    (CubeCount::Static(row as u32, count.div_ceil(row).max(1) as u32, 1), CubeDim::new_1d(1))
+/// A grid of at least `units` units.
+///
+/// Its cubes hold whole planes. Lavapipe runs a plane's idle lanes too, and one that polls an atomic
+/// never sees it change, so each cube of one unit would spin until the driver's limit on loops.
+fn cubes(client: &Client, units: usize) -> (CubeCount, CubeDim) {
+    let width = if client.name() == "cpu" { 1 } else { 64 };
+    let count = units.div_ceil(width).max(1);
+    let row = count.min(1024);
+    (CubeCount::Static(row as u32, count.div_ceil(row) as u32, 1), CubeDim::new_1d(width as u32))
 }
 
-/// The seeds to try, and how long to shrink each failure.
+/// Where faults are hunted, and how hard.
 #[derive(Clone)]
-struct Effort(Range<u64>, Duration);
+struct Effort {
+    backend: Backend,
+    /// The one device that the simulator stands in for, if it is not to vary.
+    profile: Option<Profile>,
+    seeds: Range<u64>,
+    shrink_time: Duration,
+}
 
-const QUICK: Effort = Effort(0..1, Duration::ZERO);
-const LONG: Effort = Effort(0..10, Duration::from_secs(4));
+const QUICK: Effort = Effort {
+    backend: Backend::Sim,
+    profile: Some(Profile::Hopper),
+    seeds: 0..1,
+    shrink_time: Duration::ZERO,
+};
 
-/// Asserts that each fault is caught on each seed, and that the twin passes.
-fn hunt<S: Strategy<Value: Problem> + Clone, F: Copy + Debug>(
-    Effort(seeds, shrink_time): Effort,
-    problems: S,
-    faults: &[F],
-    launch: impl Fn(&S::Value, &Launch, Option<F>),
-) {
-    let check = |seed, fault| {
-        let folder = Desk::new();
-        let hangs = format!("{fault:?}").contains("Waits");
-        let check = Check::new(problems.clone()).backend(BACKEND).seed(seed);
-        let check = if hangs { check.timeout(Duration::from_secs(3)) } else { check };
-        check.shrink_time(shrink_time).regressions(folder.path("")).outcome(|problem, buffers| {
-            launch(problem, buffers, fault);
-            Ok(())
-        })
-    };
-    for seed in seeds.clone() {
-        let twin = check(seed, None);
-        assert!(twin.passed(), "a correct twin is accused on seed {seed}: {twin}");
+const TEN_SEEDS: Effort =
+    Effort { profile: None, seeds: 0..10, shrink_time: Duration::from_secs(4), ..QUICK };
+
+impl Effort {
+    fn check<S>(&self, problems: S, seed: u64, folder: &Desk) -> Check<S> {
+        let check = Check::new(problems).backend(self.backend).seed(seed);
+        let check = check.shrink_time(self.shrink_time).regressions(folder.path(""));
+        match self.profile {
+            Some(profile) => check.profile(profile),
+            None => check,
+        }
     }
-    for &fault in faults {
-        let (mut cases, mut terms): (Vec<_>, Vec<_>) = seeds
-            .clone()
-            .map(|seed| {
+
+    /// Asserts that the twin passes and that each fault is caught, on each seed. It prints a row
+    /// for each fault: the median and the most problems to its failure, and the median `size`.
+    fn hunt<F: Copy + Debug, C>(
+        &self,
+        faults: &[F],
+        size: impl Fn(&C) -> u64,
+        check: impl Fn(u64, Option<F>) -> Outcome<C>,
+    ) {
+        for seed in self.seeds.clone() {
+            let twin = check(seed, None);
+            if self.backend != Backend::Sim && twin.cases() == 0 {
+                return println!("skipped on {}: {twin}", self.backend);
+            }
+            assert!(twin.passed(), "a correct twin is accused on seed {seed}: {twin}");
+            print!("the twin: {twin}");
+        }
+        for &fault in faults {
+            let mut cases = Vec::new();
+            let mut sizes = Vec::new();
+            for seed in self.seeds.clone() {
                 let outcome = check(seed, Some(fault));
                 let Some(failure) = &outcome.failure else {
                     panic!("{fault:?} is missed on seed {seed}: {outcome}");
                 };
-                (outcome.cases(), Plan::new(&failure.case).unwrap().terms())
-            })
-            .unzip();
-        cases.sort_unstable();
-        terms.sort_unstable();
-        let middle = cases.len() / 2;
-        let most = cases[cases.len() - 1];
-        println!("| `{fault:?}` | {} | {most} | {} |", cases[middle], terms[middle]);
+                cases.push(outcome.cases());
+                sizes.push(size(&failure.case));
+            }
+            cases.sort_unstable();
+            sizes.sort_unstable();
+            let middle = cases.len() / 2;
+            let most = cases[cases.len() - 1];
+            println!("| `{fault:?}` | {} | {most} | {} |", cases[middle], sizes[middle]);
+        }
     }
+}
+
+/// Hunts the faults of a kernel whose problems stand for cases.
+fn hunt<S: Strategy<Value: Problem> + Clone, F: Copy + Debug>(
+    effort: Effort,
+    problems: S,
+    faults: &[F],
+    launch: impl Fn(&S::Value, &Launch, Option<F>),
+) {
+    let terms = |case: &_| Plan::new(case).unwrap().terms();
+    effort.hunt(faults, terms, |seed, fault| {
+        let folder = Desk::new();
+        let mut check = effort.check(problems.clone(), seed, &folder);
+        // Only the simulator can tell a deadlock without waiting for it.
+        if effort.backend != Backend::Sim && format!("{fault:?}").contains("Waits") {
+            check = check.timeout(Duration::from_secs(3));
+        }
+        check.outcome(|problem, buffers| {
+            launch(problem, buffers, fault);
+            Ok(())
+        })
+    });
+}
+
+/// The real backends that can run these kernels. SPIR-V crashes some software drivers.
+fn real_backends() -> impl Iterator<Item = Backend> {
+    Backend::linked().filter(|backend| ![Backend::Sim, Backend::Spirv].contains(backend))
+}
+
+/// The problem on which cubes of one unit took lavapipe minutes.
+#[test]
+fn on_a_real_adapter_the_stream_k_twin_passes_and_a_fault_is_caught() {
+    let check = |fault| {
+        let folder = Desk::new();
+        let effort = Effort { backend: Backend::Wgsl, ..QUICK };
+        let check = effort.check(strategy::matmul(Types::F32), 0, &folder);
+        let check = check.cases(7).examples([tilecheck::problem::Matmul::new(2, 65_537, 1)]);
+        unless_no_adapter(check.outcome(|problem, buffers| {
+            stream::launch(problem, buffers, fault);
+            Ok(())
+        }))
+    };
+    let Some(twin) = check(None) else { return };
+    assert_eq!(twin.backends[0].agreed(), 8, "{twin}");
+    assert!(check(Some(stream::Fault::SharesRoundedDown)).unwrap().failure.is_some());
 }
 
 const HALF: Types = Types::new(Type::F16, Type::F32, Type::F16);
 
-/// Gives each hunt a quick test and a long one.
+/// Gives each hunt a quick test on the simulator, and two long ones.
 macro_rules! hunts {
     ($($name:ident: $problems:expr, $faults:expr, $launch:expr;)+) => {$(
         mod $name {
@@ -102,7 +175,15 @@ macro_rules! hunts {
             #[test]
             #[ignore = "a long check"]
             fn on_ten_seeds() {
-                hunt(LONG, $problems, $faults, $launch);
+                hunt(TEN_SEEDS, $problems, $faults, $launch);
+            }
+
+            #[test]
+            #[ignore = "a long check"]
+            fn on_every_real_backend() {
+                for backend in real_backends() {
+                    hunt(Effort { backend, ..QUICK }, $problems, $faults, $launch);
+                }
             }
         }
     )+};

@@ -37,6 +37,6 @@ fn sum(input: &Tensor<f16>, out: &mut Tensor<f16>, #[comptime] fault: Option<Fau
 }
 
 pub fn launch(problem: &Reduce, launch: &Launch, fault: Option<Fault>) {
-    let (count, dim) = cubes(problem.outer * problem.inner);
+    let (count, dim) = cubes(launch.client(), problem.outer * problem.inner);
     sum::launch(launch.client(), count, dim, launch.lhs().arg(), launch.out().arg(), fault);
 }

@@ -31,6 +31,6 @@ fn resize(input: &Tensor<f32>, out: &mut Tensor<f32>, #[comptime] fault: Option<
 }
 
 pub fn launch(problem: &Resize, launch: &Launch, fault: Option<Fault>) {
-    let (count, dim) = cubes(problem.output * problem.channels);
+    let (count, dim) = cubes(launch.client(), problem.output * problem.channels);
     resize::launch(launch.client(), count, dim, launch.lhs().arg(), launch.out().arg(), fault);
 }

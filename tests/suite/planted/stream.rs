@@ -67,7 +67,8 @@ fn fix_up(slabs: &Tensor<f32>, arrived: &mut [Atomic<u32>], out: &mut Tensor<f32
 }
 
 pub fn launch(problem: &Matmul, launch: &Launch, fault: Option<Fault>) {
-    let (client, cells) = (launch.client(), problem.batch * problem.m * problem.n);
+    let client = launch.client();
+    let cells = problem.batch * problem.m * problem.n;
     let slabs = launch.workspace(Type::F32, &[SHARES, cells]);
     let counter = client.create_from_slice(&[0; 4]);
     // SAFETY: the counter is one u32.
@@ -77,12 +78,13 @@ pub fn launch(problem: &Matmul, launch: &Launch, fault: Option<Fault>) {
         _ => problem.k.div_ceil(SHARES),
     };
     let run = |index| {
-        let ((count, dim), lhs, rhs) = (cubes(cells), launch.lhs().arg(), launch.rhs().arg());
+        let (count, dim) = cubes(client, cells);
+        let [lhs, rhs] = [launch.lhs().arg(), launch.rhs().arg()];
         share::launch(client, count, dim, lhs, rhs, slabs.arg(), arrived(), index, length, fault);
     };
     let awaited = SHARES - usize::from(fault == Some(Fault::FixUpTooEarly));
     (0..awaited).for_each(run);
-    let (count, dim) = cubes(cells);
+    let (count, dim) = cubes(launch.client(), cells);
     fix_up::launch(client, count, dim, slabs.arg(), arrived(), launch.out().arg(), awaited as u32);
     (awaited..SHARES).for_each(run);
 }

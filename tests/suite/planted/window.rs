@@ -1,4 +1,4 @@
-//! A grouped convolution and a max pooling along one axis, with one cube for each cell.
+//! A grouped convolution and a max pooling along one axis, with one unit for each cell.
 
 use cubecl::prelude::*;
 use tilecheck::Launch;
@@ -35,7 +35,7 @@ faults!(PoolFault {
     PaddingIsZero,
 });
 
-/// The batch, the position and the channel of this cube's cell, and the cell's address.
+/// The batch, the position and the channel of this unit's cell, and the cell's address.
 #[cube]
 fn place<F: Float>(out: &Tensor<F>) -> (usize, usize, usize, usize) {
     let (line, channel) = (ABSOLUTE_POS / out.shape(2), ABSOLUTE_POS % out.shape(2));
@@ -123,7 +123,7 @@ fn greatest(
 
 pub fn conv<F: Float>(problem: &Conv, launch: &Launch, fault: Option<ConvFault>) {
     let (client, Window { stride, dilation, padding, .. }) = (launch.client(), problem.windows[0]);
-    let (count, dim) = cubes(launch.out().shape().iter().product());
+    let (count, dim) = cubes(launch.client(), launch.out().shape().iter().product());
     let (input, weights, out) = (launch.lhs().arg(), launch.rhs().arg(), launch.out().arg());
     convolve::launch::<F>(
         client, count, dim, input, weights, out, stride, dilation, padding, fault,
@@ -132,7 +132,7 @@ pub fn conv<F: Float>(problem: &Conv, launch: &Launch, fault: Option<ConvFault>)
 
 pub fn pool(problem: &Pool, launch: &Launch, fault: Option<PoolFault>) {
     let Window { size, stride, dilation, padding, .. } = problem.windows[0];
-    let (count, dim) = cubes(launch.out().shape().iter().product());
+    let (count, dim) = cubes(launch.client(), launch.out().shape().iter().product());
     let (client, input, out) = (launch.client(), launch.lhs().arg(), launch.out().arg());
     greatest::launch(client, count, dim, input, out, size, stride, dilation, padding, fault);
 }

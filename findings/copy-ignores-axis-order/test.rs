@@ -1,4 +1,5 @@
-// A copy pairs cells by their place in each side's own order of axes, so it does not transpose.
+// A copy pairs cells by their place in each side's own order of dimensions, so it does not
+// transpose.
 // Class: missing-refusal
 // Upstream: cubecl-tile stage/transport/scanned.rs:30
 // Group: cpu

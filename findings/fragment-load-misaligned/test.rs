@@ -1,5 +1,5 @@
-// A fragment is loaded or stored along rows that are not aligned to 16 bytes, which nothing
-// checks.
+// A fragment is loaded or stored along rows that are not aligned as the hardware needs, which
+// nothing checks.
 // Class: missing-refusal
 // Upstream: cubecl-tile tile/kind/plane/cmma.rs:247
 // Group: gpu

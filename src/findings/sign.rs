@@ -47,6 +47,11 @@ pub(super) enum Shows {
     Hazard(&'static [HazardKind]),
     /// A compiler or a driver that fails with this in its message.
     Crash(&'static str),
+    /// A launch that CUDA or the CPU ends for an address outside every allocation. Vulkan clamps
+    /// such an access to a buffer.
+    IllegalAddress,
+    /// A launch that CUDA ends for a misaligned address.
+    MisalignedAddress,
     /// A panic of the DSL with this in its message.
     Panic(&'static str),
     /// A kernel that does not end.
@@ -73,15 +78,6 @@ pub(super) const ANY_CELL: Shows = Shows::WrongCells(|_, _| true);
 /// then reach the output.
 pub(super) const UNWRITTEN_SCRATCH: Shows = Shows::Hazard(&[HazardKind::Uninitialised]);
 
-/// CUDA's error for an address outside every allocation.
-pub(super) const ILLEGAL_ADDRESS: Shows = Shows::Crash("status 700");
-
-/// How the CPU backend and lavapipe end on such an address.
-pub(super) const SEGMENTATION_FAULT: Shows = Shows::Crash("SIGSEGV");
-
-/// CUDA's error for a misaligned address.
-pub(super) const MISALIGNED_ADDRESS: Shows = Shows::Crash("status 716");
-
 /// Whether a device is the simulator.
 pub(super) fn is_simulated(device: &DeviceInfo) -> bool {
     device.backend == Backend::Sim
@@ -89,10 +85,22 @@ pub(super) fn is_simulated(device: &DeviceInfo) -> bool {
 
 impl Shows {
     fn is_visible_on(self, device: &DeviceInfo) -> bool {
-        if let Self::Hazard(_) = self {
-            return is_simulated(device);
+        match self {
+            Self::Hazard(_) => is_simulated(device),
+            Self::IllegalAddress => matches!(device.backend, Backend::Cuda | Backend::Cpu),
+            Self::MisalignedAddress => device.backend == Backend::Cuda,
+            Self::Diagnosis(_)
+            | Self::WrongCells(_)
+            | Self::CellsPastTheSpace
+            | Self::NeverRan
+            | Self::Unsteady
+            | Self::OutputOverrun
+            | Self::WorkspaceOverrun
+            | Self::Crash(_)
+            | Self::Panic(_)
+            | Self::Hang
+            | Self::SlowCompilation => true,
         }
-        true
     }
 
     /// Whether `symptom` is this one. Wrong values never are: each cell is asked about by itself.
@@ -103,6 +111,10 @@ impl Shows {
             }
             Self::Hazard(kinds) => matches!(symptom, Symptom::Hazard(kind) if kinds.contains(kind)),
             Self::Crash(text) => matches!(symptom, Symptom::Crash(said) if said.contains(text)),
+            Self::IllegalAddress => {
+                Self::Crash("status 700").is(symptom) || Self::Crash("SIGSEGV").is(symptom)
+            }
+            Self::MisalignedAddress => Self::Crash("status 716").is(symptom),
             Self::Panic(text) => matches!(symptom, Symptom::Panic(said) if said.contains(text)),
             Self::NeverRan => matches!(symptom, Symptom::NeverRan),
             Self::Unsteady => {

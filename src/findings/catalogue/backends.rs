@@ -9,7 +9,7 @@ use tilecheck_kernels::Backend;
 
 use super::geometry::is_masked;
 use crate::findings::finding::{Class, Effect, Finding, Reach};
-use crate::findings::sign::{ANY_CELL, Cell, SEGMENTATION_FAULT, Shows, Sign, is_simulated};
+use crate::findings::sign::{ANY_CELL, Cell, Shows, Sign, is_simulated};
 use crate::probe::DeviceInfo;
 
 pub(super) const FINDINGS: &[Finding] = &[
@@ -39,7 +39,7 @@ pub(super) const FINDINGS: &[Finding] = &[
         ),
         effect: Effect::Crash,
         case: Some(include_str!("../../../findings/spirv-shared-types-swapped/case.toml")),
-        signs: &[Sign { when: shares_memory_on_lavapipe, shows: &[SEGMENTATION_FAULT] }],
+        signs: &[Sign { when: shares_memory_on_lavapipe, shows: &[Shows::Crash("SIGSEGV")] }],
     },
     Finding {
         name: "idle-units-miss-the-fold",

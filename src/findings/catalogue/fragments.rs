@@ -7,7 +7,7 @@ use tilecheck_kernels::Backend;
 use tilecheck_sim::HazardKind::{DataRace, Misaligned, OutOfBounds, Uninitialised};
 
 use crate::findings::finding::{Class, Effect, Finding, Reach};
-use crate::findings::sign::{ANY_CELL, ILLEGAL_ADDRESS, MISALIGNED_ADDRESS, Shows, Sign};
+use crate::findings::sign::{ANY_CELL, Shows, Sign, is_simulated};
 use crate::probe::DeviceInfo;
 
 pub(super) const FINDINGS: &[Finding] = &[
@@ -30,7 +30,7 @@ pub(super) const FINDINGS: &[Finding] = &[
                     Shows::CellsPastTheSpace,
                     Shows::OutputOverrun,
                     Shows::Unsteady,
-                    ILLEGAL_ADDRESS,
+                    Shows::IllegalAddress,
                     Shows::Hazard(&[OutOfBounds, Uninitialised, DataRace]),
                 ],
             },
@@ -39,8 +39,9 @@ pub(super) const FINDINGS: &[Finding] = &[
                 shows: &[
                     ANY_CELL,
                     Shows::Unsteady,
-                    ILLEGAL_ADDRESS,
-                    Shows::Hazard(&[OutOfBounds, Uninitialised, DataRace]),
+                    Shows::IllegalAddress,
+                    Shows::MisalignedAddress,
+                    Shows::Hazard(&[OutOfBounds, Uninitialised, DataRace, Misaligned]),
                 ],
             },
         ],
@@ -58,14 +59,14 @@ pub(super) const FINDINGS: &[Finding] = &[
         case: Some(include_str!("../../../findings/ldmatrix-ignores-layout/case.toml")),
         signs: &[Sign {
             when: |plan, _| loads_strided_matrices(plan),
-            shows: &[ANY_CELL, MISALIGNED_ADDRESS, Shows::Hazard(&[Misaligned, OutOfBounds])],
+            shows: &[ANY_CELL, Shows::MisalignedAddress, Shows::Hazard(&[Misaligned, OutOfBounds])],
         }],
     },
     Finding {
         name: "fragment-load-misaligned",
         aliases: &[],
-        summary: "a fragment is loaded or stored along rows that are not aligned to 16 bytes, \
-                  which nothing checks",
+        summary: "a fragment is loaded or stored along rows that are not aligned as the hardware \
+                  needs, which nothing checks",
         class: Class::MissingRefusal,
         source: "tile/kind/plane/cmma.rs:247",
         seen_on: "`cuda`",
@@ -74,19 +75,19 @@ pub(super) const FINDINGS: &[Finding] = &[
         case: Some(include_str!("../../../findings/fragment-load-misaligned/case.toml")),
         signs: &[
             Sign {
-                when: |plan, _| stores_unaligned_rows(plan),
+                when: |plan, device| has_cudas_fragments(device) && stores_unaligned_rows(plan),
                 shows: &[
                     ANY_CELL,
                     Shows::CellsPastTheSpace,
                     Shows::OutputOverrun,
                     Shows::Unsteady,
-                    MISALIGNED_ADDRESS,
+                    Shows::MisalignedAddress,
                     Shows::Hazard(&[Misaligned]),
                 ],
             },
             Sign {
                 when: |plan, _| loads_unaligned_rows(plan),
-                shows: &[MISALIGNED_ADDRESS, Shows::Hazard(&[Misaligned])],
+                shows: &[Shows::MisalignedAddress, Shows::Hazard(&[Misaligned])],
             },
         ],
     },
@@ -108,8 +109,17 @@ pub(super) const FINDINGS: &[Finding] = &[
     },
 ];
 
-/// The bytes that the start of each row of a fragment must be a multiple of.
-const ROW_ALIGNMENT: u64 = 16;
+/// The bytes that a row of a factor in shared memory must start on a multiple of.
+const FACTOR_ALIGNMENT: u64 = 16;
+
+/// The cells of an accumulator that one access stores.
+const STORED_TOGETHER: u64 = 2;
+
+/// Whether a device moves fragments as CUDA's `wmma` does. The simulator does; Vulkan's
+/// cooperative matrices take any stride.
+fn has_cudas_fragments(device: &DeviceInfo) -> bool {
+    device.backend == Backend::Cuda || is_simulated(device)
+}
 
 fn is_cmma(plan: &Plan) -> bool {
     plan.case().kernel.accumulator == Accumulator::Cmma
@@ -154,15 +164,12 @@ fn loads_strided_matrices(plan: &Plan) -> bool {
         })
 }
 
-fn is_aligned(layout: &Layout, cells: u64) -> bool {
-    (cells * layout.ty.size() as u64).is_multiple_of(ROW_ALIGNMENT)
-}
-
-/// Whether some stride of the output, other than its columns', is no multiple of the alignment.
+/// Whether a dimension of the output, other than its columns, steps by an odd number of cells.
 fn stores_unaligned_rows(plan: &Plan) -> bool {
-    let Some((&last, outer)) = plan.out.strides.split_last() else { return false };
-    let rows_are_aligned = last == 1 && outer.iter().all(|&stride| is_aligned(&plan.out, stride));
-    stores_fragments(plan) && !(rows_are_aligned && algebra::is_direct(&plan.case().out))
+    let out = &plan.out;
+    let mut outer = out.coordinates.iter().filter(|each| !carries_columns(out, each));
+    let is_odd = |&dim: &usize| !out.strides[dim].is_multiple_of(STORED_TOGETHER);
+    stores_fragments(plan) && outer.any(|coordinate| coordinate.dims.iter().any(is_odd))
 }
 
 /// Whether fragments are loaded from a stage whose rows, or whose windows, may be unaligned.
@@ -170,8 +177,12 @@ fn loads_unaligned_rows(plan: &Plan) -> bool {
     let mut inputs = plan.inputs.iter().zip(plan.case().inputs());
     plan.has_fragments()
         && inputs.any(|(layout, (_, operand))| {
-            let row = layout.stage.as_ref().and_then(|stage| stage.dims.last());
-            row.is_some_and(|row| !is_aligned(layout, row.extent) || !algebra::is_direct(operand))
+            let Some(row) = layout.stage.as_ref().and_then(|stage| stage.dims.last()) else {
+                return false;
+            };
+            let row_bytes = row.extent * layout.ty.size() as u64;
+            let slides = is_cmma(plan) && algebra::is_gathered(operand);
+            slides || !row_bytes.is_multiple_of(FACTOR_ALIGNMENT)
         })
 }
 

@@ -3,7 +3,7 @@
 //! The matrix leaf reads each operand as a batch of matrices. The gathering leaf serves the
 //! operands that it cannot, and addresses them cell by cell.
 
-use tilecheck_interp::model::{Axis, Operand};
+use tilecheck_interp::model::Axis;
 use tilecheck_interp::plan::Form;
 use tilecheck_interp::plan::layout::Layout;
 use tilecheck_interp::refusal::matrices;
@@ -151,22 +151,33 @@ fn lines_the_lhs_across_the_sum(plan: &Plan) -> bool {
     lhs.width > 1 && ends_with_kept && matrices(plan).is_some()
 }
 
-/// Whether an operand's dimensions are its axes, in another order or grouping.
-fn is_permuted(operand: &Operand) -> bool {
-    !algebra::is_gathered(operand) && !algebra::is_direct(operand)
+/// Whether the extents that a matrix's number is unravelled over are not those of `batch`. The
+/// first extent plays no part in that.
+fn miscounts(plan: &Plan, layout: &Layout, batch: &[Axis]) -> bool {
+    let leaf = &plan.partitioning.leaf;
+    let is_gathered = plan.case().operand(layout.role).is_some_and(algebra::is_gathered);
+    let differs = |(position, &axis): (usize, &Axis)| {
+        let Some(coordinate) = layout.coordinates.get(position) else { return true };
+        let held: u64 = coordinate.map.axes().map(|axis| leaf[axis]).product();
+        let counts_lines = position + 1 == layout.coordinates.len() && layout.width > 1;
+        held != leaf[axis] || counts_lines
+    };
+    !is_gathered && batch.iter().enumerate().skip(1).any(differs)
 }
 
 fn unravels_a_permuted_batch(plan: &Plan) -> bool {
-    let case = plan.case();
-    if !case.op.is_contraction() || !case.operands().any(|(_, operand)| is_permuted(operand)) {
+    if !plan.case().op.is_contraction() {
         return false;
     }
-    if let Some([.., [batch, ..]]) = matrices(plan) {
-        return !moving(plan, batch).is_empty();
+    if let Some(groups) = matrices(plan) {
+        let [.., [out_batch, ..]] = groups;
+        let mut operands = plan.layouts().zip(groups);
+        return !moving(plan, out_batch).is_empty()
+            && operands.any(|(layout, [batch, ..])| miscounts(plan, layout, batch));
     }
     // The gathering leaf still writes its output as matrices.
     let batch = &plan.kept[..plan.kept.len().saturating_sub(2)];
-    is_permuted(&case.out) && !moving(plan, batch).is_empty()
+    !moving(plan, batch).is_empty() && miscounts(plan, &plan.out, batch)
 }
 
 fn flattens_a_padded_stage(plan: &Plan) -> bool {

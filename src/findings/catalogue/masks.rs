@@ -10,8 +10,7 @@ use tilecheck_sim::HazardKind;
 
 use super::geometry::ragged;
 use crate::findings::finding::{Class, Effect, Finding, Reach};
-use crate::findings::sign::{ANY_CELL, ILLEGAL_ADDRESS, Shows, Sign};
-use crate::probe::DeviceInfo;
+use crate::findings::sign::{ANY_CELL, Shows, Sign};
 
 pub(super) const FINDINGS: &[Finding] = &[
     Finding {
@@ -110,19 +109,14 @@ pub(super) const FINDINGS: &[Finding] = &[
         reach: Reach::NoPathFound,
         effect: Effect::Crash,
         case: Some(include_str!("../../../findings/swizzled-surplus-wraps/case.toml")),
-        signs: &[
-            Sign {
-                when: |plan, device| traps_wild_addresses(device) && swizzles_a_surplus(plan),
-                shows: &[ILLEGAL_ADDRESS],
-            },
-            Sign {
-                when: |plan, _| swizzles_a_surplus(plan),
-                shows: &[
-                    Shows::Diagnosis(&[OutOfBounds, ExtraTerm, StrayWrite, Race]),
-                    Shows::Hazard(&[HazardKind::OutOfBounds]),
-                ],
-            },
-        ],
+        signs: &[Sign {
+            when: |plan, _| swizzles_a_surplus(plan),
+            shows: &[
+                Shows::Diagnosis(&[OutOfBounds, ExtraTerm, StrayWrite, Race]),
+                Shows::Hazard(&[HazardKind::OutOfBounds]),
+                Shows::IllegalAddress,
+            ],
+        }],
     },
 ];
 
@@ -243,12 +237,6 @@ fn walks_a_run_past_its_buffer(plan: &Plan) -> bool {
         };
         is_run(table) && walks_the_run && table.stated.entries.iter().any(is_past)
     })
-}
-
-/// Whether a device ends a launch that touches an address outside every allocation. Vulkan clamps
-/// such an access, and the CPU backend's 32-bit offsets have not been seen to leave its memory.
-fn traps_wild_addresses(device: &DeviceInfo) -> bool {
-    device.backend == tilecheck_kernels::Backend::Cuda
 }
 
 /// Whether a swizzled launch-wide level has instances beyond its last block.

@@ -17,7 +17,7 @@ use tilecheck_sim::HazardKind::{
 };
 
 use crate::findings::finding::{Class, Effect, Finding, Reach};
-use crate::findings::sign::{ANY_CELL, MISALIGNED_ADDRESS, Shows, Sign, is_simulated};
+use crate::findings::sign::{ANY_CELL, Shows, Sign, is_simulated};
 
 pub(super) const FINDINGS: &[Finding] = &[
     Finding {
@@ -131,7 +131,7 @@ pub(super) const FINDINGS: &[Finding] = &[
         case: Some(include_str!("../../../findings/cmma-orients-by-last-axis/case.toml")),
         signs: &[Sign {
             when: |plan, _| !Obligation::LeadingBatch.is_met_by(plan),
-            shows: &[ANY_CELL, MISALIGNED_ADDRESS, Shows::Hazard(&[Misaligned, OutOfBounds])],
+            shows: &[ANY_CELL, Shows::MisalignedAddress, Shows::Hazard(&[Misaligned, OutOfBounds])],
         }],
     },
     Finding {

@@ -2,15 +2,15 @@
 
 use tilecheck_interp::Kind::{ExtraTerm, StageOverflow};
 use tilecheck_interp::Plan;
-use tilecheck_interp::model::{Boundary, Op};
-use tilecheck_interp::plan::layout::Layout;
+use tilecheck_interp::model::{Axis, Boundary, Op};
+use tilecheck_interp::plan::layout::{Coordinate, Layout};
 use tilecheck_interp::plan::table::Entry;
 use tilecheck_interp::point::{Cuboid, Point};
 use tilecheck_sim::HazardKind::OutOfBounds;
 
 use super::geometry::{may_leave, moving, position_in_leaf, ragged};
 use crate::findings::finding::{Class, Effect, Finding, Reach};
-use crate::findings::sign::{ANY_CELL, Cell, ILLEGAL_ADDRESS, SEGMENTATION_FAULT, Shows, Sign};
+use crate::findings::sign::{ANY_CELL, Cell, Shows, Sign};
 
 pub(super) const FINDINGS: &[Finding] = &[
     Finding {
@@ -26,12 +26,7 @@ pub(super) const FINDINGS: &[Finding] = &[
         case: Some(include_str!("../../../findings/ragged-tile-reads-past-its-stage/case.toml")),
         signs: &[Sign {
             when: |plan, _| overruns_a_stage(plan),
-            shows: &[
-                Shows::Diagnosis(&[StageOverflow]),
-                Shows::Unsteady,
-                ILLEGAL_ADDRESS,
-                SEGMENTATION_FAULT,
-            ],
+            shows: &[Shows::Diagnosis(&[StageOverflow]), Shows::Unsteady, Shows::IllegalAddress],
         }],
     },
     Finding {
@@ -47,7 +42,7 @@ pub(super) const FINDINGS: &[Finding] = &[
         case: Some(include_str!("../../../findings/stage-reads-its-widest-window/case.toml")),
         signs: &[Sign {
             when: |plan, _| plan.inputs.iter().any(|input| fills_from_past_the_end(plan, input)),
-            shows: &[Shows::Hazard(&[OutOfBounds]), ILLEGAL_ADDRESS, SEGMENTATION_FAULT],
+            shows: &[Shows::Hazard(&[OutOfBounds]), Shows::IllegalAddress],
         }],
     },
     Finding {
@@ -114,8 +109,8 @@ pub(super) const FINDINGS: &[Finding] = &[
     Finding {
         name: "copy-ignores-axis-order",
         aliases: &[],
-        summary: "a copy pairs cells by their place in each side's own order of axes, so it does \
-                  not transpose",
+        summary: "a copy pairs cells by their place in each side's own order of dimensions, so it \
+                  does not transpose",
         class: Class::MissingRefusal,
         source: "stage/transport/scanned.rs:30",
         seen_on: "all",
@@ -166,11 +161,22 @@ fn reduces_staged_padding(plan: &Plan) -> bool {
     padded.any(|coordinate| may_leave(coordinate, &hull))
 }
 
+/// Whether planes of their own fill a stage whose window can start inside one of its cells.
 fn fillers_stage_a_rational_window(plan: &Plan) -> bool {
-    let mut stages = plan.inputs.iter().filter_map(|input| input.stage.as_ref());
-    stages.any(|stage| {
-        let is_rational = stage.dims.iter().any(|dim| dim.map.divides_by() > 1);
-        is_rational && plan.levels()[stage.level].fillers > 0
+    plan.inputs.iter().any(|input| {
+        let Some(stage) = &input.stage else { return false };
+        let starts_inside_a_cell = |coordinate: &Coordinate| {
+            let map = &coordinate.map;
+            let leaves_a_remainder = |step: u64| !step.is_multiple_of(map.divides_by());
+            let mut cuts = plan.levels()[..=stage.level].iter().flat_map(|level| &level.cuts);
+            leaves_a_remainder(map.offset.value.unsigned_abs())
+                || cuts.any(|cut| {
+                    let mut moved = map.terms.iter().filter(|term| term.axis == cut.axis);
+                    cut.tiles > 1
+                        && moved.any(|term| leaves_a_remainder(cut.tile * term.scale.value))
+                })
+        };
+        plan.levels()[stage.level].fillers > 0 && input.coordinates.iter().any(starts_inside_a_cell)
     })
 }
 
@@ -191,12 +197,19 @@ fn stages_above_a_table(plan: &Plan) -> bool {
     })
 }
 
+/// An operand's axes in the order of its dimensions, which is the order that a copy runs over.
+fn stored_order(plan: &Plan, layout: &Layout) -> Vec<Axis> {
+    let axes: Vec<Axis> = layout.coordinates.iter().flat_map(|each| each.map.axes()).collect();
+    moving(plan, &axes)
+}
+
 fn copies_between_orders(plan: &Plan) -> bool {
-    plan.case().op == Op::Copy && moving(plan, &plan.inputs[0].axes) != moving(plan, &plan.kept)
+    plan.case().op == Op::Copy
+        && stored_order(plan, &plan.inputs[0]) != stored_order(plan, &plan.out)
 }
 
 /// Whether a cell's place in its leaf differs between the source's order and the output's.
 fn changes_place(plan: &Plan, cell: &Cell) -> bool {
-    position_in_leaf(plan, &plan.inputs[0].axes, &cell.point)
-        != position_in_leaf(plan, &plan.kept, &cell.point)
+    let place = |layout| position_in_leaf(plan, &stored_order(plan, layout), &cell.point);
+    place(&plan.inputs[0]) != place(&plan.out)
 }

@@ -111,6 +111,17 @@ fn a_last_arrival_whose_boxes_each_have_one_holder_meets_no_condition() {
 }
 
 #[test]
+fn a_copy_is_wrong_where_the_orders_of_dimensions_differ_whatever_the_axes_are() {
+    let text = read(project("findings/copy-ignores-axis-order/case.toml"));
+    let copy = |out: &str| plan(&text.replace(r#"["n", "m"]"#, out));
+    let transposed = copy(r#"["n", "m"], axes = "m, n""#);
+    assert_eq!(recognised_cells(&transposed, &[1, 2], &[]), Some("copy-ignores-axis-order"));
+    // The diagonal stays where it is.
+    assert_eq!(recognised_cells(&transposed, &[0], &[]), None);
+    assert_eq!(recognised_cells(&copy(r#"["m", "n"], axes = "n, m""#), &[1, 2], &[]), None);
+}
+
+#[test]
 fn a_diagnosis_does_not_excuse_a_value_that_the_interpreter_did_not_predict() {
     let plan = plan_of("min-plus-ragged-k");
     let diagnosis = [Symptom::Diagnosis(Kind::ExtraTerm)];

@@ -7,7 +7,6 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use tilecheck_interp::data::mix;
 use tilecheck_kernels::Backend;
 
 use crate::judge::Comparison;
@@ -138,10 +137,13 @@ impl Dealer {
 
     /// The purpose of the next turn. Each aim has given evidence before one is spent on a refusal.
     fn purpose_of_turn(&self) -> Purpose {
-        match mix(self.turns) % 64 {
-            0..7 => Purpose::Static,
-            7 if self.turns >= ROUND => Purpose::Refusal,
-            _ => Purpose::Dynamic,
+        // These periods are primes above the number of aims, so every aim meets every purpose.
+        if self.turns % 61 == 2 * ROUND {
+            Purpose::Refusal
+        } else if matches!(self.turns % 17, 5 | 13) {
+            Purpose::Static
+        } else {
+            Purpose::Dynamic
         }
     }
 

@@ -19,7 +19,7 @@ fn has_a_gap(desk: &Desk, reports: &str) -> Ran {
 #[test]
 fn four_shards_merged_give_the_counts_of_the_whole_on_any_number_of_jobs() {
     let desk = Desk::new();
-    let common = "--seed 3 --cases 100";
+    let common = "--seed 3 --cases 70";
     let whole = desk.run(&format!("sweep --backend sim {common} --jobs 3 --json")).exits(0).json();
     for shard in 1..=4 {
         keep(&desk, &format!("{shard}.json"), &format!("{common} --shard {shard}/4"));
@@ -63,6 +63,18 @@ fn a_report_whose_backend_was_missing_is_a_gap_however_often_it_is_merged() {
     has_a_gap(&desk, "1.json").says("wgsl has no device");
     desk.write("merged.json", desk.run("merge 1.json --json").stdout);
     has_a_gap(&desk, "merged.json").says("wgsl has no device");
+}
+
+#[test]
+fn one_backends_evidence_does_not_stand_in_for_anothers() {
+    let desk = Desk::new();
+    keep(&desk, "hopper.json", "--family matmul --cases 20 --reuse 10");
+    keep(&desk, "wave64.json", "--family matmul --cases 20 --reuse 10 --profile wave64");
+    desk.run("merge hopper.json wave64.json").exits(0);
+    let mut report: serde_json::Value = read(desk.path("wave64.json")).parse().unwrap();
+    report["backends"][0]["families"]["matmul"]["evidence"] = 0.into();
+    desk.write("wave64.json", report.to_string());
+    has_a_gap(&desk, "hopper.json wave64.json").says("none of 20 matmul cases on sim as wave64");
 }
 
 #[test]

@@ -83,8 +83,10 @@ fn sweep(arguments: &str, launch: impl Fn(&Client, &Job, &Buffers) -> Launched) 
     Swept { exit, report, junit: read(junit) }
 }
 
-/// The README's sweep, which is shorter than the default and draws its first cases.
-const SHORT: &str = "--cases 300 --shrink 0";
+/// The first cases of a default sweep, so what fails these fails that. Every aim has a turn in them.
+const FIRST_ROUND: &str = "--cases 64 --shrink 0";
+/// More of them, with two kernels that are drawn to meet a condition.
+const TWO_ROUNDS: &str = "--cases 130 --shrink 0";
 
 #[cube(launch)]
 fn misplace<T: Numeric>(out: &mut Tensor<T>, from: usize, to: usize, #[define(T)] _ty: ElemType) {
@@ -117,19 +119,21 @@ fn lose_an_index(combine: Combine, client: &Client, job: &Job, buffers: &Buffers
 }
 
 #[test]
-fn a_wrong_index_in_last_arrival_fails_a_short_sweep() {
-    sweep(SHORT, |client, job, buffers| lose_an_index(Combine::LastArrival, client, job, buffers))
-        .fails_only_where(|case| case.kernel.combine == Combine::LastArrival);
+fn a_wrong_index_in_last_arrival_fails_a_default_sweep() {
+    sweep(FIRST_ROUND, |client, job, buffers| {
+        lose_an_index(Combine::LastArrival, client, job, buffers)
+    })
+    .fails_only_where(|case| case.kernel.combine == Combine::LastArrival);
 }
 
 #[test]
-fn a_wrong_index_in_a_relay_fails_a_short_sweep() {
-    sweep(SHORT, |client, job, buffers| lose_an_index(Combine::Relay, client, job, buffers))
+fn a_wrong_index_in_a_relay_fails_a_default_sweep() {
+    sweep(FIRST_ROUND, |client, job, buffers| lose_an_index(Combine::Relay, client, job, buffers))
         .fails_only_where(|case| case.kernel.combine == Combine::Relay);
 }
 
 #[test]
-fn a_wrong_index_in_a_promoted_drain_fails_a_short_sweep() {
+fn a_wrong_index_in_a_promoted_drain_fails_a_default_sweep() {
     let is_drained = |case: &Case| {
         case.kernel.accumulator == Accumulator::Registers && case.kernel.combine == Combine::Store
     };
@@ -140,7 +144,7 @@ fn a_wrong_index_in_a_promoted_drain_fails_a_short_sweep() {
         }
         Ok(hash)
     };
-    sweep(SHORT, drains_its_last_cell_over_its_first).fails_only_where(is_drained);
+    sweep(FIRST_ROUND, drains_its_last_cell_over_its_first).fails_only_where(is_drained);
 }
 
 /// Gives the names of the findings whose conditions a case meets on the simulator.
@@ -153,7 +157,7 @@ fn conditions() -> impl Fn(&Case) -> Vec<&'static str> {
 }
 
 #[test]
-fn a_margin_write_under_a_findings_condition_fails_a_short_sweep() {
+fn a_margin_write_under_a_findings_condition_fails_a_default_sweep() {
     let met = conditions();
     let writes_past_the_end = |client: &Client, job: &Job, buffers: &Buffers| {
         let hash = General.launch(client, job, buffers)?;
@@ -162,7 +166,7 @@ fn a_margin_write_under_a_findings_condition_fails_a_short_sweep() {
         }
         Ok(hash)
     };
-    sweep(SHORT, writes_past_the_end).fails_only_where(|case| !met(case).is_empty());
+    sweep(TWO_ROUNDS, writes_past_the_end).fails_only_where(|case| !met(case).is_empty());
 }
 
 #[test]
@@ -195,35 +199,44 @@ fn a_death_that_no_one_case_repeats_fails_the_sweep() {
 
 #[test]
 fn a_family_with_no_evidence_is_no_pass_and_for_shards_merge_decides() {
-    let no_tables = |client: &Client, job: &Job, buffers: &Buffers| {
-        if job.case.inputs().any(|(_, input)| input.index.is_some()) {
-            return Err(Failure::Unsupported("no tables here".into()));
-        }
-        General.launch(client, job, buffers)
-    };
-    // Three kernels are tried for each batch, so this draws over 20 cases with tables.
-    let shard = |shard| sweep(&format!("--cases 400 --reuse 3 --shard {shard}/2"), no_tables);
-    let reports = [1, 2].map(|index| shard(index).exits(0).report);
+    let unsupported = |_: &Client, _: &Job, _: &Buffers| Err(Failure::Unsupported("none".into()));
+    let shard = |index| sweep(&format!("--family pool --cases 64 --shard {index}/2"), unsupported);
+    let shards = [1, 2].map(shard);
+    let blind = "pool cases on sim as hopper agreed outside every finding's condition";
     let desk = Desk::new();
-    desk.write("1.json", reports[0].to_string());
-    desk.write("2.json", reports[1].to_string());
-    let merged = desk.run("merge 1.json 2.json --junit sweep.xml").exits(3);
-    merged.says("routed cases on sim as hopper agreed outside every finding's condition");
-    assert!(read(desk.path("sweep.xml")).contains("<error"));
+    for (index, shard) in shards.iter().enumerate() {
+        assert!(shard.report["backends"][0]["families"]["pool"]["drawn"].as_u64() >= Some(20));
+        assert!(!shard.report["gaps"].to_string().contains(blind));
+        desk.write(&format!("{index}.json"), shard.report.to_string());
+    }
+    desk.run("merge 0.json 1.json --junit sweep.xml").exits(3).says(blind);
+    assert!(read(desk.path("sweep.xml")).contains("pool has evidence on sim as hopper"));
+}
+
+/// A finding that upstream is taken to have fixed, by refusing its cases.
+const NOW_REFUSED: &str = "one-block-for-many-tiles";
+
+#[test]
+fn a_sweep_says_that_a_finding_no_longer_fails() {
+    let met = conditions();
+    let swept =
+        sweep("--family stream-k --cases 200 --reuse 1 --freely --shrink 0", |_, job, _| {
+            assert!(!met(job.case).contains(&NOW_REFUSED), "an instance has several tiles");
+            Err(Failure::Unsupported("the other cases do not matter".into()))
+        });
+    let report = swept.exits(1).report;
+    assert_eq!(report["no_longer_failing"], json!([NOW_REFUSED]), "{}", report["matched"]);
 }
 
 #[test]
-fn a_finding_that_upstream_has_come_to_refuse_is_reported_and_passes_once_it_is_named() {
-    const NAME: &str = "one-block-for-many-tiles";
+fn a_finding_that_is_fixed_by_a_refusal_passes_once_it_is_named() {
     let met = conditions();
-    let refuses = |client: &Client, job: &Job, buffers: &Buffers| {
-        assert!(!met(job.case).contains(&NAME), "an instance has several tiles");
+    let arguments = format!("--family stream-k --cases 24 --fixed {NOW_REFUSED}");
+    let swept = sweep(&arguments, |client, job, buffers| {
+        assert!(!met(job.case).contains(&NOW_REFUSED), "an instance has several tiles");
         General.launch(client, job, buffers)
-    };
-    let unnamed = sweep("--family stream-k --cases 60 --reuse 1 --freely --shrink 0", refuses);
-    assert_eq!(unnamed.exits(1).report["no_longer_failing"], json!([NAME]));
-    let named = sweep(&format!("--family stream-k --cases 40 --fixed {NAME}"), refuses).exits(0);
-    assert!(named.report["matched_and_passed"][NAME].as_u64() > Some(0));
+    });
+    assert!(swept.exits(0).report["matched_and_passed"][NOW_REFUSED].as_u64() > Some(0));
 }
 
 #[cube(launch)]

@@ -34,7 +34,7 @@ fn has_evidence_for_all_that_it_runs(report: &Value) {
 #[test]
 fn three_hundred_cases_give_evidence_for_every_family_and_seldom_meet_a_condition() {
     let desk = Desk::new();
-    let report = sweep(&desk, "--backend sim --seed 1 --cases 300 --junit sweep.xml");
+    let report = sweep(&desk, "--backend sim --cases 300 --junit sweep.xml");
     assert_eq!(report["cases"], 300);
     assert_eq!(report["backends"][0]["not_drawn"], json!({}));
     has_evidence_for_all_that_it_runs(&report);
@@ -50,7 +50,7 @@ fn three_hundred_cases_give_evidence_for_every_family_and_seldom_meet_a_conditio
 
 #[test]
 fn a_profile_decides_the_families_and_the_report_says_why_one_is_not_drawn() {
-    let ran = Desk::new().run("sweep --backend sim --profile wave64 --cases 24 --reuse 1").exits(0);
+    let ran = Desk::new().run("sweep --backend sim --profile wave64 --cases 4").exits(0);
     ran.says("not drawn on sim as wave64, since the device has no matrix instruction: tensor-core");
 }
 

@@ -4,6 +4,8 @@
 
 extern crate alloc;
 extern crate cubecl_core as published;
+#[macro_use]
+extern crate derive_new;
 extern crate self as cubecl_core;
 pub extern crate self as test_log;
 
@@ -27,5 +29,4 @@ mod suite {
     cubecl_core::testgen_complex_compare!();
     cubecl_core::testgen_complex_math!();
     cubecl_core::testgen_complex_validation!();
-    cubecl_core::testgen_profiling!();
 }

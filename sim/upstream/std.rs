@@ -12,11 +12,6 @@ mod watched;
 pub use ::core::prelude::v1::test;
 pub use published::*;
 
-/// A private module of cubecl-std, whose items are all public at its root.
-mod trigonometry {
-    pub use published::*;
-}
-
 include!(concat!(env!("UPSTREAM_SOURCES"), "/std/lib.rs"));
 
 mod suite {

@@ -55,7 +55,10 @@ fn unknown_arithmetic() -> Profile {
 fn simulated_arithmetic(config: &Config, capabilities: &Capabilities) -> Profile {
     let mut arithmetic = Profile::default();
     for fragment in &capabilities.fragments {
-        let Some((block, bits)) = config.tensor_core_block(fragment.input) else { continue };
+        let Some((block, bits)) = config.tensor_core_block(fragment.instruction, fragment.input)
+        else {
+            continue;
+        };
         let model = BlockModel::new(
             fragment.instruction,
             fragment.input,

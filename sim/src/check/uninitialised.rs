@@ -109,11 +109,21 @@ impl Uses {
         self.decisions.entry([actor.site, origin.site]).or_insert((actor, lane, what, origin));
     }
 
-    /// Notes that a lane stores an undefined value, `skip` bytes into its access.
+    /// Notes that a lane stores an undefined value, `skip` bytes into its access. Of a buffer that
+    /// was declared, only an output's cells matter.
     #[cold]
-    pub fn store(&mut self, access: &Access<'_>, lane: usize, skip: usize, origin: Origin) {
+    pub fn store(
+        &mut self,
+        access: &Access<'_>,
+        lane: usize,
+        skip: usize,
+        origin: Origin,
+        allocations: &[&mut Storage],
+    ) {
         let Home::Global(allocation) = access.window.home else { return };
-        if self.stores.len() < MOST_STORES {
+        let is_output =
+            allocations[allocation].states[access.address(lane) + skip] & state::OUTPUT != 0;
+        if (is_output || access.window.declared.is_none()) && self.stores.len() < MOST_STORES {
             let offset = access.pointer(lane).offset() + skip;
             let store =
                 Store { actor: access.actor, lane, region: access.window.region, offset, origin };
@@ -126,7 +136,7 @@ impl Uses {
     pub fn finish<'a>(
         self,
         window: impl Fn(usize) -> Window<'a>,
-        is_declared: impl Fn(usize) -> bool,
+
         allocations: &[&mut Storage],
         log: &mut Log,
     ) -> Vec<Leftover> {
@@ -152,7 +162,7 @@ impl Uses {
         for ((allocation, byte), store) in self.stores {
             let Store { actor, lane, region, offset, origin } = store;
             let is_output = allocations[allocation].states[byte] & state::OUTPUT != 0;
-            if allocations[allocation].is_defined(byte) || (is_declared(region) && !is_output) {
+            if allocations[allocation].is_defined(byte) {
                 continue;
             }
             let finding = || Finding {

@@ -11,6 +11,10 @@ pub fn operation(name: &str, number: Number) -> Option<Operation> {
     let name = prefixes.iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name);
     match number {
         _ if name == "exchange" => Some(Operation::Replace),
+        // Every backend compares the small floats by their bits.
+        Number::Float(float) if float.size() == 1 && matches!(name, "equal" | "not_equal") => {
+            Some(Operation::Integer(integer_op(name)?, Integer::unsigned(8)))
+        }
         Number::Integer(integer) => Some(Operation::Integer(integer_op(name)?, integer)),
         Number::Float(float) => Some(Operation::Float(float_op(name)?, float)),
     }
@@ -46,6 +50,7 @@ fn integer_op(name: &str) -> Option<IntegerOp> {
         "leading_zeros" => IntegerOp::LeadingZeros,
         "trailing_zeros" => IntegerOp::TrailingZeros,
         "find_first_set" => IntegerOp::FindFirstSet,
+        "powi" => IntegerOp::Power,
         "dp4a" => IntegerOp::DotOfBytes,
         _ => return None,
     })
@@ -152,8 +157,9 @@ impl Decoder<'_> {
             );
         }
         if name.contains("clamp") {
-            let raised = self.apply(&name.replace("clamp", "max"), number, &operands[..2])?;
-            return self.apply(&name.replace("clamp", "min"), number, &[raised, operands[2]]);
+            let lowered =
+                self.apply(&name.replace("clamp", "min"), number, &[operands[0], operands[2]])?;
+            return self.apply(&name.replace("clamp", "max"), number, &[lowered, operands[1]]);
         }
         let unsupported = || Stop::unsupported(format_args!("the op `{name}` on {number:?}"));
         Ok(self.builder.compute(operation(name, number).ok_or_else(unsupported)?, operands))

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use cubecl_core::ir::attributes::{ATTR_BUFFER_BINDING, BufferBindingAttr, FuncInterface};
 use cubecl_core::ir::metadata::Info;
 use cubecl_core::ir::pliron::basic_block::BasicBlock;
 use cubecl_core::ir::pliron::builtin::ops::{FuncOp, ModuleOp};
@@ -59,8 +58,7 @@ pub struct Decoder<'a> {
     pub device: &'a Description,
     pub builder: Builder,
     pub values: HashMap<Value, Vec<Slot>>,
-    /// For each buffer, its index among those that have a shape and strides.
-    pub tensor_indices: Vec<Option<usize>>,
+
     /// The builtins, and the arguments by their offsets, that the prologue reads.
     pub builtins: Vec<(Builtin, Slot)>,
     pub arguments: HashMap<usize, Slot>,
@@ -84,7 +82,7 @@ impl<'a> Decoder<'a> {
             device,
             builder: Builder::default(),
             values: HashMap::new(),
-            tensor_indices: Vec::new(),
+
             builtins: Vec::new(),
             arguments: HashMap::new(),
             shared_in_use: 0,
@@ -96,10 +94,7 @@ impl<'a> Decoder<'a> {
     pub fn kernel(mut self, entry: FuncOp) -> Result<Program, Stop> {
         let context = self.context;
         let body = entry.get_entry_block(context);
-        for (index, argument) in body.deref(context).arguments().enumerate() {
-            let binding =
-                entry.get_arg_attr::<BufferBindingAttr>(context, index, &ATTR_BUFFER_BINDING);
-            self.tensor_indices.push(binding.and_then(|binding| binding.ext_meta_pos));
+        for argument in body.deref(context).arguments() {
             let region = Region {
                 named_at: Site::UNKNOWN,
                 space: Space::Global { read: false, written: false },

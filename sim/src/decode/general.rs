@@ -115,18 +115,11 @@ impl Decoder<'_> {
 
     /// A tensor's extent or stride in one dimension.
     fn dimension(&mut self, node: &Node<'_>) -> Decoded {
-        let is_shape = node.name == "shape";
-        let buffer = if is_shape {
-            node.cast::<ShapeOp>().buffer_idx(self.context).0
+        // These ops' `buffer_idx` counts only the buffers that have a shape.
+        let entry = if node.name == "shape" {
+            self.info.shape_offset_index(node.cast::<ShapeOp>().buffer_idx(self.context).0)
         } else {
-            node.cast::<StrideOp>().buffer_idx(self.context).0
-        };
-        let tensor =
-            self.tensor_indices.get(buffer).copied().flatten().ok_or_else(|| node.unsupported())?;
-        let entry = if is_shape {
-            self.info.shape_offset_index(tensor)
-        } else {
-            self.info.stride_offset_index(tensor)
+            self.info.stride_offset_index(node.cast::<StrideOp>().buffer_idx(self.context).0)
         };
         let first = self.metadata(entry);
         let size = self.context.address_type().size();

@@ -12,6 +12,8 @@ use cubecl_core::ir::prelude::{SingleBlockRegionInterface, SymbolOpInterface, Ty
 use cubecl_core::ir::types::matrix::MatrixType;
 use cubecl_core::ir::types::{LdMatrixForm, MatrixIdent, MatrixLayout, MatrixShape, StMatrixForm};
 
+use tilecheck_interp::model::Accumulator;
+
 use super::decoder::{Decoded, Decoder, Node};
 use super::types::{self, Shape};
 use crate::device::Ability;
@@ -129,6 +131,7 @@ impl Decoder<'_> {
         let addend = self.cast(&addend, c.shape, d.shape);
         let inputs = [self.load(node, 0, a.shape)?, self.load(node, 1, b.shape)?, addend].concat();
         let product = Product {
+            instruction: Accumulator::Cmma,
             m: c.rows,
             n: c.columns,
             k: a.columns,
@@ -243,7 +246,15 @@ impl Decoder<'_> {
             return Err(Stop::unsupported(format_args!("a {m}×{n}×{k} `mma` of {types}")));
         }
         let multiply = Matrix::Multiply {
-            product: Product { m, n, k, a: a.number, b: b.number, sum: c.number },
+            product: Product {
+                instruction: Accumulator::Mma,
+                m,
+                n,
+                k,
+                a: a.number,
+                b: b.number,
+                sum: c.number,
+            },
             a: in_registers(MatrixIdent::A, a),
             b: in_registers(MatrixIdent::B, b),
             sum: register_layout(MatrixIdent::Accumulator, 0),
@@ -272,7 +283,15 @@ impl Decoder<'_> {
         let b = self.shape_of_type(op.b_ty(context).get_type(context))?;
         let sum = self.pointee(node.operands[2])?;
         let multiply = Matrix::Multiply {
-            product: Product { m: m / 4, n, k, a: a.number, b: b.number, sum: sum.number },
+            product: Product {
+                instruction: Accumulator::Mma,
+                m: m / 4,
+                n,
+                k,
+                a: a.number,
+                b: b.number,
+                sum: sum.number,
+            },
             a: match node.inputs[0].len() {
                 1 => Operand::Shared { k_major: *op.a_major(context) == WgmmaMajor::K },
                 count => in_registers(MatrixIdent::A, Shape { count, ..a }),

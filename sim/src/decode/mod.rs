@@ -30,6 +30,10 @@ use crate::device::Description;
 use crate::program::Program;
 use crate::stop::Stop;
 
+/// The decoder's stack. An unrolled loop with a `break` nests one `if` for each iteration, which
+/// soon outgrows the stack of CubeCL's device thread.
+const STACK_SIZE: usize = 32 << 20;
+
 /// Why a kernel has no program.
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
@@ -42,6 +46,16 @@ pub enum Refusal {
 
 /// Expands a kernel, and decodes it for a device.
 pub fn decode(kernel: &dyn CubeKernel, device: &Description) -> Result<Program, Refusal> {
+    std::thread::scope(|scope| {
+        let builder = std::thread::Builder::new().name("tilecheck-sim decoder".to_owned());
+        match builder.stack_size(STACK_SIZE).spawn_scoped(scope, || decode_here(kernel, device)) {
+            Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            Err(_) => decode_here(kernel, device),
+        }
+    })
+}
+
+fn decode_here(kernel: &dyn CubeKernel, device: &Description) -> Result<Program, Refusal> {
     if kernel.source().is_some() {
         return Err(Stop::unsupported("a kernel that is given as source text").into());
     }

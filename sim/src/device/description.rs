@@ -133,7 +133,11 @@ impl Description {
             cmma: matmul.cmma.clone(),
             mma: matmul.mma.iter().filter(has_whole_bytes).copied().collect(),
             wgmma: matmul.wgmma.clone(),
-            tensor_cores: if is_hopper { TensorCores::Hopper } else { TensorCores::Unmeasured },
+            tensor_cores: match (is_hopper, is_cuda) {
+                (true, true) => TensorCores::Hopper,
+                (true, false) => TensorCores::HopperOnVulkan,
+                (false, _) => TensorCores::Unmeasured,
+            },
             abilities: abilities.iter().filter(|(_, has)| *has).map(|&(it, _)| it).collect(),
         }
     }

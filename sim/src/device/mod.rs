@@ -5,7 +5,7 @@ mod profile;
 
 use cubecl_core::client::Client;
 use serde::{Deserialize, Serialize};
-use tilecheck_interp::model::Type;
+use tilecheck_interp::model::{Accumulator, Type};
 
 pub use description::{Ability, Description, LARGEST_ALLOCATION};
 pub use profile::{Profile, UnknownProfile};
@@ -68,7 +68,7 @@ impl Config {
     /// The products in a block and the bits that each keeps, where its tensor cores take factors
     /// of this type by the block model.
     #[doc(hidden)]
-    pub fn tensor_core_block(&self, input: Type) -> Option<(u32, u32)> {
-        self.device.tensor_cores.block(input)
+    pub fn tensor_core_block(&self, instruction: Accumulator, input: Type) -> Option<(u32, u32)> {
+        self.device.tensor_cores.block(instruction, input)
     }
 }

@@ -165,6 +165,19 @@ fn wave64() -> Description {
     device.limits.greatest_plane = 64;
     device.limits.shared_memory = 64 << 10;
     device.abilities.insert(Ability::MeetAtAnyBarrier);
+
+    // It has what the simulator implements and Hopper lacks, so that kernels which need it can run.
+    let stored = [FloatKind::E2M3, FloatKind::E3M2, FloatKind::UE8M0];
+    device
+        .types
+        .extend(stored.map(|kind| (kind.into(), TypeUsage::Conversion | TypeUsage::Buffer)));
+    device.global_atomics =
+        [I32, U32, I64, U64].map(|element| atomic(element, AtomicUsage::all())).to_vec();
+    for element in [F16, BF16, F32, F64] {
+        let vector = |vector_size| Atomic { element, vector_size, uses: AtomicUsage::all() };
+        device.global_atomics.extend([1, 2, 4].map(vector));
+    }
+    device.shared_atomics.clone_from(&device.global_atomics);
     device
 }
 

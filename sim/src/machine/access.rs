@@ -173,7 +173,13 @@ impl Turn<'_, '_> {
         let undefined = registers.undefined(value) & access.lanes;
         by_size!(scatter(size, memory, access, skip, registers.lanes(value), undefined, effects));
         for lane in undefined {
-            self.world.uses.store(access, lane, skip, registers.origin(value));
+            self.world.uses.store(
+                access,
+                lane,
+                skip,
+                registers.origin(value),
+                &self.world.allocations,
+            );
         }
     }
 
@@ -253,7 +259,13 @@ impl Turn<'_, '_> {
                         effects.strayed.insert_if(lane, stored.strayed);
                         turn.plane.registers.set(output, lane, old, origin);
                         if let Some(origin) = new_origin {
-                            turn.world.uses.store(access, lane, skip, origin);
+                            turn.world.uses.store(
+                                access,
+                                lane,
+                                skip,
+                                origin,
+                                &turn.world.allocations,
+                            );
                         }
                     }
                 }

@@ -130,7 +130,13 @@ impl Turn<'_, '_> {
             if let Some(origin) = parcel.origin {
                 for skip in (0..run.size).filter(|skip| !parcel.contents.is_defined(run.at + skip))
                 {
-                    turn.world.uses.store(access, mover.lane, skip, origin);
+                    turn.world.uses.store(
+                        access,
+                        mover.lane,
+                        skip,
+                        origin,
+                        &turn.world.allocations,
+                    );
                 }
             }
             turn.watch(access, if stored.changed { access.lanes } else { Lanes::NONE });

@@ -32,9 +32,8 @@ pub fn run(launch: &Launch<'_>, allocations: Vec<&mut Storage>) -> Outcome {
     let mut world = World::new(launch, allocations);
     let stop = run_cubes(launch, &mut world).err();
     let World { allocations, uses, mut log, steps, longest_loop, .. } = world;
-    let is_declared = |region: usize| launch.bindings[region].declared.is_some();
-    let mut leftovers =
-        uses.finish(|region| launch.window(region), is_declared, &allocations, &mut log);
+
+    let mut leftovers = uses.finish(|region| launch.window(region), &allocations, &mut log);
     if stop.is_some() {
         // The rest of the kernel might have replaced them.
         leftovers.clear();

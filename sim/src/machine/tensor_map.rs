@@ -1,10 +1,13 @@
 //! Tensor maps: copies between a box of a tensor and a dense, perhaps swizzled, tile of shared
 //! memory. What lies outside the tensor is filled on a load, and dropped on a store.
 
+use cubecl_core::ir::{ElemType, FloatKind};
 use cubecl_server::server::TensorMapMeta;
 use cubecl_server::tma::{
     Im2colArgs, OobFill, TensorMapFormat, TensorMapInterleave, TensorMapSwizzle,
 };
+use tilecheck_interp::arith::Format;
+use tilecheck_interp::model::Type;
 
 use super::bulk::{Mover, Parcel, Run};
 use super::state::Channel;
@@ -173,6 +176,14 @@ fn pixel_rows(
     rows
 }
 
+/// A map of tf32 rounds each f32 that it loads, to nearest even.
+fn round_to_tf32(bytes: &mut [u8]) {
+    for element in bytes.as_chunks_mut().0 {
+        *element =
+            Format::of(Type::Tf32).nearest(f32::from_le_bytes(*element).into()).to_le_bytes();
+    }
+}
+
 impl<'a> Turn<'a, '_> {
     fn transfer(
         &mut self,
@@ -209,6 +220,9 @@ impl<'a> Turn<'a, '_> {
             parcel.contents.bytes.fill(0xff);
         }
         self.read_runs(mover, transfer.tensor_runs(), &mut parcel)?;
+        if transfer.map.elem_ty == ElemType::Float(FloatKind::TF32) {
+            round_to_tf32(&mut parcel.contents.bytes);
+        }
         self.write_runs(mover, transfer.tile_runs(tile), &parcel)?;
         Ok(transfer.size())
     }

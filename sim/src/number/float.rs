@@ -105,8 +105,12 @@ impl Float {
 
     /// The bits of the value nearest to an integer.
     pub fn encode_integer(self, value: i128) -> u64 {
-        let magnitude = value.unsigned_abs() as u64;
-        let rounded = if self == Self::F32 { (magnitude as f32).into() } else { magnitude as f64 };
+        let mut magnitude = value.unsigned_abs() as u64;
+        if self != Self::F64 && magnitude >> f64::MANTISSA_DIGITS != 0 {
+            // The bits that an f64 would round away become one sticky bit, so that only `encode` rounds.
+            magnitude = (magnitude & !0x7ff) | (u64::from(magnitude & 0x7ff != 0) << 11);
+        }
+        let rounded = magnitude as f64;
         self.encode(if value < 0 { -rounded } else { rounded })
     }
 

@@ -14,6 +14,8 @@ pub enum IntegerOp {
     Sub,
     Mul,
     MulHigh,
+    /// Its exponent is read as a `u32`.
+    Power,
     Div,
     Rem,
     ModFloor,
@@ -101,6 +103,7 @@ impl Integer {
             IntegerOp::Sub => a.wrapping_sub(b),
             IntegerOp::Mul => a.wrapping_mul(b),
             IntegerOp::MulHigh => (self.value(a).wrapping_mul(self.value(b)) >> self.bits) as u64,
+            IntegerOp::Power => a.wrapping_pow(b as u32),
             IntegerOp::Div => self.divide(a, b),
             IntegerOp::Rem => a.wrapping_sub(self.divide(a, b).wrapping_mul(b)),
             IntegerOp::ModFloor => self.mod_floor(a, b),

@@ -14,16 +14,21 @@ const RUN: usize = 8;
 pub enum TensorCores {
     /// By the block model that was measured on Hopper, for the types that it covers.
     Hopper,
+    /// The same, as its Vulkan driver uses it.
+    HopperOnVulkan,
     /// In a way that nobody has measured. A chain of fused multiply-adds stands in for it.
     Unmeasured,
 }
 
 impl TensorCores {
     /// The products in a block, and the bits that each term keeps below the largest exponent.
-    pub fn block(self, input: Type) -> Option<(u32, u32)> {
+    pub fn block(self, instruction: Accumulator, input: Type) -> Option<(u32, u32)> {
         match (self, input) {
-            (Self::Hopper, Type::F16 | Type::Bf16) => Some((16, 25)),
-            (Self::Hopper, Type::Tf32) => Some((8, 25)),
+            (Self::Unmeasured, _) => None,
+            (_, Type::F16 | Type::Bf16) => Some((16, 25)),
+            // CUDA makes two instructions of a tf32 `cmma`.
+            (Self::Hopper, Type::Tf32) if instruction == Accumulator::Cmma => Some((4, 25)),
+            (_, Type::Tf32) => Some((8, 25)),
             _ => None,
         }
     }
@@ -32,6 +37,8 @@ impl TensorCores {
 /// The extents and types of a product of an `m × k` matrix and a `k × n` one.
 #[derive(Clone, Copy, Debug)]
 pub struct Product {
+    /// `Cmma` for opaque fragments, and `Mma` for the instructions that expose registers.
+    pub instruction: Accumulator,
     pub m: usize,
     pub n: usize,
     pub k: usize,
@@ -70,8 +77,8 @@ impl Product {
             return None;
         }
         let input = modelled_type(self.a)?;
-        let (block, bits) = cores.block(input)?;
-        Some(BlockModel::new(Accumulator::Mma, input, modelled_type(self.sum)?, block, bits))
+        let (block, bits) = cores.block(self.instruction, input)?;
+        Some(BlockModel::new(self.instruction, input, modelled_type(self.sum)?, block, bits))
     }
 }
 

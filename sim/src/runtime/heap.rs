@@ -5,7 +5,9 @@ use std::ops::Range;
 
 use cubecl_environment::backtrace::BackTrace;
 use cubecl_server::allocator::Pitch;
-use cubecl_server::memory_management::ManagedMemoryHandle;
+use cubecl_server::memory_management::{
+    ManagedMemoryHandle, MemoryPoolKind, MemoryPoolReport, MemoryPoolsReport, MemoryUsage,
+};
 use cubecl_server::server::{BufferBinding, CopyDescriptor, IoError, ServerError};
 
 use crate::device::LARGEST_ALLOCATION;
@@ -24,6 +26,7 @@ pub struct Failure {
 #[derive(Debug)]
 pub struct Allocation {
     handle: ManagedMemoryHandle,
+    is_persistent: bool,
     pub storage: Storage,
     failures: Vec<(Range<usize>, Failure)>,
     names: Vec<(Range<usize>, String)>,
@@ -33,6 +36,8 @@ pub struct Allocation {
 #[derive(Debug, Default)]
 pub struct Heap {
     pub allocations: HashMap<usize, Allocation>,
+    /// Whether new allocations are reported as persistent. That changes nothing else.
+    pub is_persistent: bool,
     failures: u64,
 }
 
@@ -57,6 +62,7 @@ impl Heap {
         let id = handle.descriptor().id.value;
         let mut allocation = Allocation {
             handle,
+            is_persistent: self.is_persistent,
             storage: Storage::default(),
             failures: Vec::new(),
             names: Vec::new(),
@@ -68,6 +74,37 @@ impl Heap {
             allocation.failures.push((0..usize::MAX, self.failure(error.into())));
         }
         self.allocations.insert(id, allocation);
+    }
+
+    /// The memory in use. There are no pools, so each allocation is a page of its own.
+    pub fn report(&self) -> MemoryPoolsReport {
+        let pool = |kind, is_persistent| {
+            let live = self
+                .allocations
+                .values()
+                .filter(|it| !it.handle.is_free() && it.is_persistent == is_persistent);
+            let sizes: Vec<_> = live.map(|it| it.storage.len() as u64).collect();
+            let pages = sizes.len() as u64;
+            let bytes = sizes.iter().sum();
+            MemoryPoolReport {
+                kind,
+                usage: MemoryUsage {
+                    number_allocs: pages,
+                    bytes_in_use: bytes,
+                    bytes_padding: 0,
+                    bytes_reserved: bytes,
+                },
+                pages,
+                pages_peak: pages,
+                pages_unmapped: 0,
+                largest_alloc: sizes.into_iter().max().unwrap_or(0),
+            }
+        };
+        MemoryPoolsReport {
+            dynamic: Vec::new(),
+            persistent: pool(MemoryPoolKind::Persistent, true),
+            dedicated: pool(MemoryPoolKind::Direct, false),
+        }
     }
 
     /// A new failure.

@@ -8,6 +8,7 @@ mod heap;
 mod journal;
 mod server;
 mod simulator;
+mod storage;
 
 pub use device::{SimDevice, SimRuntime};
 pub use server::SimServer;

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::collections::BTreeMap;
+use std::convert::Infallible;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use cubecl_common::bytes::Bytes;
@@ -24,10 +25,11 @@ use cubecl_server::server::{
     BufferBinding, CopyDescriptor, CubeCount, IoError, KernelArguments, ProfileError,
     ProfilingToken, Server, ServerCommunication, ServerError, ServerStorage, ServerUtilities,
 };
-use cubecl_server::storage::{BytesResource, BytesStorage, ManagedResource};
+use cubecl_server::storage::ManagedResource;
 use cubecl_server::timestamp_profiler::TimestampProfiler;
 
 use super::engine::Engine;
+use super::storage::NoStorage;
 use crate::device::{Ability, Config, Profile};
 
 /// An engine that a server and its simulator share.
@@ -164,9 +166,12 @@ impl Server for SimServer {
         Ok(())
     }
 
-    /// The simulator has no pools to report on.
-    fn memory_report(&mut self, _: StreamId) -> Option<StreamMemoryReport> {
-        None
+    fn memory_report(&mut self, stream: StreamId) -> Option<StreamMemoryReport> {
+        Some(StreamMemoryReport {
+            stream,
+            pools: self.engine.lock().heap.report(),
+            auxiliary: Vec::new(),
+        })
     }
 
     fn memory_cleanup(&mut self, _: StreamId) -> Result<(), ServerError> {
@@ -185,18 +190,19 @@ impl Server for SimServer {
         self.profiler.stop(token)
     }
 
-    fn allocation_mode(&mut self, _: MemoryAllocationMode, _: StreamId) {}
+    fn allocation_mode(&mut self, mode: MemoryAllocationMode, _: StreamId) {
+        self.engine.lock().heap.is_persistent = matches!(mode, MemoryAllocationMode::Persistent);
+    }
 }
 
 impl ServerStorage for SimServer {
-    type Storage = BytesStorage;
+    type Storage = NoStorage;
 
-    /// A raw pointer would let the host write behind the checks' back, so none is given.
     fn get_resource(
         &mut self,
         _: BufferBinding,
         _: StreamId,
-    ) -> Result<ManagedResource<BytesResource>, ServerError> {
+    ) -> Result<ManagedResource<Infallible>, ServerError> {
         Err(IoError::UnsupportedIoOperation { backtrace: BackTrace::capture() }.into())
     }
 }

@@ -203,3 +203,51 @@ fn a_profile_is_parsed_from_its_name_and_an_unknown_name_lists_them() {
     }
     assert!("ampere".parse::<Profile>().unwrap_err().to_string().contains("hopper, wave64"));
 }
+
+#[cube(launch)]
+fn count_while_below(input: &[f32], out: &mut [f32]) {
+    let mut count = 0.0f32;
+    #[unroll]
+    for index in 0..1000usize {
+        if input[index] > 900.0f32 {
+            break;
+        }
+        count += 1.0f32;
+    }
+    out[0] = count;
+}
+
+#[test]
+fn branches_that_nest_a_thousand_deep_are_decoded() {
+    let rig = Rig::hopper();
+    count_while_below::launch(
+        &rig.client,
+        CubeCount::new_single(),
+        CubeDim::new_single(),
+        arg(&rig.input),
+        arg(&rig.out),
+    );
+    assert_eq!(rig.output()[0], 900.0);
+}
+
+#[cube(launch)]
+fn read_layout(out: &mut [f32], input: &Tensor<f32>) {
+    out[0] = f32::cast_from(input.shape(1));
+    out[1] = f32::cast_from(input.stride(UNIT_POS as usize));
+}
+
+#[test]
+fn a_tensor_that_follows_a_slice_has_its_own_shape_and_strides() {
+    let rig = Rig::hopper();
+    // SAFETY: the input has more than four rows of 8.
+    let input =
+        unsafe { TensorArg::from_raw_parts(rig.input.clone(), [8, 1].into(), [4, 5].into()) };
+    read_layout::launch(
+        &rig.client,
+        CubeCount::new_single(),
+        CubeDim::new_single(),
+        arg(&rig.out),
+        input,
+    );
+    assert_eq!(rig.output()[..2], [5.0, 8.0]);
+}

@@ -268,13 +268,3 @@ pub fn nests_unevenly(plan: &Plan, depth: usize, cut: &Cut) -> bool {
     let nested = plan.levels()[..depth].iter().any(|above| above.cut(cut.axis).is_some());
     nested && !plan.levels()[depth].handed[cut.axis].is_multiple_of(cut.tile)
 }
-
-/// A case's features, as one bit for each of [`FEATURES`].
-pub fn of(plan: &Plan) -> u128 {
-    (0..).zip(FEATURES).fold(0, |set, (bit, (_, has))| set | u128::from(has(plan)) << bit)
-}
-
-/// The names in a set of features.
-pub fn names(set: u128) -> impl Iterator<Item = &'static str> + Clone {
-    (0..).zip(FEATURES).filter(move |(bit, _)| set >> bit & 1 == 1).map(|(_, (name, _))| *name)
-}

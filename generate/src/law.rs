@@ -3,10 +3,8 @@
 //! `lint` finds what brute force finds, and a schedule that lints clean gives the definition's values.
 
 use tilecheck_interp::lint::brute_force;
-use tilecheck_interp::model::{Case, DataStyle, Monoid};
-use tilecheck_interp::{
-    Inputs, Kind, Plan, TooLarge, arith, define, definition, explain, interpret, lint,
-};
+use tilecheck_interp::model::{Case, DataStyle, Word};
+use tilecheck_interp::{Inputs, Kind, Plan, TooLarge, define, definition, interpret, lint};
 
 use crate::{Draw, DrawnKernel, Target, Tier, mutate};
 
@@ -90,16 +88,11 @@ fn equals_the_definition(plan: &Plan, inputs: &Inputs) -> Result<(), Broken> {
         return Err(Broken::UnknownCell);
     }
     let definition = define(plan, inputs)?;
-    let monoid = plan.case().op.monoid();
     let ty = plan.out.ty;
-    for (cell, (run, defined)) in output.tensor.words().iter().zip(definition.words()).enumerate() {
-        let in_space = explain::point_of(plan, cell as u64)
-            .is_some_and(|point| plan.holds(&plan.kept, &point));
-        // A cell with no terms holds an identity, whose value depends on the type that it is made in.
-        let has_no_terms = monoid != Monoid::Sum && *defined == arith::identity(monoid, ty);
-        if in_space && !has_no_terms && run.value(ty) != defined.value(ty) {
-            return Err(Broken::WrongCell(cell));
-        }
+    let agree = |run: &Word, defined: &Word| run == defined || run.value(ty) == defined.value(ty);
+    let mut pairs = output.tensor.words().iter().zip(definition.words());
+    match pairs.position(|(run, defined)| !agree(run, defined)) {
+        Some(cell) => Err(Broken::WrongCell(cell)),
+        None => Ok(()),
     }
-    Ok(())
 }

@@ -29,7 +29,6 @@ pub use aim::{Aim, Route};
 pub use draw::Draw;
 pub use family::Family;
 pub use feature_set::FeatureSet;
-pub use kernel::DrawnKernel as Kernel;
 pub use kernel::{DrawnKernel, Tier, sample};
 pub use mutate::mutate;
 pub use target::Target;

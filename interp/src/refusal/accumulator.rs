@@ -30,6 +30,26 @@ pub(super) fn check(plan: &Plan) -> Verdict {
             drain_across_instances(plan, level)?;
         }
     }
+    select_blocks(plan, opened)
+}
+
+/// A level whose place in the grid is a constant selects its blocks, until only one is left. That
+/// divides the grid by the level's tiles, which it counts in static extents
+/// (tile/kind/plane/base.rs:448).
+fn select_blocks(plan: &Plan, opened: usize) -> Verdict {
+    let levels = plan.levels();
+    for (depth, level) in levels.iter().enumerate().skip(opened) {
+        let out = Tile::of(plan, Role::Out, depth);
+        let cuts: Vec<_> = edges(&out).into_iter().filter_map(|axis| level.cut(axis)).collect();
+        let has_one_tile = |cut: &&Cut| cut.tiles == 1 && !plan.counted_at_launch(depth, cut);
+        if level.scope != Scope::Walk && !cuts.iter().all(has_one_tile) {
+            continue;
+        }
+        require(cuts.iter().all(|cut| !out.dynamic.contains(&cut.axis)), Refusal::DynamicExtent)?;
+        if !(depth + 1..levels.len()).any(|below| plan.is_unrolled(below)) {
+            break;
+        }
+    }
     Ok(())
 }
 

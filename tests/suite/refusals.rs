@@ -1,0 +1,206 @@
+//! The predicted refusals, held against the real DSL as it expands each kernel for the simulator.
+
+use std::collections::HashMap;
+
+use tilecheck::generate::{Draw, DrawnKernel, Target, Tier, mutate};
+use tilecheck::{Case, Plan};
+use tilecheck_interp::refusal::{self, Refusal};
+
+use crate::support::Desk;
+
+/// What the DSL did with each case: whether it refused it, or `None` if the device could not say.
+fn refusals_of_the_dsl(cases: &[Case]) -> Vec<Option<bool>> {
+    let desk = Desk::new();
+    for (index, case) in cases.iter().enumerate() {
+        desk.write(&format!("{index:06}.toml"), case.to_string());
+    }
+    let report = desk.run("check --backend sim --json *.toml").json();
+    let judged = report["cases"].as_array().unwrap();
+    assert_eq!(judged.len(), cases.len());
+    let outcome = |(judgement, case): (&serde_json::Value, &Case)| {
+        assert!(judgement["misprediction"].is_null(), "# {}\n{case}", judgement["misprediction"]);
+        if !judgement["comparison"].is_null() {
+            return Some(false);
+        }
+        // A wrong schedule keeps that verdict when it is refused, and its reason says where.
+        let panicked = judgement["reason"].as_str().is_some_and(|why| why.contains("cubecl-tile-"));
+        (panicked || judgement["verdict"] == "refused").then_some(true)
+    };
+    judged.iter().zip(cases).map(outcome).collect()
+}
+
+fn predicted(case: &Case) -> Option<Refusal> {
+    refusal::predict(&Plan::new(case).unwrap())
+}
+
+/// A case from its operation, its space and its levels, with a line for each other key.
+fn case(op: &str, space: &str, levels: &str, keys: &[&str]) -> Case {
+    let keys = keys.join("\n");
+    let text = format!("format = 1\nop = '{op}'\nspace = '{space}'\nlevels = '{levels}'\n{keys}");
+    text.parse().unwrap_or_else(|error| panic!("{error}\n{text}"))
+}
+
+const LHS: &str = "lhs.dims = ['m', 'k']";
+const RHS: &str = "rhs.dims = ['k', 'n']";
+const OUT: &str = "out.dims = ['m', 'n']";
+const HALVES: &str = "lhs.type = 'f16'\nrhs.type = 'f16'";
+const REGISTERS: &str = "kernel.accumulator = 'registers'";
+const ARRIVAL: &str = "kernel.combine = 'last-arrival'";
+const WALKED: &str = "leaf(m=2, n=2, k=2).walk_every(k).cubes(m, n)";
+
+/// Cases that look acceptable from the leaf's shape alone.
+fn refused_cases() -> Vec<Case> {
+    let batched = ["lhs.dims = ['b', 'm', 'k']", RHS, "out.dims = ['b', 'm', 'n']"];
+    vec![
+        // The slots of a last arrival are stacked along a batch axis that a walk then cuts.
+        case(
+            "sum-prod",
+            "b=1, m=2, n=2, k=4",
+            "leaf(b=1, m=2, n=2, k=2).walk_every(b, k).cubes(m, n).shared_by(2)",
+            &[&batched[..], &[REGISTERS, ARRIVAL]].concat(),
+        ),
+        // The lines of the lhs lie along a batch axis, and its matrix is one cell.
+        case(
+            "sum-prod",
+            "b=2, m=1, n=2, k=1",
+            "leaf(b=2, m=1, n=2, k=1).cubes(b, m, n)",
+            &["lhs.dims = ['m', 'k', 'b']", "lhs.width = 2", RHS, batched[2]],
+        ),
+        // A block of registers is opened against a scalar rhs, which a stage below then pads.
+        case(
+            "sum-prod",
+            "m=2, n=2, k=4",
+            WALKED,
+            &[LHS, RHS, OUT, REGISTERS, "rhs.stage = 1", "rhs.stage_width = 2", "out.width = 2"],
+        ),
+        // A drain cannot undo a swizzle over a contracted axis.
+        case(
+            "sum-prod",
+            "m=4, n=2, k=4",
+            "leaf(m=2, n=2, k=2).cubes(m, k).ordered(swizzle_row(2))",
+            &[LHS, RHS, OUT, REGISTERS, "kernel.accumulate_at = 0", "kernel.combine = 'atomic'"],
+        ),
+        // A walk states its count along a dynamic axis of a block of registers.
+        case(
+            "sum-prod",
+            "m=2, n=dyn(4), k=2",
+            "leaf(m=2, n=2, k=2).walk(n=2)",
+            &[LHS, RHS, OUT, REGISTERS, "kernel.accumulate_at = 0"],
+        ),
+        // A stage counts the cube's planes, which are stated along a dynamic axis.
+        case(
+            "sum-prod",
+            "m=dyn(4), n=2, k=2",
+            "leaf(m=2, n=2, k=2).planes(m=2).walk_every(k)",
+            &[LHS, RHS, OUT, "rhs.stage = 1"],
+        ),
+        // A stage's rows end inside a line of its source.
+        case(
+            "sum-prod",
+            "m=2, n=2, k=3",
+            "leaf(m=1, n=2).walk_every(m)",
+            &[LHS, RHS, OUT, "lhs.shape = [2, 4]", "lhs.width = 2", "lhs.stage = 1"],
+        ),
+    ]
+}
+
+/// Cases that break a rule of some other leaf, or of an operand that is read in place.
+fn accepted_cases() -> Vec<Case> {
+    vec![
+        // Fragments do not ask that the rhs and the output have one width.
+        case(
+            "sum-prod",
+            "m=3, n=16, k=16",
+            "leaf(m=16, n=16, k=16).cubes(m, n)",
+            &[LHS, RHS, OUT, HALVES, "out.width = 4", "kernel.accumulator = 'cmma'"],
+        ),
+        // `mma` loads a transposed lhs that is not square.
+        case(
+            "sum-prod",
+            "m=16, n=8, k=8",
+            "leaf(m=16, n=8, k=8).cubes(m, n)",
+            &["lhs.dims = ['k', 'm']", RHS, OUT, HALVES, "kernel.accumulator = 'mma'"],
+        ),
+        // A stage holds a strided window densely, so it can be copied.
+        case(
+            "copy",
+            "m=4, n=2",
+            "leaf(m=2, n=2).walk_every(m)",
+            &["lhs.dims = ['2*m + 1', 'n']", "lhs.stage = 1", OUT],
+        ),
+        // A plane's own stage holds an operand that is stored in tiles.
+        case(
+            "sum-prod",
+            "m=4, n=2, k=4",
+            "leaf(m=2, n=2, k=2).walk_every(k).planes(m=2)",
+            &[
+                "lhs = { dims = ['m', 'k', 'k'], shape = [4, 2, 2], stage = 1 }",
+                RHS,
+                OUT,
+                REGISTERS,
+                "kernel.lanes = 'plane'",
+            ],
+        ),
+    ]
+}
+
+#[test]
+fn cases_at_the_edge_of_each_rule_are_predicted_as_the_dsl_treats_them() {
+    for (cases, is_refused) in [(refused_cases(), true), (accepted_cases(), false)] {
+        for (case, outcome) in cases.iter().zip(refusals_of_the_dsl(&cases)) {
+            assert_eq!(predicted(case).is_some(), is_refused, "{case}");
+            assert_eq!(outcome, Some(is_refused), "{case}");
+        }
+    }
+}
+
+/// A drawn case that the DSL is predicted to refuse, or for an odd seed one with two mistakes.
+fn doubtful_case(seed: u64) -> Option<Case> {
+    let target = Target::everything();
+    let mut draw = Draw::new(&[seed]);
+    let has_mistakes = seed % 2 == 1;
+    let tier = if has_mistakes { Tier::Dynamic } else { Tier::Refused };
+    let mut case =
+        DrawnKernel::draw(target.family(&draw), tier, &target, &mut draw)?.launch(&mut draw);
+    if has_mistakes {
+        mutate(&mut case, &mut draw);
+        mutate(&mut case, &mut draw);
+    }
+    case.arithmetic = None;
+    let plan = Plan::new(&case).ok()?;
+    // `pipelined-unrolled-walk-panics` is an accident, and so is not predicted.
+    let pipelines_an_unrolled_walk = plan.case().inputs().any(|(_, input)| {
+        input.stage > 1 && input.stage_at.is_some_and(|depth| plan.is_unrolled(depth))
+    });
+    (refusal::no_form(&plan).is_ok() && !pipelines_an_unrolled_walk).then_some(case)
+}
+
+/// Checks the cases of this many seeds, but only `each` of those that are refused for one reason.
+fn predictions_hold(seeds: u64, each: usize) {
+    let mut reasons = HashMap::new();
+    let mut cases = Vec::new();
+    for case in (0..seeds).filter_map(doubtful_case) {
+        let reason = predicted(&case);
+        let count: &mut usize = reasons.entry(reason).or_default();
+        *count += 1;
+        if reason.is_none() || *count <= each {
+            cases.push(case);
+        }
+    }
+    let outcomes = refusals_of_the_dsl(&cases);
+    let count = |outcome| outcomes.iter().filter(|&&each| each == Some(outcome)).count();
+    let (refused, accepted) = (count(true), count(false));
+    println!("{refused} refused for {} reasons, {accepted} accepted", reasons.len() - 1);
+    assert!(reasons.len() > 15 && refused > 20 && accepted > 20);
+}
+
+#[test]
+fn the_dsl_refuses_the_drawn_cases_that_it_is_predicted_to_and_no_others() {
+    predictions_hold(160, 2);
+}
+
+#[test]
+#[ignore = "a long check"]
+fn the_dsl_refuses_what_it_is_predicted_to_among_6_000_seeds() {
+    predictions_hold(6_000, 60);
+}

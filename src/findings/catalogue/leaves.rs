@@ -8,7 +8,7 @@ use tilecheck_interp::plan::Form;
 use tilecheck_interp::plan::layout::Layout;
 use tilecheck_interp::refusal::matrices;
 use tilecheck_interp::{Plan, algebra};
-use tilecheck_sim::HazardKind::{OutOfBounds, Uninitialised};
+use tilecheck_sim::HazardKind::{DataRace, OutOfBounds, Uninitialised};
 
 use super::geometry::{moving, position_in_leaf};
 use crate::findings::finding::{Class, Effect, Finding, Reach};
@@ -65,10 +65,24 @@ pub(super) const FINDINGS: &[Finding] = &[
         reach: Reach::NoPathFound,
         effect: Effect::WrongValue,
         case: Some(include_str!("../../../findings/batch-unravelled-by-dimension/case.toml")),
-        signs: &[Sign {
-            when: |plan, _| unravels_a_permuted_batch(plan),
-            shows: &[ANY_CELL, WILD_READ],
-        }],
+        signs: &[
+            Sign {
+                when: |plan, _| miscounts_an_inputs_batch(plan),
+                shows: &[ANY_CELL, WILD_READ, Shows::IllegalAddress],
+            },
+            Sign {
+                when: |plan, _| miscounts_the_outputs_batch(plan),
+                shows: &[
+                    ANY_CELL,
+                    Shows::CellsPastTheSpace,
+                    Shows::OutputOverrun,
+                    Shows::WorkspaceOverrun,
+                    Shows::Unsteady,
+                    Shows::IllegalAddress,
+                    Shows::Hazard(&[OutOfBounds, Uninitialised, DataRace]),
+                ],
+            },
+        ],
     },
     Finding {
         name: "lined-lhs-under-a-scalar-rhs",
@@ -165,19 +179,22 @@ fn miscounts(plan: &Plan, layout: &Layout, batch: &[Axis]) -> bool {
     !is_gathered && batch.iter().enumerate().skip(1).any(differs)
 }
 
-fn unravels_a_permuted_batch(plan: &Plan) -> bool {
-    if !plan.case().op.is_contraction() {
-        return false;
-    }
-    if let Some(groups) = matrices(plan) {
-        let [.., [out_batch, ..]] = groups;
-        let mut operands = plan.layouts().zip(groups);
-        return !moving(plan, out_batch).is_empty()
-            && operands.any(|(layout, [batch, ..])| miscounts(plan, layout, batch));
-    }
-    // The gathering leaf still writes its output as matrices.
-    let batch = &plan.kept[..plan.kept.len().saturating_sub(2)];
-    !moving(plan, batch).is_empty() && miscounts(plan, &plan.out, batch)
+fn miscounts_an_inputs_batch(plan: &Plan) -> bool {
+    let Some([lhs, rhs, [out_batch, ..]]) = matrices(plan) else { return false };
+    let mut inputs = plan.inputs.iter().zip([lhs, rhs]);
+    !moving(plan, out_batch).is_empty()
+        && inputs.any(|(input, [batch, ..])| miscounts(plan, input, batch))
+}
+
+fn miscounts_the_outputs_batch(plan: &Plan) -> bool {
+    let batch = match matrices(plan) {
+        Some([.., [batch, ..]]) => batch,
+        // The gathering leaf still writes its output as matrices.
+        None => &plan.kept[..plan.kept.len().saturating_sub(2)],
+    };
+    plan.case().op.is_contraction()
+        && miscounts(plan, &plan.out, batch)
+        && !moving(plan, batch).is_empty()
 }
 
 fn flattens_a_padded_stage(plan: &Plan) -> bool {

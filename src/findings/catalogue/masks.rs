@@ -77,9 +77,14 @@ pub(super) const FINDINGS: &[Finding] = &[
                 when: |plan, _| unmasked_sums(plan).any(|axis| !is_bare(plan, axis)),
                 shows: &[Shows::Diagnosis(&[ExtraTerm])],
             },
+            // What passes the end of a block of the output lands in the next block's cells.
             Sign {
                 when: |plan, _| unmasked_stores(plan).any(|axis| !leads_its_dimension(plan, axis)),
-                shows: &[Shows::Diagnosis(&[ExtraTerm, StrayWrite, Race]), Shows::Unsteady],
+                shows: &[
+                    Shows::Diagnosis(&[ExtraTerm, StrayWrite, Race]),
+                    Shows::Hazard(&[HazardKind::DataRace]),
+                    Shows::Unsteady,
+                ],
             },
         ],
     },

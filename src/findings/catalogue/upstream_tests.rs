@@ -18,6 +18,19 @@ pub(super) const FINDINGS: &[Finding] = &[
         signs: &[],
     },
     Finding {
+        name: "test-overruns-its-buffers",
+        aliases: &[],
+        summary: "the kernels of three tests index past their buffers, and the tests still pass: \
+                  `different_rank`, `two_independent_loads` and cubecl-std's `write_from_i8x4`",
+        class: Class::UpstreamTest,
+        source: "cubecl-core runtime_tests/different_rank.rs:13",
+        seen_on: "`sim`",
+        reach: Reach::NotTraced,
+        effect: Effect::WrongValue,
+        case: None,
+        signs: &[],
+    },
+    Finding {
         name: "test-zeroes-without-a-barrier",
         aliases: &[],
         summary: "the kernel of the `quantized_decode` tests has no barrier between zeroing its \

@@ -7,8 +7,8 @@ use tilecheck_interp::model::{Boundary, Case, Role};
 
 use super::bind::{Binder, Grid};
 use super::entry;
-use super::program::{Destination, Program};
-use super::scratch::{NamedScratch, ScratchName, slots_may_overhang, sum_type};
+use super::program::{Destination, Program, sum_type};
+use super::scratch::{NamedScratch, ScratchName, slots_may_overhang};
 use super::workspace::Workspace;
 use crate::{Buffer, Failure, convert};
 

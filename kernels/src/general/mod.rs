@@ -17,7 +17,7 @@ mod workspace;
 pub use bind::{Binding, Grid};
 use cubecl::prelude::*;
 pub use program::{Destination, Program, Stage, Staging, Step, Taking, Work};
-pub use scratch::{ScratchName, slots_may_overhang, sum_type};
+pub use scratch::{ScratchName, slots_may_overhang};
 use tilecheck_interp::model::Case;
 pub use workspace::{SLAB, Workspace};
 

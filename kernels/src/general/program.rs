@@ -3,7 +3,7 @@
 use cubecl::tile::ops::matmul::{LoadMethod, MmaIo};
 use cubecl::tile::space::{ComputeScope, Count, Coverage};
 use cubecl::tile::{Axis, Instruction, Level, MmaOperands, Monoid, RegisterBlock, Semiring, Space};
-use tilecheck_interp::model::{self, Accumulator, Case, Combine, Load, Op, Verb};
+use tilecheck_interp::model::{self, Accumulator, Case, Combine, Load, Op, Type, Verb};
 
 use crate::convert::{self, Unserved};
 
@@ -154,6 +154,11 @@ impl Destination {
     pub fn hands_on(self) -> bool {
         self.own_accumulator().is_some()
     }
+}
+
+/// The type that a case's partial sums are held in.
+pub fn sum_type(case: &Case) -> Type {
+    case.kernel.accumulate_in.unwrap_or(case.out.element())
 }
 
 fn load_method(load: Load) -> Result<LoadMethod, Unserved> {

@@ -1,8 +1,8 @@
 //! The memory that a general kernel needs beyond its operands, by name.
 
-use tilecheck_interp::model::{Case, Role, Type};
+use tilecheck_interp::model::{Case, Role};
 
-use super::program::{Destination, Program};
+use super::program::{Destination, Program, sum_type};
 use super::workspace::Workspace;
 use crate::convert::{self, Unserved};
 use crate::{Buffer, Failure, Scratch};
@@ -38,11 +38,6 @@ impl std::fmt::Display for ScratchName {
             Self::Table(role) => write!(f, "{role}_table"),
         }
     }
-}
-
-/// The type that a case's partial sums are held in.
-pub fn sum_type(case: &Case) -> Type {
-    case.kernel.accumulate_in.unwrap_or(case.out.element())
 }
 
 /// Whether a tile can pass the end of a last arrival's slot. A slot is as large as a cube's box,

@@ -7,8 +7,7 @@ use tilecheck_interp::model::{Axis, Case, Chain, Method, Type, Word};
 
 use super::bind::{Binder, Grid};
 use super::entry;
-use super::program::Program;
-use super::scratch::sum_type;
+use super::program::{Program, sum_type};
 use crate::convert::{self, Unserved};
 use crate::{Buffer, Failure};
 

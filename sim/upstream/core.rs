@@ -16,6 +16,15 @@ pub use published::*;
 
 include!(concat!(env!("UPSTREAM_SOURCES"), "/core/lib.rs"));
 
+/// The reference for a function of a complex number.
+fn on_host<T>(
+    value: num_complex::Complex<T>,
+    function: fn(num_complex_with_std::Complex<T>) -> num_complex_with_std::Complex<T>,
+) -> num_complex::Complex<T> {
+    let result = function(num_complex_with_std::Complex::new(value.re, value.im));
+    num_complex::Complex::new(result.re, result.im)
+}
+
 mod suite {
     pub use half::{bf16, f16};
 

@@ -14,7 +14,7 @@ use cubecl::server::Handle;
 use tilecheck_sim::{Config, Content, Declaration, Profile, Simulator};
 
 /// The extent of each matrix.
-const N: usize = 96;
+const N: usize = 64;
 const LAUNCHES: usize = 100;
 
 type Outcome<T> = Result<T, Box<dyn Error>>;

@@ -14,27 +14,33 @@ impl Lanes {
     pub const ALL: Self = Self(u64::MAX);
 
     /// The first `count` lanes, of which there is at least one.
+    #[inline]
     pub fn first_n(count: usize) -> Self {
         Self(u64::MAX >> (MOST_LANES - count))
     }
 
+    #[inline]
     pub fn only(lane: usize) -> Self {
         Self(1 << lane)
     }
 
+    #[inline]
     pub fn is_empty(self) -> bool {
         self.0 == 0
     }
 
+    #[inline]
     pub fn contains(self, lane: usize) -> bool {
         lane < MOST_LANES && (self.0 >> lane) & 1 == 1
     }
 
+    #[inline]
     pub fn len(self) -> usize {
         self.0.count_ones() as usize
     }
 
     /// The lowest lane of a set that is not empty.
+    #[inline]
     pub fn lowest(self) -> usize {
         self.0.trailing_zeros() as usize % MOST_LANES
     }
@@ -59,6 +65,7 @@ impl IntoIterator for Lanes {
     type Item = usize;
     type IntoIter = Ascending;
 
+    #[inline]
     fn into_iter(self) -> Ascending {
         Ascending(self)
     }
@@ -85,6 +92,7 @@ impl Iterator for Ascending {
 impl BitAnd for Lanes {
     type Output = Self;
 
+    #[inline]
     fn bitand(self, other: Self) -> Self {
         Self(self.0 & other.0)
     }
@@ -93,12 +101,14 @@ impl BitAnd for Lanes {
 impl BitOr for Lanes {
     type Output = Self;
 
+    #[inline]
     fn bitor(self, other: Self) -> Self {
         Self(self.0 | other.0)
     }
 }
 
 impl BitOrAssign for Lanes {
+    #[inline]
     fn bitor_assign(&mut self, other: Self) {
         self.0 |= other.0;
     }
@@ -107,6 +117,7 @@ impl BitOrAssign for Lanes {
 impl Sub for Lanes {
     type Output = Self;
 
+    #[inline]
     fn sub(self, other: Self) -> Self {
         Self(self.0 & !other.0)
     }

@@ -6,17 +6,26 @@
 use super::event::Access;
 use super::log::{Key, Log, Wording};
 use crate::lanes::Lanes;
-use crate::memory::{Storage, state};
+use crate::memory::{Pointer, Storage, state};
 use crate::report::HazardKind;
 
 /// Checks each lane against its region and its slice. It gives the lanes that stay in the region.
 #[inline]
 pub fn check(access: &Access<'_>, log: &mut Log) -> Lanes {
-    let fits = |lane| access.pointer(lane).offset().wrapping_add(access.size) <= access.window.size;
-    if access.lanes.into_iter().all(|lane| fits(lane) && !access.pointer(lane).is_outside_slice()) {
+    if fits(access, access.furthest) && !access.furthest.is_outside_slice() {
         return access.lanes;
     }
-    let inside = access.lanes.matching(fits);
+    check_each_lane(access, log)
+}
+
+#[inline]
+fn fits(access: &Access<'_>, pointer: Pointer) -> bool {
+    pointer.offset() + access.size <= access.window.size
+}
+
+#[cold]
+fn check_each_lane(access: &Access<'_>, log: &mut Log) -> Lanes {
+    let inside = access.lanes.matching(|lane| fits(access, access.pointer(lane)));
     let window = access.window;
     if let Some(lane) = (access.lanes - inside).into_iter().next() {
         let length = window.size / window.item_size.max(1);

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::lanes::Lanes;
+use crate::lanes::{Lanes, MOST_LANES};
 use crate::memory::Pointer;
 use crate::program::{Program, Site, Slot};
 use crate::report::region_name;
@@ -33,10 +33,12 @@ pub enum Kind {
 }
 
 impl Kind {
+    #[inline]
     pub fn writes(self) -> bool {
         matches!(self, Self::Write | Self::AtomicWrite)
     }
 
+    #[inline]
     pub fn is_atomic(self) -> bool {
         matches!(self, Self::AtomicRead | Self::AtomicWrite)
     }
@@ -120,7 +122,9 @@ pub struct Access<'a> {
     pub size: usize,
     pub lanes: Lanes,
     /// The pointer of each lane.
-    pub pointers: &'a [u64],
+    pub pointers: &'a [u64; MOST_LANES],
+    /// The greatest of the lanes' pointers. It is marked as outside its slice if any is.
+    pub furthest: Pointer,
 }
 
 impl Access<'_> {

@@ -61,9 +61,13 @@ impl Plain {
     #[inline(always)]
     fn precedes(self, record: Record) -> bool {
         let stamp = record.stamp();
-        let is_peer = (record.agent_number().wrapping_sub(self.first_unit) < self.units)
-            & (stamp == record.time());
-        (record.0 == 0) | ((stamp >= self.own_since) & ((stamp < self.barrier) | is_peer))
+        if stamp < self.own_since {
+            return record.0 == 0;
+        }
+        if stamp < self.barrier {
+            return true;
+        }
+        matches!(record.agent(), Agent::Unit(unit) if unit.wrapping_sub(self.first_unit) < self.units)
     }
 }
 
@@ -71,14 +75,14 @@ impl Check<'_> {
     /// Checks each lane's access against the shadow, and records it there.
     pub fn run(mut self, shadow: &mut Shadow) {
         if self.access.kind.writes() {
-            self.each_word(shadow, Self::write);
+            self.each_word::<true>(shadow);
         } else {
-            self.each_word(shadow, Self::read);
+            self.each_word::<false>(shadow);
         }
     }
 
     #[inline(always)]
-    fn each_word(&mut self, shadow: &mut Shadow, visit: impl Fn(&mut Self, &mut [u64; 3], Touch)) {
+    fn each_word<const WRITES: bool>(&mut self, shadow: &mut Shadow) {
         let access = self.access;
         let first_unit = access.actor.first_unit;
         let agent = access.channel.map_or(Agent::Unit(first_unit), Agent::Channel);
@@ -91,7 +95,7 @@ impl Check<'_> {
             units: if lockstep { self.order.plane_size } else { 1 },
         };
         // In lockstep, a read of what the lane before has just read adds nothing.
-        let skips_repeats = lockstep && !access.kind.writes();
+        let skips_repeats = lockstep && !WRITES;
         let mut previous = usize::MAX;
         for lane in access.lanes {
             let start = access.address(lane);
@@ -110,20 +114,27 @@ impl Check<'_> {
                 let count = end.wrapping_sub(byte).min(WORD - byte % WORD);
                 let bytes = (0xfu64 >> (WORD.wrapping_sub(count) % WORD)) << (byte % WORD);
                 let word = &mut shadow.words[(byte / WORD).wrapping_sub(shadow.first_word)];
-                visit(self, word, Touch { record: record.with_bytes(bytes), lane, byte, plain });
+                let touch = Touch { record: record.with_bytes(bytes), lane, byte };
+                if WRITES {
+                    self.write(word, touch, plain);
+                } else {
+                    self.read(word, touch, plain);
+                }
                 byte = byte.wrapping_add(count);
             }
         }
     }
 
     #[inline(always)]
-    fn read(&mut self, word: &mut [u64; 3], touch: Touch) {
-        let [last_write, displaced, last_read] = word.map(Record);
-        let holds_live_write = displaced.writes() && !touch.plain.precedes(displaced);
-        if holds_live_write || !touch.plain.precedes(last_write) {
+    fn read(&mut self, word: &mut [u64; 3], touch: Touch, plain: Plain) {
+        let last_write = Record(word[LAST_WRITE]);
+        let displaced = Record(word[DISPLACED]);
+        let last_read = Record(word[LAST_READ]);
+        let holds_live_write = displaced.writes() && !plain.precedes(displaced);
+        if holds_live_write || !plain.precedes(last_write) {
             self.check_read([last_write, displaced], touch);
         }
-        if !holds_live_write && !touch.plain.precedes(last_read) {
+        if !holds_live_write && !plain.precedes(last_read) {
             word[DISPLACED] = last_read.0;
         }
         word[LAST_READ] = touch.record.0;
@@ -140,12 +151,12 @@ impl Check<'_> {
     }
 
     #[inline(always)]
-    fn write(&mut self, word: &mut [u64; 3], touch: Touch) {
+    fn write(&mut self, word: &mut [u64; 3], touch: Touch, plain: Plain) {
         let records = word.map(Record);
         let last_write = records[LAST_WRITE];
         let mut record = touch.record;
         let changes = self.changed.contains(touch.lane);
-        if records.iter().any(|&earlier| !touch.plain.precedes(earlier)) {
+        if records.iter().any(|&earlier| !plain.precedes(earlier)) {
             record = self.check_write(records, touch, changes);
         } else if changes && last_write.stamp() == record.stamp() {
             self.check_same_instruction(last_write, touch);
@@ -160,8 +171,8 @@ impl Check<'_> {
         } else if record.is_atomic() && last_write.writes() {
             // An atomic write does not stand in for the one before it, which may conflict with more.
             let displaced = records[DISPLACED];
-            let is_free = !displaced.writes() && touch.plain.precedes(displaced);
-            if !last_write.is_atomic() || (is_free && !touch.plain.precedes(last_write)) {
+            let is_free = !displaced.writes() && plain.precedes(displaced);
+            if !last_write.is_atomic() || (is_free && !plain.precedes(last_write)) {
                 word[DISPLACED] = last_write.0;
             }
         }
@@ -234,7 +245,6 @@ struct Touch {
     lane: usize,
     /// Its first byte in the window's home.
     byte: usize,
-    plain: Plain,
 }
 
 /// Who races.

@@ -116,6 +116,7 @@ impl Record {
         (self.0 >> AGENT_SHIFT) as usize % AGENTS
     }
 
+    #[inline(always)]
     pub fn agent(self) -> Agent {
         let number = self.agent_number();
         if self.0 & ASYNCHRONOUS == 0 { Agent::Unit(number) } else { Agent::Channel(number) }

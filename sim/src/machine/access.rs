@@ -5,7 +5,7 @@ use super::turn::{Turn, storage};
 use crate::check::uninitialised::{Origin, Use};
 use crate::check::{Access, Home, Kind, alignment, bounds};
 use crate::device::Ability;
-use crate::lanes::Lanes;
+use crate::lanes::{Lanes, MOST_LANES};
 use crate::memory::{Pointer, Storage};
 use crate::program::{Operation, Reading, Slot};
 
@@ -49,17 +49,17 @@ impl Turn<'_, '_> {
             self.plane.registers.define(output);
         }
         while !rest.is_empty() {
-            let region = Pointer(pointers[rest.lowest()]).region();
-            let lanes = rest.matching(|lane| Pointer(pointers[lane]).region() == region);
+            let (lanes, furthest) = in_last_region(&pointers, rest);
             rest = rest - lanes;
             let mut access = Access {
                 actor: self.actor(),
                 channel: None,
                 kind,
-                window: launch.window(region),
+                window: launch.window(furthest.region()),
                 size: size * count,
                 lanes,
                 pointers: &pointers,
+                furthest,
             };
             access.lanes = bounds::check(&access, &mut self.world.log);
             refused |= lanes - access.lanes;
@@ -276,6 +276,22 @@ impl Turn<'_, '_> {
     }
 }
 
+/// The lanes that point into the same region as the greatest pointer does, and that pointer.
+#[inline]
+fn in_last_region(pointers: &[u64; MOST_LANES], lanes: Lanes) -> (Lanes, Pointer) {
+    let mut least = u64::MAX;
+    let mut greatest = 0;
+    for lane in lanes {
+        least = least.min(pointers[lane]);
+        greatest = greatest.max(pointers[lane]);
+    }
+    let region = Pointer(greatest).region();
+    if Pointer(least).region() == region {
+        return (lanes, Pointer(greatest));
+    }
+    (lanes.matching(|lane| Pointer(pointers[lane]).region() == region), Pointer(greatest))
+}
+
 /// Loads a scalar for each lane, and gives the lanes where it is undefined.
 #[inline(always)]
 fn gather(
@@ -285,11 +301,13 @@ fn gather(
     skip: usize,
     values: &mut [u64],
 ) -> Lanes {
-    access.lanes.matching(|lane| {
+    let mut undefined = Lanes::NONE;
+    for lane in access.lanes {
         let (value, is_defined) = memory.load(access.address(lane).wrapping_add(skip), size);
         values[lane] = value;
-        !is_defined
-    })
+        undefined.insert_if(lane, !is_defined);
+    }
+    undefined
 }
 
 #[inline(always)]

@@ -73,6 +73,7 @@ impl Turn<'_, '_> {
                 size: run.size,
                 lanes: Lanes::only(mover.lane),
                 pointers: &pointers,
+                furthest: run.pointer.unmarked(),
             };
             if let Home::Local { .. } = access.window.home {
                 return Err(Stop::unsupported("a matrix instruction or a copy on a local array"));

@@ -75,6 +75,7 @@ impl Registers {
         self.undefined[slot.index()]
     }
 
+    #[inline]
     pub fn origin(&self, slot: Slot) -> Origin {
         self.origins[slot.index()]
     }

@@ -213,6 +213,7 @@ impl Plane {
         self.iterations + self.own_iterations.iter().max().unwrap_or(&0)
     }
 
+    #[inline]
     pub fn actor(&self, cube: u64, site: Site) -> Actor {
         Actor { site, cube, first_unit: self.first_unit }
     }

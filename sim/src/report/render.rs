@@ -46,7 +46,8 @@ impl Mark<'_> {
 }
 
 impl Setting<'_> {
-    pub fn hazard(&self, finding: &Finding) -> Hazard {
+    /// Words a finding. Only the one that `is_first` says how to get source lines.
+    pub fn hazard(&self, finding: &Finding, is_first: bool) -> Hazard {
         let stack = |site| self.program.sites.stack(site);
         let marks: Vec<_> =
             finding.marks.iter().map(|(site, label)| Mark { label, stack: stack(*site) }).collect();
@@ -60,11 +61,11 @@ impl Setting<'_> {
             message: finding.message.clone(),
             places: marks.iter().filter_map(Mark::shown).map(place).collect(),
             kernel: self.program.name.clone(),
-            report: self.render(finding, &marks),
+            report: self.render(finding, &marks, is_first),
         }
     }
 
-    fn render(&self, finding: &Finding, marks: &[Mark<'_>]) -> String {
+    fn render(&self, finding: &Finding, marks: &[Mark<'_>], is_first: bool) -> String {
         let files = marks.iter().filter_map(Mark::shown).map(|frame| &*frame.file);
         let texts: BTreeMap<_, _> = files
             .filter_map(|file| Some((file, source::text(&self.program.sites, file)?)))
@@ -100,7 +101,7 @@ impl Setting<'_> {
         let title = level.primary_title(&finding.message).id(finding.kind.name());
         let notes = notes.iter().map(|note| Level::NOTE.no_name().message(note));
         let mut groups = vec![Group::with_title(title).elements(snippets).elements(notes)];
-        let lacks_lines = marks.iter().all(|mark| mark.stack.is_empty());
+        let lacks_lines = is_first && marks.iter().all(|mark| mark.stack.is_empty());
         let helps = [finding.help.as_deref(), lacks_lines.then_some(HOW_TO_GET_LINES)];
         for help in helps.into_iter().flatten() {
             groups.push(Group::with_title(Level::HELP.primary_title(help)));
@@ -110,10 +111,13 @@ impl Setting<'_> {
 
     fn summary(&self) -> String {
         let Self { program, device, plane_size, seed } = self;
+        let units = match program.units() {
+            1 => "1 unit".to_owned(),
+            units => format!("{units} units"),
+        };
         format!(
-            "in `{}` on {device}, with cubes of {} units, planes of {plane_size} and seed {seed}",
-            program.name,
-            program.units(),
+            "in `{}` on {device}, with cubes of {units}, planes of {plane_size} and seed {seed}",
+            program.name
         )
     }
 }

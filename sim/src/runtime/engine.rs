@@ -229,14 +229,17 @@ impl Engine {
             seed: self.config.seed,
         };
         for finding in &outcome.findings {
-            journal.add(finding.severity, setting.hazard(finding));
+            let hazard = setting.hazard(finding, journal.has_none(finding.severity));
+            journal.add(finding.severity, hazard);
         }
         for leftover in outcome.leftovers {
+            let hazard =
+                setting.hazard(&leftover.finding, journal.has_none(leftover.finding.severity));
             journal.suspect(Suspect {
                 allocation: ids[leftover.allocation],
                 bytes: leftover.bytes,
                 severity: leftover.finding.severity,
-                hazard: setting.hazard(&leftover.finding),
+                hazard,
             });
         }
         outcome.stop.map_or(Ok(()), Err)

@@ -37,6 +37,11 @@ impl Journal {
         }
     }
 
+    /// Whether nothing of a severity waits to be taken.
+    pub fn has_none(&mut self, severity: Severity) -> bool {
+        self.list(severity).is_empty() && self.suspects.iter().all(|it| it.severity != severity)
+    }
+
     pub fn add(&mut self, severity: Severity, hazard: Hazard) {
         let list = self.list(severity);
         if list.len() < MOST_KEPT && !list.iter().any(|known| is_same_fault(known, &hazard)) {

@@ -100,7 +100,7 @@ impl Simulator {
         self.settled().config.step_budget = steps;
     }
 
-    /// The steps that all its launches have taken. A core takes some 100 million a second.
+    /// The steps that all its launches have taken. A core takes some 60 million a second.
     pub fn steps(&self) -> u64 {
         self.settled().journal.steps
     }

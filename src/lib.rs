@@ -23,8 +23,10 @@ pub use export::{ExportError, export};
 pub use family::Family;
 pub use judge::{Blame, Cause, Comparison, Judgement, Mismatch, Verdict, WrongCell};
 pub use library::{
-    BackendOutcome, Check, Counterexample, Declined, Launch, Outcome, problem, strategy,
+    BackendOutcome, Check, Counterexample, Declined, Launch, Outcome, operations, problem,
+    reference, runtime, strategy,
 };
+pub use ndarray;
 pub use proptest;
 #[doc(hidden)]
 pub use tilecheck_generate as generate;

@@ -85,7 +85,7 @@ pub enum Command {
         /// The case file
         case: PathBuf,
         /// The backend that the test opens
-        #[arg(long, default_value = "wgsl", value_parser = keyword(Backend::ALL, Backend::name))]
+        #[arg(long, default_value = "wgsl", value_parser = keyword(Backend::BUILT_IN, Backend::name))]
         backend: Backend,
         /// The file to write, in place of standard output
         #[arg(long, value_name = "FILE")]
@@ -241,7 +241,7 @@ where
 }
 
 fn backend() -> impl TypedValueParser<Value = Choice> {
-    PossibleValuesParser::new(Backend::ALL.iter().map(|backend| backend.name()).chain(["all"]))
+    PossibleValuesParser::new(Backend::BUILT_IN.iter().map(|backend| backend.name()).chain(["all"]))
         .map(|text| Choice(text.parse().ok()))
 }
 

@@ -10,7 +10,7 @@ use crate::worker::Spawn;
 pub(super) fn devices(console: &Console, args: &args::Devices) -> Exit {
     let mut devices = Vec::new();
     let mut exit = Exit::Unchecked;
-    for backend in args.chosen(console, Backend::ALL.iter().copied()) {
+    for backend in args.chosen(console, Backend::BUILT_IN.iter().copied()) {
         match args.open(&Spawn::default(), backend) {
             Ok(mut worker) => {
                 worker.probe(|_| true);

@@ -31,6 +31,9 @@ pub struct Mismatch {
     pub first: Vec<WrongCell>,
     /// A fault that, put into the interpreter, gives the device's values.
     pub cause: Option<Cause>,
+    /// In a check against a reference, which stands for the interpreter here, the output's name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output: Option<String>,
 }
 
 /// One cell that the device got wrong.
@@ -66,6 +69,7 @@ impl Mismatch {
             patterns: Vec::new(),
             first: launch.wrong.iter().take(LISTED).map(listed).collect(),
             cause: None,
+            output: None,
         }
     }
 

@@ -22,7 +22,7 @@ mod tests;
 mod verdict;
 
 pub use cause::Cause;
-pub(crate) use conclusion::{Evidence, conclude};
+pub(crate) use conclusion::{Evidence, conclude, judge_halt};
 pub use judgement::Judgement;
 pub(crate) use judgement::Misprediction;
 pub use mismatch::{Mismatch, WrongCell};

@@ -26,6 +26,8 @@ pub enum Unprepared {
     TooLarge(#[from] TooLarge),
     #[error("`exact-data` does not apply: the case's own values do not add exactly")]
     Inexact,
+    #[error("`tolerance` does not apply: only a reference function states one")]
+    NoTolerance,
     #[error("`{0}` does not apply: {1}")]
     Unordered(Comparison, Unordered),
 }
@@ -108,6 +110,7 @@ fn choose(
             ordered.and(Ok(wanted)).map_err(|reason| Unprepared::Unordered(wanted, reason))
         }
         Some(wanted @ Comparison::Bounded) => Ok(wanted),
+        Some(Comparison::Tolerance) => Err(Unprepared::NoTolerance),
     }
 }
 

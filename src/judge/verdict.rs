@@ -51,7 +51,8 @@ impl Verdict {
 keywords! {
     /// How strong a comparison is.
     Comparison {
-        /// Equal bits, on small integers that are proved to add exactly in any order.
+        /// Equal bits, on small integers that are proved to add exactly in any order, or where a
+        /// reference says that its result is exact.
         ExactData = "exact-data",
         /// Equal bits, on arbitrary data, under the schedule's order and the device's arithmetic.
         Modelled = "modelled",
@@ -59,6 +60,8 @@ keywords! {
         OneOf = "one-of",
         /// Within a derived bound on the error. It is not bit-exact.
         Bounded = "bounded",
+        /// Within a tolerance that the user states for their own reference. It is not bit-exact.
+        Tolerance = "tolerance",
     }
 }
 

@@ -42,6 +42,7 @@ pub(super) fn search_each<E: Examiner, S: Strategy<Value = E::Drawn>>(
 ) -> Result<(), CheckError> {
     let settings = search.settings;
     let backends: Vec<_> = match settings.backend {
+        Some(Backend::Custom) => vec![Backend::Custom],
         Some(named) if Backend::linked().any(|linked| linked == named) => vec![named],
         Some(named) => return Err(CheckError::Open(named, OpenError::NotLinked(named))),
         None => Backend::linked().collect(),

@@ -3,8 +3,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use cubecl::prelude::Client;
 use proptest::strategy::Strategy;
-use tilecheck_kernels::{Backend, Kernel};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tilecheck_kernels::{Backend, Device, Kernel};
 use tilecheck_sim::Profile;
 
 use super::backends;
@@ -15,14 +18,18 @@ use super::examiner::Examiner;
 use super::launch::{ClosureService, Declined, KernelService, Launch};
 use super::outcome::Outcome;
 use super::problem::Problem;
+use super::reference::{self, ByReference, Problems};
 use super::regression::Regressions;
-use super::rerun::{self, Caller, Parent, Role};
+use super::rerun::{self, Caller, Role};
 use super::search::{self, Search};
 use super::settings::Settings;
 use crate::judge::Oracle;
 use crate::worker::{self, Service};
 
-/// Checks a kernel on problems drawn from a strategy.
+/// Checks a kernel on drawn problems.
+///
+/// `S` is either [`Problems`], which have a reference function, or a proptest strategy for a
+/// [`Problem`], which stands for a case.
 ///
 /// The kernel runs in a worker process, which is this test run again, so a crash or a hang is a
 /// verdict like any other. Keep what comes before the check in the test free of side effects. A
@@ -72,6 +79,13 @@ impl<S> Check<S> {
     pub fn backend(mut self, backend: Backend) -> Self {
         self.settings.backend = Some(backend);
         self
+    }
+
+    /// Uses a runtime of your own alone, as [`Backend::Custom`]. `open` makes its client, once in
+    /// each worker.
+    pub fn runtime(mut self, open: fn() -> Client) -> Self {
+        self.settings.runtime = Some(open);
+        self.backend(Backend::Custom)
     }
 
     /// Makes the simulator stand in for this device alone.
@@ -138,19 +152,68 @@ impl<S: Strategy<Value: Problem>> Check<S> {
         assert_passed(&self.outcome(launch));
     }
 
-    /// As [`Self::run`], but gives the outcome, and neither reports nor panics.
+    /// As `run`, but gives the outcome, and neither reports nor panics.
     #[must_use]
     #[track_caller]
     pub fn outcome(self, launch: impl Fn(&S::Value, &Launch) -> Result<(), Declined>) -> Outcome {
         let examiner = ByCase::new(Oracle::for_users_kernel);
-        self.conduct(Caller::of(&launch), &examiner, &ClosureService(&launch))
+        conduct(
+            self.settings,
+            Caller::of(&launch),
+            &self.strategy,
+            &examiner,
+            &ClosureService(&launch),
+        )
     }
 
     /// Checks a kernel that stands in for tilecheck's own. It serves tilecheck's tests.
     #[doc(hidden)]
     #[track_caller]
     pub fn outcome_of(self, kernel: &dyn Kernel) -> Outcome {
-        self.conduct(Caller::of(kernel), &ByCase::new(|_| Oracle::Dsl), &KernelService(kernel))
+        let examiner = ByCase::new(|_| Oracle::Dsl);
+        conduct(
+            self.settings,
+            Caller::of(kernel),
+            &self.strategy,
+            &examiner,
+            &KernelService(kernel),
+        )
+    }
+}
+
+impl<S: Strategy<Value: Serialize + DeserializeOwned>> Check<Problems<S>> {
+    /// Checks these problems before the drawn ones. One that fails is neither shrunk nor saved.
+    pub fn examples(mut self, examples: impl IntoIterator<Item = S::Value>) -> Self {
+        self.settings.examples.extend(examples.into_iter().map(|example| encode(&example)));
+        self
+    }
+
+    /// Checks the kernel that `launch` launches against the problems' reference. If it passes, this
+    /// says on the standard error what each backend checked, and how much of a tolerance was used.
+    ///
+    /// # Panics
+    /// With the explained report, unless the check [passed](Outcome::passed).
+    #[track_caller]
+    pub fn run(self, launch: impl Fn(&S::Value, &reference::Launch) -> Result<(), Declined>) {
+        assert_passed(&self.outcome(launch));
+    }
+
+    /// As `run`, but gives the outcome, and neither reports nor panics.
+    #[must_use]
+    #[track_caller]
+    pub fn outcome(
+        self,
+        launch: impl Fn(&S::Value, &reference::Launch) -> Result<(), Declined>,
+    ) -> Outcome<S::Value> {
+        let Self { strategy: problems, settings } = self;
+        let service = problems.service(&launch);
+        conduct(
+            settings,
+            Caller::of(&launch),
+            &problems.varied(),
+            &ByReference::default(),
+            &service,
+        )
     }
 }
 
@@ -163,48 +226,44 @@ fn assert_passed<C>(outcome: &Outcome<C>) {
     }
 }
 
-impl<S: Strategy> Check<S> {
-    /// Plays the check's role in this process.
-    fn conduct<E: Examiner<Drawn = S::Value>>(
-        self,
-        caller: Caller,
-        examiner: &E,
-        service: &impl Service,
-    ) -> Outcome<E::Case> {
-        match rerun::role(caller, self.settings.name.as_deref()) {
-            Err(ambiguity) => Outcome::of_error(ambiguity),
-            Ok(Role::Worker) => worker::serve(service),
-            Ok(Role::Repeat(outcome)) => decode(&outcome).unwrap_or_else(Outcome::of_error),
-            Ok(Role::Parent(parent)) => {
-                let mut outcome = Outcome::empty();
-                if let Err(error) = self.search(caller, examiner, &parent, &mut outcome) {
-                    outcome.error = Some(error.to_string());
-                }
-                parent.finish(encode(&outcome).unwrap_or_default());
-                outcome
+/// Plays a check's role in this process.
+fn conduct<E: Examiner>(
+    settings: Settings,
+    caller: Caller,
+    strategy: &impl Strategy<Value = E::Drawn>,
+    examiner: &E,
+    service: &impl Service,
+) -> Outcome<E::Case> {
+    let parent = match rerun::role(caller, settings.name.as_deref()) {
+        Err(ambiguity) => return Outcome::of_error(ambiguity),
+        Ok(Role::Worker) => {
+            if let Some(open) = settings.runtime {
+                Device::provide(open);
             }
+            worker::serve(service)
         }
-    }
-
-    fn search<E: Examiner<Drawn = S::Value>>(
-        self,
-        caller: Caller,
-        examiner: &E,
-        parent: &Parent,
-        outcome: &mut Outcome<E::Case>,
-    ) -> Result<(), CheckError> {
+        Ok(Role::Repeat(outcome)) => return decode(&outcome).unwrap_or_else(Outcome::of_error),
+        Ok(Role::Parent(parent)) => parent,
+    };
+    let mut outcome = Outcome::empty();
+    let search = || -> Result<(), CheckError> {
         if let Some(ambiguity) = parent.ambiguity {
             return Err(ambiguity.into());
         }
-        let settings = &self.settings.in_environment()?;
+        let settings = &settings.in_environment()?;
         let search = Search {
             examiner,
-            strategy: &self.strategy,
+            strategy,
             settings,
             files: Regressions::new(settings, &parent.default_name, caller.site, E::EXTENSION),
             command: &parent.command,
             name: settings.name.as_deref().unwrap_or(&parent.default_name),
         };
-        backends::search_each(&search, &parent.spawn, outcome)
+        backends::search_each(&search, &parent.spawn, &mut outcome)
+    };
+    if let Err(error) = search() {
+        outcome.error = Some(error.to_string());
     }
+    parent.finish(encode(&outcome).unwrap_or_default());
+    outcome
 }

@@ -27,6 +27,10 @@ pub(super) enum CheckError {
     Strategy(proptest::test_runner::Reason),
     #[error("the problem {0} is invalid: {1}")]
     Invalid(String, Invalid),
+    #[error("the reference is at fault, on {0}: {1}")]
+    Reference(String, String),
+    #[error("cannot read `{}`: {}", .0.display(), .1)]
+    Unreadable(PathBuf, std::io::Error),
     #[error(transparent)]
     Coding(#[from] CodingError),
     #[error("{}", anstream::adapter::strip_str(&file_error(.0)))]

@@ -30,7 +30,7 @@ pub(super) trait Examiner {
     /// The subject for one of the user's encoded examples.
     fn example(&self, problem: &Value) -> Result<Self::Subject, CheckError>;
 
-    /// Checks some subjects, and gives a result for each.
+    /// Checks some subjects, and gives a result for each, at least up to the first failure.
     fn examine(
         &self,
         worker: &mut Worker,
@@ -67,10 +67,14 @@ pub(super) struct Examined {
     pub judgement: Judgement,
     /// What the user asked for and did not get.
     pub note: Option<String>,
+    /// The greatest share of its allowed error that a right cell used.
+    pub tolerance_used: Option<f64>,
+    /// Each buffer in words, where the problem does not describe them.
+    pub buffers: Vec<String>,
 }
 
 impl From<Judgement> for Examined {
     fn from(judgement: Judgement) -> Self {
-        Self { judgement, note: None }
+        Self { judgement, note: None, tolerance_used: None, buffers: Vec::new() }
     }
 }

@@ -10,13 +10,15 @@ use serde::{Deserialize, Serialize};
 use tilecheck_interp::model::Case;
 use tilecheck_kernels::Backend;
 
-use crate::judge::{Judgement, Verdict};
+use crate::judge::{Comparison, Judgement, Verdict};
 use crate::report;
 
 /// The most reasons for not checking a problem that are shown for one backend.
 const SHOWN_REASONS: usize = 5;
 
 /// The result of a [`Check`](super::Check). Its `Display` is the explained report.
+///
+/// `C` is the type of a failure's [`case`](Counterexample::case).
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Outcome<C = Case> {
@@ -54,6 +56,10 @@ pub struct BackendOutcome {
     pub verdicts: BTreeMap<Verdict, u64>,
     /// How many problems were declined, unsupported or slow for each reason.
     pub reasons: BTreeMap<String, u64>,
+    /// The comparisons that the problems which agreed were held to.
+    pub comparisons: BTreeSet<Comparison>,
+    /// Where errors are allowed, the greatest share of its allowance that any cell used, from 0 to 1.
+    pub tolerance_used: Option<f64>,
 }
 
 /// A problem on which a kernel fails.
@@ -62,7 +68,7 @@ pub struct BackendOutcome {
 pub struct Counterexample<C = Case> {
     /// The problem's `Debug` text.
     pub problem: String,
-    /// The case that the problem stands for.
+    /// The case that the problem stands for. In a check against a reference, the problem itself.
     pub case: C,
     /// What went wrong.
     pub judgement: Judgement,
@@ -79,6 +85,10 @@ pub struct Counterexample<C = Case> {
     /// For a drawn problem, the environment variables under which a run draws it again.
     #[serde(default)]
     pub repeat: Option<String>,
+    /// In a check against a reference, each buffer in words: its type, shape and layout, and its
+    /// values if they are few.
+    #[serde(default)]
+    pub buffers: Vec<String>,
 }
 
 /// The rule by which a backend has checked enough: at least one problem in ten agreed.
@@ -89,16 +99,39 @@ fn is_enough(verdicts: &BTreeMap<Verdict, u64>) -> bool {
 
 impl BackendOutcome {
     pub(super) fn new(backend: Backend) -> Self {
-        Self { backend, device: String::new(), verdicts: BTreeMap::new(), reasons: BTreeMap::new() }
+        Self {
+            backend,
+            device: String::new(),
+            verdicts: BTreeMap::new(),
+            reasons: BTreeMap::new(),
+            comparisons: BTreeSet::new(),
+            tolerance_used: None,
+        }
     }
 
-    pub(super) fn count(&mut self, judgement: &Judgement) {
+    pub(super) fn count(&mut self, judgement: &Judgement, tolerance_used: Option<f64>) {
+        if judgement.verdict == Verdict::Agree {
+            self.comparisons.extend(judgement.comparison);
+            self.tolerance_used =
+                self.tolerance_used.into_iter().chain(tolerance_used).reduce(f64::max);
+        }
         *self.verdicts.entry(judgement.verdict).or_default() += 1;
         if let Some(reason) = &judgement.reason
             && !judgement.verdict.is_failure()
         {
             *self.reasons.entry(reason.clone()).or_default() += 1;
         }
+    }
+
+    fn write_comparisons(&self, f: &mut Formatter<'_>, indent: &str) -> fmt::Result {
+        if self.comparisons.is_empty() {
+            return Ok(());
+        }
+        write!(f, "{indent}compared by {}", self.comparisons.iter().format(" and "))?;
+        if let Some(used) = self.tolerance_used {
+            write!(f, "; the worst error is {:.1}% of what is allowed", 100.0 * used)?;
+        }
+        writeln!(f)
     }
 
     /// The number of problems that were tried on the backend.
@@ -123,6 +156,7 @@ impl<C> Counterexample<C> {
             device: String::new(),
             is_flaky: false,
             repeat: None,
+            buffers: Vec::new(),
         }
     }
 }
@@ -182,6 +216,9 @@ impl<C> Outcome<C> {
         let counts = report::counts(&self.verdicts);
         if self.backends.len() < 2 {
             writeln!(f, "{} case{plural} on {devices}: {counts}", self.cases())?;
+            for backend in &self.backends {
+                backend.write_comparisons(f, "")?;
+            }
             return write_reasons(f, "", &self.reasons);
         }
         writeln!(f, "{} case{plural} on {} backends: {counts}", self.cases(), self.backends.len())?;
@@ -190,6 +227,7 @@ impl<C> Outcome<C> {
             let is_scant = !has_failed && !is_enough(&backend.verdicts);
             let remark = if is_scant { "; under one problem in ten was checked here" } else { "" };
             writeln!(f, "  {}: {}{remark}", backend.device, report::counts(&backend.verdicts))?;
+            backend.write_comparisons(f, "    ")?;
             write_reasons(f, "    ", &backend.reasons)?;
         }
         Ok(())
@@ -216,6 +254,9 @@ impl<C> Display for Counterexample<C> {
         writeln!(f, "  = on {}", self.problem)?;
         if !self.device.is_empty() {
             writeln!(f, "  = with {}", self.device)?;
+        }
+        for buffer in &self.buffers {
+            writeln!(f, "  = {buffer}")?;
         }
         write!(f, "{}{}", report::details(&self.judgement), self.lint)?;
         if self.is_flaky {

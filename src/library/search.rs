@@ -103,7 +103,7 @@ impl<E: Examiner, S: Strategy<Value = E::Drawn>> Run<'_, E, S> {
     }
 
     fn count(&mut self, examined: &Examined) {
-        self.tally.count(&examined.judgement);
+        self.tally.count(&examined.judgement, examined.tolerance_used);
         self.outcome.notes.extend(examined.note.clone());
     }
 

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
+use cubecl::prelude::Client;
 use serde_json::Value;
 use tilecheck_kernels::Backend;
 use tilecheck_sim::Profile;
@@ -19,6 +20,7 @@ pub(super) struct Settings {
     pub cases: u64,
     pub seed: u64,
     pub backend: Option<Backend>,
+    pub runtime: Option<fn() -> Client>,
     pub profile: Option<Profile>,
     pub simulated_steps: Option<u64>,
     pub timeout: Duration,
@@ -40,6 +42,7 @@ impl Default for Settings {
             cases: 256,
             seed: 0,
             backend: None,
+            runtime: None,
             profile: None,
             simulated_steps: None,
             timeout: Duration::from_secs(120),
@@ -114,7 +117,9 @@ impl Settings {
     /// The variables under which another run draws the same problems.
     pub fn as_variables(&self) -> String {
         let mut line = format!("TILECHECK_SEED={} TILECHECK_CASES={}", self.seed, self.cases);
-        if let Some(backend) = self.backend {
+        if let Some(backend) = self.backend
+            && self.runtime.is_none()
+        {
             line += &format!(" TILECHECK_BACKEND={backend}");
         }
         if let Some(profile) = self.profile {

@@ -34,8 +34,9 @@ pub fn headline(judgement: &Judgement) -> String {
         let kinds = judgement.hazards.iter().map(|hazard| hazard.kind);
         facts.push(joined(kinds.collect::<std::collections::BTreeSet<_>>()));
     }
-    if let Some(Mismatch { wrong: wrong @ 1.., cells, .. }) = &judgement.mismatch {
-        facts.push(format!("{wrong} of {cells} cells differ from the interpreter's"));
+    if let Some(Mismatch { wrong: wrong @ 1.., cells, output, .. }) = &judgement.mismatch {
+        let oracle = if output.is_some() { "reference" } else { "interpreter" };
+        facts.push(format!("{wrong} of {cells} cells differ from the {oracle}'s"));
     }
     facts.extend(judgement.reason.clone());
     if let Some(name) = &judgement.known
@@ -63,7 +64,10 @@ pub fn details(judgement: &Judgement) -> String {
 fn wrong_cells(mismatch: &Mismatch) -> Vec<String> {
     let mut lines = mismatch.patterns.clone();
     for cell in &mismatch.first {
-        let name = cell_name(Role::Out, &cell.cell);
+        let name = match &mismatch.output {
+            Some(output) => format!("{output}{:?}", cell.cell),
+            None => cell_name(Role::Out, &cell.cell),
+        };
         let mut line = format!("{name} is {}, and should be {}", cell.found, cell.expected);
         if let Some(ulps) = cell.ulps {
             line += &format!(", {ulps} ulps away");

@@ -2,6 +2,9 @@
 
 mod backends;
 mod control;
+mod pytorch;
+mod references;
+mod runtimes;
 mod threads;
 
 use std::io::Write;
@@ -70,7 +73,7 @@ pub fn sum_rows(launch: &Launch, twist: Twist) -> Result<(), Declined> {
 }
 
 /// A small check on the simulator, as one device.
-pub fn check<S: Strategy<Value: Problem>>(problems: S, folder: &Desk) -> Check<S> {
+pub fn check<S>(problems: S, folder: &Desk) -> Check<S> {
     let check = Check::new(problems).backend(Backend::Sim).profile(Profile::Hopper);
     check.cases(16).regressions(folder.path("")).name("rows")
 }

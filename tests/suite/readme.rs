@@ -26,3 +26,5 @@ fn my_sum(input: &Tensor<f32>, out: &mut Tensor<f32>) {
         out[at] = sum;
     }
 }
+
+mod softmax;

@@ -13,10 +13,17 @@ tilecheck_interp::keywords! {
         Spirv = "spirv",
         /// tilecheck's simulator, which interprets a kernel's IR and reports its hazards.
         Sim = "sim",
+        /// A runtime of the user's own, whose client a test supplies. No build links it.
+        Custom = "custom",
     }
 }
 
 impl Backend {
+    /// The backends that a build can link, and so that a command can name.
+    #[doc(hidden)]
+    pub const BUILT_IN: &'static [Self] =
+        &[Self::Cpu, Self::Cuda, Self::Wgsl, Self::Spirv, Self::Sim];
+
     /// The backends whose Cargo features this build has.
     pub fn linked() -> impl Iterator<Item = Self> + Clone {
         Self::ALL.iter().copied().filter(|backend| match backend {
@@ -25,6 +32,7 @@ impl Backend {
             Self::Wgsl => cfg!(feature = "wgsl"),
             Self::Spirv => cfg!(feature = "spirv"),
             Self::Sim => cfg!(feature = "sim"),
+            Self::Custom => false,
         })
     }
 
@@ -33,7 +41,7 @@ impl Backend {
     pub fn is_wgpu(self) -> bool {
         match self {
             Self::Wgsl | Self::Spirv => true,
-            Self::Cpu | Self::Cuda | Self::Sim => false,
+            Self::Cpu | Self::Cuda | Self::Sim | Self::Custom => false,
         }
     }
 }

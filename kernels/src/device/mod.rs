@@ -33,6 +33,9 @@ impl From<Backend> for DeviceChoice {
     }
 }
 
+/// What makes the client of [`Backend::Custom`], once this process has been given it.
+static PROVIDED: std::sync::OnceLock<fn() -> Client> = std::sync::OnceLock::new();
+
 /// An open device.
 #[derive(Clone)]
 pub struct Device {
@@ -71,7 +74,12 @@ impl Device {
         guarded(open)
     }
 
-    #[allow(dead_code, reason = "a build may link no real backend")]
+    /// Says what makes the client of [`Backend::Custom`] in this process. Only the first call counts.
+    #[doc(hidden)]
+    pub fn provide(open: fn() -> Client) {
+        PROVIDED.get_or_init(|| open);
+    }
+
     fn new(backend: Backend, client: Client, api: &'static str) -> Self {
         let adapter = client.properties().identity.name.clone();
         Self { client, backend, api, adapter, simulation: None }
@@ -109,6 +117,10 @@ impl Device {
             Backend::Spirv => wgpu::spirv().map(|(client, api)| Self::new(backend, client, api)),
             #[cfg(feature = "sim")]
             Backend::Sim => Ok(Self::simulated(&StandIn::default())),
+            Backend::Custom => match PROVIDED.get() {
+                Some(open) => Ok(Self::new(backend, open(), "its own client")),
+                None => Err(OpenError::Driver("no test has supplied a client".into())),
+            },
             #[allow(unreachable_patterns, reason = "a build may link every backend")]
             other => Err(OpenError::NotLinked(other)),
         }

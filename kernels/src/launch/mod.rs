@@ -17,6 +17,7 @@ pub use buffer::Buffer;
 pub use halt::Halt;
 pub use progress::{Activity, Progress, Watch};
 pub use result::{Change, Effort, Finished, Launched};
+pub use slot::load;
 pub use spec::{BufferSpec, Cells, Purpose, row_major};
 
 pub use crate::failure::Panic;

@@ -60,7 +60,7 @@ fn content(spec: &BufferSpec) -> Content {
 
 /// Element `index` of an array whose elements have `bits` bits. Narrow elements fill a byte from
 /// its low end.
-fn load(bytes: &[u8], index: usize, bits: usize) -> u64 {
+pub fn load(bytes: &[u8], index: usize, bits: usize) -> u64 {
     let at = index * bits / 8;
     if bits < 8 {
         return u64::from(bytes[at] >> (index * bits % 8)) & ((1 << bits) - 1);

@@ -2,14 +2,17 @@
 //!
 //! Most problems are small, with sizes that lean toward the edges of tiles. Among each 32 there are
 //! also thin ones with one long axis, a large one, some that scan every size of one axis in turn,
-//! and some whose sizes share a factor.
+//! and some whose sizes share a factor. [`Sizes`] draws a problem of your own in the same way.
 
 mod by_case;
 mod extents;
+mod sizes;
+mod variable;
 
 use tilecheck_interp::model::{Capabilities, Case, Op};
 
 use self::by_case::problems;
+pub use self::sizes::{Sizes, SizesTree, sizes};
 use super::problem::{Conv, Matmul, Pool, Reduce, Resize, Types, Window};
 pub use super::tree::{Drawn, Tree};
 use crate::generate::{Draw, DrawnKernel, Target, Tier};

@@ -4,6 +4,7 @@
 //! A kernel takes its fault when it is compiled. With none, it is the twin.
 
 mod matmul;
+mod operations;
 mod plane;
 mod reduce;
 mod resize;
@@ -19,7 +20,7 @@ use cubecl::prelude::*;
 use tilecheck::problem::{Problem, Types};
 use tilecheck::proptest::strategy::Strategy;
 use tilecheck::simulator::Profile;
-use tilecheck::{Backend, Check, Launch, Op, Outcome, Plan, Type, strategy};
+use tilecheck::{Backend, Check, Launch, Op, Outcome, Type, Verdict, strategy};
 
 use crate::library::unless_no_adapter;
 use crate::support::Desk;
@@ -31,6 +32,7 @@ macro_rules! faults {
         pub enum $name { $($(#[$doc])* $fault,)+ }
 
         impl $name {
+            #[allow(dead_code, reason = "some hunts take only a few of a kernel's faults")]
             pub const ALL: &[Self] = &[$(Self::$fault),+];
         }
     };
@@ -56,6 +58,10 @@ struct Effort {
     profile: Option<Profile>,
     seeds: Range<u64>,
     shrink_time: Duration,
+    /// The problems that a twin is checked on. A fault always gets the default number.
+    twin_cases: u64,
+    /// Whether the twin may need what the backend lacks.
+    may_be_unsupported: bool,
 }
 
 const QUICK: Effort = Effort {
@@ -63,14 +69,26 @@ const QUICK: Effort = Effort {
     profile: Some(Profile::Hopper),
     seeds: 0..1,
     shrink_time: Duration::ZERO,
+    twin_cases: 32,
+    may_be_unsupported: false,
 };
 
-const TEN_SEEDS: Effort =
-    Effort { profile: None, seeds: 0..10, shrink_time: Duration::from_secs(4), ..QUICK };
+const TEN_SEEDS: Effort = Effort {
+    profile: None,
+    seeds: 0..10,
+    shrink_time: Duration::from_secs(4),
+    twin_cases: 256,
+    ..QUICK
+};
 
 impl Effort {
-    fn check<S>(&self, problems: S, seed: u64, folder: &Desk) -> Check<S> {
+    fn on(backend: Backend) -> Self {
+        Self { backend, twin_cases: 256, ..QUICK }
+    }
+
+    fn check<S>(&self, problems: S, seed: u64, is_twin: bool, folder: &Desk) -> Check<S> {
         let check = Check::new(problems).backend(self.backend).seed(seed);
+        let check = if is_twin { check.cases(self.twin_cases) } else { check };
         let check = check.shrink_time(self.shrink_time).regressions(folder.path(""));
         match self.profile {
             Some(profile) => check.profile(profile),
@@ -79,37 +97,36 @@ impl Effort {
     }
 
     /// Asserts that the twin passes and that each fault is caught, on each seed. It prints a row
-    /// for each fault: the median and the most problems to its failure, and the median `size`.
-    fn hunt<F: Copy + Debug, C>(
-        &self,
-        faults: &[F],
-        size: impl Fn(&C) -> u64,
-        check: impl Fn(u64, Option<F>) -> Outcome<C>,
-    ) {
+    /// for each fault: the median and the most problems to its failure.
+    fn hunt<F: Copy + Debug, C>(&self, faults: &[F], check: impl Fn(u64, Option<F>) -> Outcome<C>) {
         for seed in self.seeds.clone() {
             let twin = check(seed, None);
             if self.backend != Backend::Sim && twin.cases() == 0 {
                 return println!("skipped on {}: {twin}", self.backend);
             }
-            assert!(twin.passed(), "a correct twin is accused on seed {seed}: {twin}");
+            let is_unsupported = self.may_be_unsupported && twin.failure.is_none();
+            assert!(
+                twin.passed() || is_unsupported,
+                "a correct twin is accused on seed {seed}: {twin}"
+            );
             print!("the twin: {twin}");
         }
         for &fault in faults {
             let mut cases = Vec::new();
-            let mut sizes = Vec::new();
             for seed in self.seeds.clone() {
                 let outcome = check(seed, Some(fault));
                 let Some(failure) = &outcome.failure else {
                     panic!("{fault:?} is missed on seed {seed}: {outcome}");
                 };
+                // A crash on the simulator is a mistake in the test, and not the planted fault.
+                let has_crashed = failure.judgement.verdict == Verdict::Crash;
+                assert!(!has_crashed || self.backend != Backend::Sim, "{fault:?}: {outcome}");
                 cases.push(outcome.cases());
-                sizes.push(size(&failure.case));
             }
             cases.sort_unstable();
-            sizes.sort_unstable();
             let middle = cases.len() / 2;
             let most = cases[cases.len() - 1];
-            println!("| `{fault:?}` | {} | {most} | {} |", cases[middle], sizes[middle]);
+            println!("| `{fault:?}` | {} | {most} |", cases[middle]);
         }
     }
 }
@@ -121,10 +138,9 @@ fn hunt<S: Strategy<Value: Problem> + Clone, F: Copy + Debug>(
     faults: &[F],
     launch: impl Fn(&S::Value, &Launch, Option<F>),
 ) {
-    let terms = |case: &_| Plan::new(case).unwrap().terms();
-    effort.hunt(faults, terms, |seed, fault| {
+    effort.hunt(faults, |seed, fault| {
         let folder = Desk::new();
-        let mut check = effort.check(problems.clone(), seed, &folder);
+        let mut check = effort.check(problems.clone(), seed, fault.is_none(), &folder);
         // Only the simulator can tell a deadlock without waiting for it.
         if effort.backend != Backend::Sim && format!("{fault:?}").contains("Waits") {
             check = check.timeout(Duration::from_secs(3));
@@ -146,8 +162,8 @@ fn real_backends() -> impl Iterator<Item = Backend> {
 fn on_a_real_adapter_the_stream_k_twin_passes_and_a_fault_is_caught() {
     let check = |fault| {
         let folder = Desk::new();
-        let effort = Effort { backend: Backend::Wgsl, ..QUICK };
-        let check = effort.check(strategy::matmul(Types::F32), 0, &folder);
+        let effort = Effort::on(Backend::Wgsl);
+        let check = effort.check(strategy::matmul(Types::F32), 0, true, &folder);
         let check = check.cases(7).examples([tilecheck::problem::Matmul::new(2, 65_537, 1)]);
         unless_no_adapter(check.outcome(|problem, buffers| {
             stream::launch(problem, buffers, fault);
@@ -182,12 +198,13 @@ macro_rules! hunts {
             #[ignore = "a long check"]
             fn on_every_real_backend() {
                 for backend in real_backends() {
-                    hunt(Effort { backend, ..QUICK }, $problems, $faults, $launch);
+                    hunt(Effort::on(backend), $problems, $faults, $launch);
                 }
             }
         }
     )+};
 }
+use hunts;
 
 hunts! {
     tiled_matmul: strategy::matmul(Types::F32), matmul::Fault::ALL, matmul::launch;

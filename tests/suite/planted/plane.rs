@@ -5,7 +5,7 @@ use std::time::Duration;
 use cubecl::prelude::*;
 use tilecheck::problem::{Reduce, Types};
 use tilecheck::simulator::Profile;
-use tilecheck::{Backend, Check, Launch, Op, Outcome, strategy};
+use tilecheck::{Backend, Buffer, Check, Declined, Op, Outcome, operations, reference, strategy};
 
 use super::faults;
 use crate::support::Desk;
@@ -39,20 +39,28 @@ fn sum(input: &Tensor<f32>, out: &mut Tensor<f32>, widest: u32, #[comptime] faul
     }
 }
 
-fn launch(problem: &Reduce, launch: &Launch, fault: Option<Fault>) {
-    let widest = launch.client().properties().hardware.plane_size_max;
-    let cells = (problem.outer * problem.inner) as u32;
+fn launch_on(client: &Client, input: &Buffer, out: &Buffer, fault: Option<Fault>) {
+    let widest = client.properties().hardware.plane_size_max;
+    let cells = out.shape().iter().product::<usize>() as u32;
     let count = CubeCount::Static(cells.min(1024), cells.div_ceil(1024), 1);
-    let [input, out] = [launch.lhs().arg(), launch.out().arg()];
-    sum::launch(launch.client(), count, CubeDim::new_1d(widest), input, out, widest, fault);
+    sum::launch(client, count, CubeDim::new_1d(widest), input.arg(), out.arg(), widest, fault);
+}
+
+pub fn launch_operation(
+    _: &operations::Reduction,
+    launch: &reference::Launch,
+    fault: Option<Fault>,
+) -> Result<(), Declined> {
+    launch_on(launch.client(), launch.buffer("input"), launch.buffer("out"), fault);
+    Ok(())
 }
 
 fn check(edit: impl Fn(Problems) -> Problems, fault: Option<Fault>) -> Outcome {
     let folder = Desk::new();
     let check = Check::new(strategy::reduce(Op::Sum, Types::F32)).backend(Backend::Sim);
     let check = check.shrink_time(Duration::ZERO).regressions(folder.path(""));
-    edit(check).outcome(|problem, buffers| {
-        launch(problem, buffers, fault);
+    edit(check).outcome(|_, launch| {
+        launch_on(launch.client(), launch.lhs(), launch.out(), fault);
         Ok(())
     })
 }

@@ -4,9 +4,11 @@
 use std::time::Duration;
 
 use cubecl::prelude::*;
-use tilecheck::problem::{Matmul, Types};
+use tilecheck::problem::Types;
 use tilecheck::simulator::HazardKind;
-use tilecheck::{Backend, Check, Launch, Outcome, Verdict, strategy};
+use tilecheck::{
+    Backend, Buffer, Check, Declined, Outcome, Verdict, operations, reference, strategy,
+};
 
 use super::faults;
 use crate::support::Desk;
@@ -73,20 +75,29 @@ fn product(
     }
 }
 
-fn launch(problem: &Matmul, launch: &Launch, fault: Option<Fault>) {
-    let [across, down] = [problem.n, problem.m].map(|extent| extent.div_ceil(TILE) as u32);
-    let count = CubeCount::Static(across, down, problem.batch as u32);
+fn launch_on(client: &Client, buffers: [&Buffer; 3], fault: Option<Fault>) {
+    let [batch, m, n] = *buffers[2].shape() else { panic!("the output has three dimensions") };
+    let count = CubeCount::Static(n.div_ceil(TILE) as u32, m.div_ceil(TILE) as u32, batch as u32);
     let dim = CubeDim::new_2d(TILE as u32, TILE as u32);
-    let [lhs, rhs, out] = [launch.lhs(), launch.rhs(), launch.out()].map(|buffer| buffer.arg());
-    product::launch(launch.client(), count, dim, lhs, rhs, out, fault);
+    let [lhs, rhs, out] = buffers.map(Buffer::arg);
+    product::launch(client, count, dim, lhs, rhs, out, fault);
+}
+
+pub fn launch_operation(
+    _: &operations::Matmul,
+    launch: &reference::Launch,
+    fault: Option<Fault>,
+) -> Result<(), Declined> {
+    launch_on(launch.client(), ["lhs", "rhs", "out"].map(|name| launch.buffer(name)), fault);
+    Ok(())
 }
 
 fn check(backend: Backend, cases: u64, fault: Option<Fault>) -> Outcome {
     let folder = Desk::new();
     let check = Check::new(strategy::matmul(Types::F32)).backend(backend).cases(cases);
     let check = check.shrink_time(Duration::ZERO).regressions(folder.path(""));
-    check.outcome(|problem, buffers| {
-        launch(problem, buffers, fault);
+    check.outcome(|_, launch| {
+        launch_on(launch.client(), [launch.lhs(), launch.rhs(), launch.out()], fault);
         Ok(())
     })
 }

@@ -31,7 +31,8 @@ pub(super) const FINDINGS: &[Finding] = &[
                     Shows::OutputOverrun,
                     Shows::Unsteady,
                     Shows::IllegalAddress,
-                    Shows::Hazard(&[OutOfBounds, Uninitialised, DataRace]),
+                    Shows::MisalignedAddress,
+                    Shows::Hazard(&[OutOfBounds, Uninitialised, DataRace, Misaligned]),
                 ],
             },
             Sign {
@@ -53,7 +54,7 @@ pub(super) const FINDINGS: &[Finding] = &[
                   reads rows that do not lie side by side",
         class: Class::Defect,
         source: "tile/kind/plane/mma/base.rs:656",
-        seen_on: "`sim`",
+        seen_on: "`cuda`, `sim`",
         reach: Reach::NotTraced,
         effect: Effect::Crash,
         case: Some(include_str!("../../../findings/ldmatrix-ignores-layout/case.toml")),

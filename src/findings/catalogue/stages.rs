@@ -36,7 +36,7 @@ pub(super) const FINDINGS: &[Finding] = &[
                   the end of an unmasked buffer that the window itself stays inside",
         class: Class::Defect,
         source: "stage/transport/straight.rs:88",
-        seen_on: "`cpu`, `sim`",
+        seen_on: "`cpu`, `cuda`, `sim`",
         reach: Reach::NotTraced,
         effect: Effect::Crash,
         case: Some(include_str!("../../../findings/stage-reads-its-widest-window/case.toml")),

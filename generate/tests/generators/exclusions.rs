@@ -104,7 +104,7 @@ pub const BY_THE_DSL: &[Exclusion] = &[
     },
     Exclusion { these: "tf32", those: "memory registers", because: "Only fragments hold tf32" },
     Exclusion {
-        these: "mma manual-load tf32",
+        these: "cmma mma manual-load tf32",
         those: "batch-in-leaf",
         because: "A leaf is the instruction's one matrix",
     },
@@ -126,9 +126,8 @@ pub const BY_THE_DSL: &[Exclusion] = &[
     },
     Exclusion {
         these: "copy",
-        those: "dilation padding dynamic-scale dynamic-offset dynamic-divisor disjoint \
-            compacted-stage rational-stage",
-        because: "Only a direct operand is copied",
+        those: "dilation dynamic-scale dynamic-divisor disjoint rational-stage",
+        because: "Only a direct operand is copied, or a stage that holds one directly",
     },
     Exclusion {
         these: "copy",
@@ -202,8 +201,14 @@ pub const BY_TILECHECK: &[Exclusion] = &[
         these: "run-table empty-run",
         those: "stride dilation padding positive-offset divisor dynamic-scale dynamic-offset \
             dynamic-divisor rational-stage clamp broadcast-dim coordinate-table \
-            entry-out-of-range copy",
+            entry-out-of-range",
         because: "Runs are drawn for grouped products, which have no window and no second table",
+    },
+    Exclusion {
+        these: "empty-share",
+        those: "walk-within",
+        because: "The walk below a shared level takes the share's steps, so a table must be read \
+            further in, which is too rare to meet an empty share",
     },
     Exclusion {
         these: "run-table empty-run",

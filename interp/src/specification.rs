@@ -321,7 +321,7 @@ impl Worker<'_> {
             own =
                 windows.iter().flat_map(|&(first, count)| first..first + count).map(step).collect();
         } else if let Some((input, table)) = plan.walked_within(depth) {
-            // `walk_within` skips an entry that is out of range, and ends a dynamic axis with its run.
+            // `walk_within` skips an entry out of range, and ends a dynamic axis with its run.
             let entry = at.entries[input];
             own = steps(level, |cut| {
                 let is_run =

@@ -58,7 +58,7 @@ pub fn fast(plan: &Plan, inputs: &Inputs) -> Result<Option<Output>, TooLarge> {
         let classes = classes.ok()?;
         Some((CellPrograms::new(plan, &classes, INSTRUCTIONS).ok()?, classes))
     };
-    // Where the checked interpreter's order of atomic adds takes too many classes, any order is right.
+    // Any order of atomic adds is right, if the checked interpreter's takes too many classes.
     let any_order = || recorded(CellClasses::coarse(plan, &plan.hull()));
     let Some((programs, classes)) = recorded(CellClasses::ordered(plan)).or_else(any_order) else {
         return Ok(None);

@@ -112,7 +112,9 @@ fn counts(edits: &mut Edits, depth: usize, cut: &Cut) {
         // This undoes a split: one instance takes the whole sum.
         let whole =
             if level.scope == Scope::Walk { plan.extents[cut.axis].div_ceil(cut.tile) } else { 1 };
-        recount(edits, Cost::Removal, cut, whole);
+        // A long walk that is one step short of the whole sum was not meant as a split.
+        let is_one_short = cut.tiles >= 4 && whole == cut.tiles + 1;
+        recount(edits, if is_one_short { Cost::Slip } else { Cost::Removal }, cut, whole);
     }
 }
 

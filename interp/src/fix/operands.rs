@@ -74,7 +74,8 @@ fn boundary(edits: &mut Edits, layout: &Layout, operand: &Operand) {
     let words = format!("state `boundary = \"{boundary}\"` on [{role}]");
     edits.add_to(role, Cost::Slip, words, |operand| operand.boundary = Some(boundary));
     let words = format!(
-        "give [{role}] `boundary = \"{boundary}\"` and `bind = \"spec\"`, which keeps it on every dimension"
+        "give [{role}] `boundary = \"{boundary}\"` and `bind = \"spec\"`, \
+         which keeps it on every dimension"
     );
     edits.add_to(role, Cost::Addition, words, |operand| {
         operand.boundary = Some(boundary);
@@ -116,7 +117,7 @@ fn shape(edits: &mut Edits, layout: &Layout, operand: &Operand) {
     });
 }
 
-/// The least strides, in the order of `strides` and no smaller, that give each cell its own address.
+/// The least strides, ordered as `strides` and no smaller, that give each cell its own address.
 fn nested(shape: &[u64], strides: &[u64]) -> Vec<u64> {
     let mut dims: Vec<_> = (0..shape.len()).rev().collect();
     dims.sort_by_key(|&dim| strides[dim]);

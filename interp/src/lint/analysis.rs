@@ -1,4 +1,4 @@
-//! The steps of `lint`: the static checks, then the scheduled run over boxes, judged class by class.
+//! The steps of `lint`: the static checks, then a run over boxes, judged class by class.
 
 use super::boxes::Boxes;
 use super::diagnosis::{Detail, Diagnosis, Found, Kind, Lint};

@@ -39,7 +39,7 @@ pub(crate) fn execute<D: Domain>(
 }
 
 /// A relay's carry, and the sum of several shares, are copied to the output a cube's box at a time.
-/// Along an axis that the cubes do not cut, that box ends with the space, though leaves overhang it.
+/// Along an axis that the cubes do not cut, that box ends with the space, unlike its leaves.
 fn axes_trimmed_by_a_copy(plan: &Plan) -> Vec<Axis> {
     if !plan.case().kernel.combine.hands_on() {
         return Vec::new();

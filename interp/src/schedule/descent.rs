@@ -16,7 +16,7 @@ use super::site::{Observer, Site};
 use crate::limits::{self, Budget, TooLarge};
 use crate::model::{Axis, Combine};
 use crate::plan::Plan;
-use crate::plan::level::Scope;
+use crate::plan::level::{Cut, Scope};
 use crate::point::Point;
 
 /// What a team does in the boxes that it steps into.
@@ -160,13 +160,21 @@ impl<'a, O: Observer> Descent<'a, O> {
         let portion = Portion::new(level.regions(), stride, shares);
         let sums_by_region = depth == 0 && plan.case().kernel.combine == Combine::LastArrival;
         let mut team = team.to_vec();
-        for (region, window) in portion.regions(order::rank(level, team[0].who)) {
+        let share = order::rank(level, team[0].who);
+        let Range { start: mut next, end } = portion.touched(share);
+        let visited: SmallVec<[_; 4]> = level
+            .cuts
+            .iter()
+            .map(|cut| self.filter.tiles(depth, cut, team[0].origin[cut.axis]))
+            .collect();
+        while let Some(region) = next_region(&level.cuts, &visited, next).filter(|&it| it < end) {
+            next = region + 1;
             if sums_by_region {
                 for site in &mut team {
                     site.part.sum = region;
                 }
             }
-            let pass = Pass::Compute { window: Some(window) };
+            let pass = Pass::Compute { window: Some(portion.window(share, region)) };
             self.take_steps(depth, &team, &tiles, region..region + 1, pass)?;
         }
         Ok(())
@@ -331,6 +339,20 @@ impl<'a, O: Observer> Descent<'a, O> {
             }
         }
     }
+}
+
+/// The first region from `from` on whose tile along each cut is among the `visited` ones. Regions
+/// are numbered row-major over the cuts.
+fn next_region(cuts: &[Cut], visited: &[Range<u64>], from: u64) -> Option<u64> {
+    let Some((cut, inner)) = cuts.split_first() else { return (from == 0).then_some(0) };
+    let regions_of_a_tile: u64 = inner.iter().map(|cut| cut.tiles).product();
+    let current = from / regions_of_a_tile;
+    // If the rest of the current tile has none, the next tile has one or no tile has.
+    let mut tiles = (current.max(visited[0].start)..visited[0].end.min(cut.tiles)).take(2);
+    tiles.find_map(|tile| {
+        let from = if tile == current { from % regions_of_a_tile } else { 0 };
+        Some(tile * regions_of_a_tile + next_region(inner, &visited[1..], from)?)
+    })
 }
 
 #[cfg(test)]

@@ -35,15 +35,22 @@ impl Portion {
         (first + self.stride - 1) / self.length + 1 - first / self.length
     }
 
+    /// The regions that a share has a step in.
+    pub fn touched(&self, share: u64) -> Range<u64> {
+        let Range { start, end } = self.steps(share);
+        if start < end { start / self.stride..end.div_ceil(self.stride) } else { 0..0 }
+    }
+
+    /// A share's steps in a region that it touches, counted from the region's first.
+    pub fn window(&self, share: u64, region: u64) -> Range<u64> {
+        let Range { start, end } = self.steps(share);
+        let base = region * self.stride;
+        start.saturating_sub(base)..(end - base).min(self.stride)
+    }
+
     /// Each region that a share touches, with the share's steps in it.
     pub fn regions(self, share: u64) -> impl Iterator<Item = (u64, Range<u64>)> {
-        let Range { start, end } = self.steps(share);
-        let touched =
-            if start < end { start / self.stride..end.div_ceil(self.stride) } else { 0..0 };
-        touched.map(move |region| {
-            let base = region * self.stride;
-            (region, start.saturating_sub(base)..(end - base).min(self.stride))
-        })
+        self.touched(share).map(move |region| (region, self.window(share, region)))
     }
 }
 

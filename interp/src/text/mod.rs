@@ -1,7 +1,7 @@
 //! The case file: one TOML document that drives the interpreter and every backend.
 //!
 //! `read` takes its keys, `syntax` and `chain` the small languages inside its strings, and `print`
-//! writes it. Each part's place in the text is kept, so that an error or a diagnosis can point there.
+//! writes it. Each part's place in the text is kept, so that a report can point there.
 
 mod chain;
 mod cursor;

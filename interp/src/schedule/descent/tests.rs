@@ -97,6 +97,15 @@ fn a_filter_leaves_only_the_leaves_that_reach_its_cells() {
 }
 
 #[test]
+fn a_share_goes_straight_to_the_regions_that_a_filter_leaves() {
+    let plan = row_sums("m=1000000000, k=2", "leaf(m=1, k=1).walk().cubes(m, k).shared_by(2)", "");
+    let mut cell = Point::default();
+    cell[Axis(0)] = 700_000_000;
+    let filter = TileFilter::on(&plan, &Cuboid { first: cell, last: cell });
+    assert_eq!(calls_under(&plan, &filter), "1:700000000,0 1:700000000,1");
+}
+
+#[test]
 fn a_run_past_its_budget_stops_and_names_it() {
     let plan = row_sums("m=1, k=1000000000", "leaf(k=1).walk_every(k)", "");
     let stopped = run(&plan, &TileFilter::all(&plan), 1000, &mut Log::default());

@@ -1,6 +1,7 @@
 //! The interpreter against its baselines. Each group's figures are ratios within one run.
 
 use std::hint::black_box;
+use std::process::Command;
 use std::time::Duration;
 
 use criterion::{Criterion, criterion_group, criterion_main};
@@ -112,17 +113,15 @@ fn other_arithmetic(criterion: &mut Criterion) {
         ("f16-256", Accumulator::Registers, Type::F16),
         ("tensor-core-256", Accumulator::Cmma, Type::F32),
     ] {
-        let (mut case, mut profile) = (
-            matmul(256, "leaf(m=16, n=16, k=16).walk_every(k).cubes(m, n)", ""),
-            Profile::default(),
-        );
+        let mut profile = Profile::default();
         profile.tensor_cores.push(BlockModel::new(Accumulator::Cmma, Type::F16, Type::F32, 16, 25));
-        [Some(&mut case.lhs), case.rhs.as_mut()]
-            .into_iter()
-            .flatten()
-            .for_each(|input| input.ty = Some(Type::F16));
-        (case.kernel.accumulator, case.kernel.accumulate_in, case.arithmetic) =
-            (accumulator, Some(sums), Some(profile));
+        let mut case = matmul(256, "leaf(m=16, n=16, k=16).walk_every(k).cubes(m, n)", "");
+        for input in [Some(&mut case.lhs), case.rhs.as_mut()].into_iter().flatten() {
+            input.ty = Some(Type::F16);
+        }
+        case.kernel.accumulator = accumulator;
+        case.kernel.accumulate_in = Some(sums);
+        case.arithmetic = Some(profile);
         let (plan, inputs, _) = prepared(&case);
         criterion.bench_function(&format!("{group}/checked"), |bench| {
             bench.iter(|| interpret(&plan, &inputs).unwrap())
@@ -153,7 +152,8 @@ fn analyses(criterion: &mut Criterion) {
         ("stream-k-8192, count wrong", stream(255)),
     ];
     for (name, case) in cases {
-        let (plan, file) = (Plan::new(&case).unwrap(), tilecheck::CaseFile::of(&case));
+        let plan = Plan::new(&case).unwrap();
+        let file = tilecheck::CaseFile::of(&case);
         assert_eq!(lint(&plan).is_clean(), !name.contains("wrong"));
         let cell: Vec<_> = plan.out.shape.iter().map(|extent| extent / 2).collect();
         criterion.bench_function(&format!("lint/{name}"), |bench| {
@@ -165,9 +165,47 @@ fn analyses(criterion: &mut Criterion) {
     }
 }
 
+/// Each command that needs no device, on a stream-K matmul and on one with ten times its terms.
+fn commands(criterion: &mut Criterion) {
+    let folder = tempfile::tempdir().unwrap();
+    let levels = "leaf(m=16, n=16, k=16).walk_every(k).cubes(m, n).shared_by(7)";
+    let kernel = "kernel = { accumulator = 'registers', combine = 'last-arrival' }";
+    let commands =
+        ["lint", "explain --cell 9,9 --json", "show", "show --html page.html", "export", "run"];
+    for (size, terms_of_a_cell) in [("usual", 256), ("ten times", 2560)] {
+        let mut case = matmul(64, levels, kernel);
+        let k = case.space.axis("k").unwrap();
+        case.space[k].size = terms_of_a_cell;
+        std::fs::write(folder.path().join("case.toml"), case.to_string()).unwrap();
+        for words in commands {
+            let mut command = Command::new(env!("CARGO_BIN_EXE_tilecheck"));
+            let mut arguments: Vec<_> = words.split(' ').collect();
+            arguments.insert(1, "case.toml");
+            command.args(arguments).current_dir(folder.path());
+            criterion.bench_function(&format!("commands/{words}/{size}"), |bench| {
+                bench.iter(|| assert!(command.output().unwrap().status.success()))
+            });
+        }
+    }
+}
+
+/// `lint` on a sum with many parts, and with ten times as many.
+fn many_parts(criterion: &mut Criterion) {
+    for parts in [10_000, 100_000] {
+        let levels = "leaf(m=4, n=4, k=1).walk().cubes(m, n, k).shared_by(7)";
+        let kernel = "kernel = { accumulator = 'registers', combine = 'last-arrival' }";
+        let mut case = matmul(4, levels, kernel);
+        let k = case.space.axis("k").unwrap();
+        case.space[k].size = parts;
+        let plan = Plan::new(&case).unwrap();
+        criterion
+            .bench_function(&format!("lint/{parts} parts"), |bench| bench.iter(|| lint(&plan)));
+    }
+}
+
 criterion_group! {
     name = benches;
     config = Criterion::default().sample_size(10).warm_up_time(Duration::from_millis(500)).measurement_time(Duration::from_secs(2));
-    targets = interpreter, other_arithmetic, analyses
+    targets = interpreter, other_arithmetic, analyses, commands, many_parts
 }
 criterion_main!(benches);

@@ -2,6 +2,7 @@
 //!
 //! Nothing in `tests/format-1` may change: a later format gets a folder of its own.
 
+use serde_json::Value;
 use tilecheck::CaseFile;
 
 use crate::support::{Desk, entries, project, read};
@@ -26,8 +27,24 @@ fn each_case_gives_the_bits_that_are_kept_beside_it() {
 fn a_sweeps_report_is_read_whole() {
     let path = project("tests/format-1/sweep.json");
     let now = Desk::new().run(&format!("merge '{}' --json", path.display())).json();
-    let then: serde_json::Value = serde_json::from_str(&read(path)).unwrap();
-    for (key, value) in then.as_object().unwrap() {
-        assert_eq!(now[key], *value, "{key}");
+    let then: Value = serde_json::from_str(&read(path)).unwrap();
+    assert_keeps(&now, &then, "the report");
+}
+
+/// Asserts that `now` has all that `then` had. An object may have gained keys, at any depth.
+fn assert_keeps(now: &Value, then: &Value, path: &str) {
+    match (now, then) {
+        (Value::Object(now), Value::Object(then)) => {
+            for (key, old) in then {
+                let new = now.get(key).unwrap_or_else(|| panic!("{path} has lost `{key}`"));
+                assert_keeps(new, old, &format!("{path}.{key}"));
+            }
+        }
+        (Value::Array(now), Value::Array(then)) if now.len() == then.len() => {
+            for (index, (new, old)) in now.iter().zip(then).enumerate() {
+                assert_keeps(new, old, &format!("{path}[{index}]"));
+            }
+        }
+        _ => assert_eq!(now, then, "{path}"),
     }
 }

@@ -26,8 +26,8 @@ pub const CHECKED_CELLS: u64 = 1 << 24;
 pub const CHECKED_TERMS: u64 = 1 << 33;
 /// Parts of split sums that the checked interpreter holds, besides one for each cell.
 pub const CHECKED_PARTS: u64 = 1 << 28;
-/// Cubes in a run by the checked interpreter, beyond one for each term.
-pub const IDLE_CUBES: u64 = 1 << 22;
+/// Units that the checked interpreter follows in the cubes beyond one for each term.
+pub const IDLE_UNITS: u64 = 1 << 23;
 /// Terms in a run by the fast path.
 pub const FAST_TERMS: u64 = 1 << 38;
 /// From this many terms on, a run may add atomic parts in one order and keep no addends.

@@ -7,7 +7,7 @@ use super::output::Output;
 use crate::data::{self, Inputs};
 use crate::limits::{self, Budget, CHECKED_CELLS, CHECKED_TERMS, TooLarge};
 use crate::machine;
-use crate::plan::Plan;
+use crate::plan::{Plan, UnitShare};
 use crate::schedule::TileFilter;
 
 /// Checks that a case is within the limits of the checked interpreter.
@@ -24,8 +24,10 @@ pub(crate) fn affordable(plan: &Plan) -> Result<(), TooLarge> {
     let leaves = limits::product(plan.levels().iter().map(|level| level.regions()));
     limits::within("the leaves of the schedule", leaves, CHECKED_TERMS / 32)?;
     // A cube with no tile takes time too, and no count of terms shows it.
-    let cubes = limits::product(partitioning.cubes);
-    limits::within("the cubes with no tile", cubes.saturating_sub(terms), limits::IDLE_CUBES)
+    let idle_cubes = limits::product(partitioning.cubes).saturating_sub(terms);
+    let followed = if plan.unit_share == UnitShare::Repeated { 1 } else { partitioning.lanes };
+    let idle_units = limits::product([idle_cubes, partitioning.planes, followed]);
+    limits::within("the units of cubes with no tile", idle_units, limits::IDLE_UNITS)
 }
 
 /// Runs the schedule cell by cell, with every access checked.

@@ -111,10 +111,12 @@ impl<'a> Adder<'a> {
                 return if let Cell::Unreached = cell { Cell::Empty } else { cell };
             }
         };
-        let sum = match (cell, prior(self.plan, number)) {
-            (Cell::Sum(sum), _) => sum,
-            (_, Some(prior)) => arith::cast(prior, self.plan.out.ty, self.arith.ty),
-            (_, None) => self.arith.identity(),
+        let sum = match cell {
+            Cell::Sum(sum) => sum,
+            Cell::Unreached | Cell::Empty => match prior(self.plan, number) {
+                Some(prior) => arith::cast(prior, self.plan.out.ty, self.arith.ty),
+                None => self.arith.identity(),
+            },
         };
         Cell::Sum(self.arith.step(a, b, sum))
     }

@@ -14,9 +14,9 @@ use crate::refusal;
 /// The most edits in a fix.
 const EDITS: usize = 4;
 /// The work of the whole search, in steps of a schedule.
-const WORK: u64 = 8 << 20;
+const WORK: u64 = 4 << 20;
 /// What a try costs besides its steps. It bounds the tries at a small case.
-const WORK_OF_A_TRY: u64 = 1 << 12;
+const WORK_OF_A_TRY: u64 = 1 << 11;
 
 /// A change that is proved to make a schedule right.
 #[derive(Clone, Debug)]

@@ -128,7 +128,7 @@ pub(super) struct Boxes<'a> {
     stages_may_overflow: bool,
     room: Budget,
     work: Budget,
-    /// The pieces that atomic adds have left unmerged.
+    /// The pieces that additions into memory have left unmerged.
     unmerged: Cell<u64>,
     pub found: Found,
 }
@@ -173,7 +173,7 @@ impl Sums for Boxes<'_> {
         for piece in &b.pieces {
             a.push(piece, &self.plan.contracted);
         }
-        if why == Merge::Atomic {
+        if matches!(why, Merge::Atomic | Merge::Seed) {
             let after = a.pieces.len().max(1) as u64;
             self.unmerged.set((self.unmerged.get() + after).saturating_sub(before));
         }

@@ -1,5 +1,7 @@
 //! Splits a box of points into parts in which every point is masked, clamped or read alike.
 
+use smallvec::{SmallVec, smallvec};
+
 use crate::limits::{Budget, TooLarge};
 use crate::model::Axis;
 use crate::plan::layout::Coordinate;
@@ -16,17 +18,20 @@ pub(super) fn representatives(
     budget: &mut Budget,
     visit: &mut impl FnMut(&Point),
 ) -> Result<(), TooLarge> {
-    budget.spend(1)?;
-    let Some((axis, middle)) = cut(plan, region, entries) else {
-        visit(&region.first);
-        return Ok(());
-    };
-    let mut low = *region;
-    low.last[axis] = middle - 1;
-    let mut high = *region;
-    high.first[axis] = middle;
-    representatives(plan, &low, entries, budget, visit)?;
-    representatives(plan, &high, entries, budget, visit)
+    // A slanted edge is cut off a slab at a time, which is too deep for recursion.
+    let mut waiting: SmallVec<[Cuboid; 4]> = smallvec![*region];
+    while let Some(mut region) = waiting.pop() {
+        budget.spend(1)?;
+        let Some((axis, middle)) = cut(plan, &region, entries) else {
+            visit(&region.first);
+            continue;
+        };
+        let mut high = region;
+        high.first[axis] = middle;
+        region.last[axis] = middle - 1;
+        waiting.extend([high, region]);
+    }
+    Ok(())
 }
 
 /// Where to cut a region that is not uniform.
@@ -84,4 +89,20 @@ fn straddle(coordinate: &Coordinate, region: &Cuboid, entry: Entry) -> Option<(A
     ];
     let inside = |middle: &u64| (region.first[axis] + 1..=region.last[axis]).contains(middle);
     candidates.into_iter().find(inside).map(|middle| (axis, middle))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_slanted_edge_is_split_without_overflowing_the_stack() {
+        let text = "format = 1\nop = 'sum'\nspace = 'a=50000, b=50000'\nout = { dims = [] }\n\
+                    lhs = { dims = ['a + b'], shape = [50000], boundary = 'zero' }";
+        let plan = Plan::new(&text.parse().unwrap()).unwrap();
+        let mut budget = Budget::new("the parts", 1 << 20);
+        let mut parts = 0;
+        representatives(&plan, &plan.points(), &[], &mut budget, &mut |_| parts += 1).unwrap();
+        assert!(parts >= 50_000, "{parts}");
+    }
 }

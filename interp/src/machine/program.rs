@@ -15,7 +15,7 @@ use crate::point::Point;
 use crate::schedule::Site;
 
 /// The most steps of the schedule that are followed, and the most sums that they handle.
-const STEPS: u64 = 1 << 26;
+const STEPS: u64 = 1 << 25;
 /// The room that the record of a call takes, counted in instructions.
 const CALL_SIZE: u64 = 8;
 

@@ -133,6 +133,7 @@ fn each_hazard_is_reported_at_its_line() {
 }
 
 #[test]
+#[ignore = "a long check"]
 fn a_default_check_on_the_simulator_takes_most_of_the_twins_problems() {
     let outcome = check(Backend::Sim, 256, None);
     println!("{outcome}");

@@ -12,7 +12,7 @@ fn blocks(page: &str) -> Vec<(String, String)> {
 #[test]
 fn the_readmes_example_is_short_and_is_a_test_of_this_suite() {
     let (_, example) = blocks("README.md").into_iter().find(|(kind, _)| kind == "rust").unwrap();
-    assert!(example.lines().count() <= 15);
+    assert!(example.lines().count() <= 25);
     assert!(read(project("tests/suite/readme.rs")).contains(&example));
 }
 

@@ -7,7 +7,7 @@ use tilecheck_interp::plan::layout::{Coordinate, Layout};
 use tilecheck_interp::plan::level::{Count, Cut, Level, Scope};
 use tilecheck_interp::plan::stage::Stage;
 use tilecheck_interp::plan::table::{Entry, Table};
-use tilecheck_interp::plan::{Form, UnitShare};
+use tilecheck_interp::plan::{SumOrder, UnitShare};
 use tilecheck_interp::{Plan, algebra};
 
 /// A feature's name, and whether a case has it.
@@ -148,9 +148,9 @@ pub const FEATURES: &[Feature] = &[
             && plan.case().kernel.mma_io.lhs == Load::Manual
     }),
     ("restarting-verb", |plan| plan.verb == Verb::Mm),
-    ("folded-lanes", |plan| matches!(plan.form, Form::Lanes(_) | Form::Lines(_))),
-    ("run-sums", |plan| matches!(plan.form, Form::Runs(_))),
-    ("kept-lanes", |plan| matches!(plan.form, Form::KeptLanes(_))),
+    ("folded-lanes", |plan| matches!(plan.form, SumOrder::Lanes(_) | SumOrder::Lines(_))),
+    ("run-sums", |plan| matches!(plan.form, SumOrder::Runs(_))),
+    ("kept-lanes", |plan| matches!(plan.form, SumOrder::KeptLanes(_))),
     ("split-edge", |plan| plan.case().kernel.block.split_edge),
     ("component-fanout", |plan| plan.case().kernel.block.component_fanout),
     ("over-budget", |plan| {

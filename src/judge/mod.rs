@@ -24,7 +24,6 @@ mod verdict;
 pub use cause::Cause;
 pub(crate) use conclusion::{Evidence, conclude, judge_halt};
 pub use judgement::Judgement;
-pub(crate) use judgement::Misprediction;
 pub use mismatch::{Mismatch, WrongCell};
 pub(crate) use oracle::Oracle;
 pub(crate) use poison::Poison;

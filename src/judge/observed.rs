@@ -129,10 +129,12 @@ impl<'a> Observed<'a> {
 
     /// Everything that the launches did wrong, beyond what the schedule's `diagnoses` predict.
     pub fn symptoms(&self, diagnoses: &[Kind]) -> Vec<Symptom<'_>> {
+        // What is added to the identity of a `min` or a `max` is lost in it, and leaves no trace.
+        let writes_show = !diagnoses.contains(&Kind::WrongCombine);
         let mut symptoms = Vec::new();
         for output in &self.outputs {
             let Output { before, found, wrong, damage, .. } = output;
-            if output.wrote_nothing() {
+            if writes_show && output.wrote_nothing() {
                 symptoms.push(Symptom::NeverRan);
             } else if !wrong.is_empty() {
                 symptoms.push(Symptom::WrongValues { cells: wrong, found, before });

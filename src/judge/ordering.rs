@@ -7,7 +7,7 @@ use tilecheck_interp::Plan;
 use tilecheck_interp::model::{Boundary, Combine, HalfRounding, Op, Profile, Type};
 use tilecheck_interp::plan::layout::Coordinate;
 use tilecheck_interp::plan::level::Scope;
-use tilecheck_interp::plan::{Form, UnitShare};
+use tilecheck_interp::plan::{SumOrder, UnitShare};
 
 use crate::compare::WRITERS;
 use crate::probe::DeviceInfo;
@@ -31,6 +31,8 @@ pub enum Unordered {
     ManyAtomics,
     #[error("the device's compiler regroups additions, in an order that is not known")]
     Regrouped,
+    #[error("the device's compiler may regroup or widen sums of {0}, in a way that is not known")]
+    NarrowSums(Type),
 }
 
 /// Checks that every addition of a plan is made in a known order, with a known rounding.
@@ -46,6 +48,11 @@ pub fn check(plan: &Plan, device: &DeviceInfo) -> Result<(), Unordered> {
     } else {
         known_rounding(&plan.profile, plan.sum_type)?;
         known_rounding(&plan.profile, plan.out.ty)?;
+        // WGSL and Vulkan allow both, and NVIDIA's compiler does so in some kernels and not others.
+        let is_narrow = plan.sum_type.bits() < 32 && plan.case().op.monoid().rounds();
+        if is_narrow && device.backend.is_wgpu() && !plan.profile.literal {
+            return Err(Unordered::NarrowSums(plan.sum_type));
+        }
     }
     let folds_a_plane = plan.unit_share == UnitShare::Plane && plan.case().op.monoid().rounds();
     if folds_a_plane && !folds_as_a_butterfly(plan) {
@@ -85,9 +92,9 @@ fn may_fuse_anew(plan: &Plan) -> bool {
     }
     let terms = plan.partitioning.leaf.volume(&plan.contracted);
     match plan.form {
-        Form::Runs(_) => true,
-        Form::Lanes(width) | Form::KeptLanes(width) => terms == width,
-        Form::Chain | Form::Lines(_) => terms == 1 && plan.unit_share.reduces(),
+        SumOrder::Runs(_) => true,
+        SumOrder::Lanes(width) | SumOrder::KeptLanes(width) => terms == width,
+        SumOrder::Chain | SumOrder::Lines(_) => terms == 1 && plan.unit_share.reduces(),
     }
 }
 

@@ -14,4 +14,4 @@ pub(crate) use child::{Service, reply, serve};
 pub(crate) use handle::Worker;
 pub(crate) use process::Spawn;
 pub(crate) use protocol::{Reply, Request, WORKER};
-pub(crate) use wait::{Death, NoAnswer, Stop, Stopped};
+pub(crate) use wait::{Death, NoAnswer, Stopped};

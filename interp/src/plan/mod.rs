@@ -26,5 +26,4 @@ mod walks;
 pub use facts::Plan;
 pub use invalid::{Flaw, Invalid, LevelFlaw};
 pub use reads::{Entries, PerInput, TermValue};
-pub use sums::SumOrder as Form;
 pub use sums::{Start, SumOrder, UnitShare};

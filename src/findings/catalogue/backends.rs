@@ -153,7 +153,7 @@ pub(super) const FINDINGS: &[Finding] = &[
 ];
 
 /// The trip counts at which LLVM masks a vectorised loop's tail, in place of a scalar remainder.
-const MASKED_TAIL_TRIPS: std::ops::Range<u64> = 5..16;
+const MASKED_TAIL_TRIPS: std::ops::Range<u64> = 3..16;
 
 /// The unrolled reads from which a compilation takes many seconds.
 const SLOW_UNROLLED_READS: u64 = 1024;

@@ -4,7 +4,7 @@
 //! operands that it cannot, and addresses them cell by cell.
 
 use tilecheck_interp::model::Axis;
-use tilecheck_interp::plan::Form;
+use tilecheck_interp::plan::SumOrder;
 use tilecheck_interp::plan::layout::Layout;
 use tilecheck_interp::refusal::matrices;
 use tilecheck_interp::{Plan, algebra};
@@ -96,7 +96,7 @@ pub(super) const FINDINGS: &[Finding] = &[
         effect: Effect::WrongValue,
         case: Some(include_str!("../../../findings/lined-lhs-under-a-scalar-rhs/case.toml")),
         signs: &[Sign {
-            when: |plan, _| plan.form == Form::Runs(1) && plan.inputs[0].width > 1,
+            when: |plan, _| plan.form == SumOrder::Runs(1) && plan.inputs[0].width > 1,
             shows: &[ANY_CELL, WILD_READ],
         }],
     },

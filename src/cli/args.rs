@@ -55,6 +55,9 @@ pub enum Command {
         /// Case files, or folders that hold a `case.toml`
         #[arg(required = true)]
         cases: Vec<PathBuf>,
+        /// Write the offered fix into the file, keeping its comments and layout
+        #[arg(long)]
+        fix: bool,
     },
     /// List every term of one cell, in the order added
     #[command(after_help = "Example:\n  tilecheck explain conv.toml --cell 3,1")]
@@ -76,6 +79,9 @@ pub enum Command {
         /// Also write a page on which a cell can be clicked
         #[arg(long, value_name = "FILE")]
         html: Option<PathBuf>,
+        /// The cell that the page opens on, as `3,1`
+        #[arg(long, value_parser = cell, requires = "html")]
+        cell: Option<Cell>,
     },
     /// Write a case as a Rust test that uses cubecl alone
     #[command(

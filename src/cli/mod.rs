@@ -88,6 +88,8 @@ enum BadInput {
     Overwrite(PathBuf),
     #[error("`--json` takes standard output, so the file cannot be written there")]
     OutputTaken,
+    #[error("the fix cannot be written into `{}`; `lint` without `--fix` describes it", .0.display())]
+    Unfixable(PathBuf),
 }
 
 /// Where a command's results go: text as it comes, or one JSON object at the end.
@@ -170,9 +172,11 @@ pub fn main() -> ExitCode {
         Command::Devices(args) => Ok(devices::devices(&console, &args)),
         Command::Merge { reports, junit } => merge::merge(&console, &reports, junit.as_ref()),
         Command::Run(args) => host::run(&console, args),
-        Command::Lint { cases } => Ok(host::lint(&console, &cases)),
+        Command::Lint { cases, fix } => Ok(host::lint(&console, &cases, fix)),
         Command::Explain { case, cell, all } => host::explain(&console, &case, &cell.0, all),
-        Command::Show { case, html } => host::show(&console, &case, html),
+        Command::Show { case, html, cell } => {
+            host::show(&console, &case, html, cell.as_ref().map(|cell| &cell.0[..]))
+        }
         Command::Export { case, backend, out, may_refuse } => {
             host::export(&console, &case, backend, out, may_refuse)
         }

@@ -66,6 +66,15 @@ fn show_draws_owners_and_shares() {
 }
 
 #[test]
+fn show_tells_a_racing_split_from_a_combined_one() {
+    let racing = read(project("tests/wrong/race.toml"));
+    let combined = racing.replace("\"registers\"", "\"registers\", combine = \"atomic\"");
+    Desk::with_case(racing).run("show case.toml").exits(0).says("  !!\n").says("is wrong (race)");
+    let right = Desk::with_case(combined).run("show case.toml").exits(0).says("  **\n");
+    assert!(!right.stdout.contains("wrong"));
+}
+
+#[test]
 fn run_sums_up_its_output() {
     let desk = Desk::with_case(CONV.replace("levels = \"leaf(oh=4, co=2).cubes(oh, co)\"\n", ""));
     assert_snapshot!("run", desk.run("run case.toml").exits(0).stdout);

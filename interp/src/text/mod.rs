@@ -5,6 +5,7 @@
 
 mod chain;
 mod cursor;
+mod edit;
 mod error;
 mod file;
 pub mod npy;
@@ -13,5 +14,6 @@ mod read;
 mod syntax;
 mod value;
 
+pub use edit::restate;
 pub use error::{Cause, FileError};
 pub use file::CaseFile;

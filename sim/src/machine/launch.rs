@@ -30,8 +30,7 @@ pub struct Binding<'a> {
 pub struct Launch<'a> {
     pub program: &'a Program,
     pub config: &'a Config,
-    /// The launches that the simulator has run before it, which vary its seeded choices.
-    pub serial: u64,
+
     pub cube_count: [u32; 3],
     /// The scalars, lengths, shapes and strides, as CubeCL packs them.
     pub arguments: Vec<u8>,
@@ -39,8 +38,13 @@ pub struct Launch<'a> {
 }
 
 impl Launch<'_> {
+    /// Its choices follow from the seed and from the launch itself, and not from those before it.
     pub(super) fn random(&self) -> Random {
-        Random(Random(self.config.seed).below(u64::MAX) ^ self.serial)
+        let shape =
+            self.cube_count.iter().chain(&self.program.cube_dim).map(|&extent| extent.into());
+        let arguments = self.arguments.iter().map(|&byte| byte.into());
+        let mix = |state: u64, word: u64| Random(state ^ word).below(u64::MAX);
+        Random(shape.chain(arguments).fold(self.config.seed, mix))
     }
 
     /// The size of its planes, which a device with several picks for each launch.

@@ -206,7 +206,7 @@ impl Engine {
         let launch = Launch {
             program,
             config: &self.config,
-            serial: self.journal.launches,
+
             cube_count,
             arguments: arguments.info.data.iter().flat_map(|word| word.to_le_bytes()).collect(),
             bindings: bindings.collect(),
@@ -218,7 +218,7 @@ impl Engine {
             machine::run(&launch, bound.into_iter().map(|(_, it)| &mut it.storage).collect());
 
         let journal = &mut self.journal;
-        journal.launches += 1;
+
         journal.steps += outcome.steps;
         journal.longest_loop = journal.longest_loop.max(outcome.longest_loop);
         journal.acquit(&self.heap);

@@ -24,7 +24,7 @@ pub struct Journal {
     /// These are reported only if no later launch defines their bytes before they are taken.
     suspects: Vec<Suspect>,
     pub stop: Option<Stop>,
-    pub launches: u64,
+
     pub steps: u64,
     pub longest_loop: u64,
 }

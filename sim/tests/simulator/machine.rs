@@ -109,20 +109,22 @@ fn take_tickets(out: &mut [f32], tickets: &mut [Atomic<u32>]) {
 }
 
 #[test]
-fn a_seed_repeats_its_order_and_another_seed_has_another() {
-    let order = |seed| {
+fn a_seed_repeats_its_order_whatever_ran_before_and_another_seed_has_another() {
+    let order = |seed, launches| {
         let rig = Rig::new(Config::new(Profile::Hopper).seed(seed));
-        take_tickets::launch(
-            &rig.client,
-            CubeCount::new_1d(8),
-            CubeDim::new_1d(128),
-            arg(&rig.out),
-            rig.counters(),
-        );
+        for _ in 0..launches {
+            take_tickets::launch(
+                &rig.client,
+                CubeCount::new_1d(8),
+                CubeDim::new_1d(128),
+                arg(&rig.out),
+                rig.counters(),
+            );
+        }
         rig.output()
     };
-    assert_eq!(order(1), order(1));
-    assert_ne!(order(1), order(2));
+    assert_eq!(order(1, 1), order(1, 3));
+    assert_ne!(order(1, 1), order(2, 1));
 }
 
 #[cube(launch)]

@@ -283,8 +283,8 @@ fn the_lanes_of_a_plane_race_only_under_the_strict_rule_and_without_a_sync() {
 
 #[test]
 fn a_kernel_that_assumes_planes_of_32_races_where_their_size_varies() {
-    let rig = Rig::new(Config::new(Profile::VariablePlane));
-    let races = |_: &u32| {
+    let races = |&seed: &u64| {
+        let rig = Rig::new(Config::new(Profile::VariablePlane).seed(seed));
         exchange_in_a_plane::launch(
             &rig.client,
             CubeCount::new_single(),

@@ -17,7 +17,6 @@ mod site;
 mod units;
 
 pub use filter::TileFilter;
-pub use filter::TileFilter as Focus;
 pub use launch::run;
 pub(crate) use launch::run_within;
 pub use portion::Portion;

@@ -106,3 +106,13 @@ fn a_table_that_is_not_valid_still_has_a_shape() {
     let keys = vec![(Axis(0), 3), (Axis(1), 0), (Axis(9), 1)];
     assert_eq!(IndexTable::new(Indexing::Run(Axis(2)), keys, Vec::new()).shape(&space), [3, 0, 0]);
 }
+
+#[test]
+fn a_divisor_that_cancels_does_not_hide_storage_tiling() {
+    let case = "format = 1\nop = 'copy'\nspace = 'm=3'\nout = { dims = ['m'] }\n\
+        lhs = { dims = ['(3*m) / 3', 'm'], shape = [2, 2], values = [1, 2, 3, 4] }";
+    let plan = tilecheck_interp::Plan::new(&case.parse().unwrap()).unwrap();
+    let copied = tilecheck_interp::define(&plan, &tilecheck_interp::Inputs::new(&plan).unwrap());
+    let values: Vec<_> = copied.unwrap().words().iter().map(|word| word.f32()).collect();
+    assert_eq!(values, [1.0, 2.0, 3.0]);
+}

@@ -30,7 +30,7 @@ pub enum Twist {
     LeavesOddRows,
     WritesPastTheEnd,
     Backwards,
-    DividesZeroByZero,
+    AddsANan,
 }
 
 #[cube(launch)]
@@ -55,9 +55,9 @@ fn rows(input: &Tensor<f32>, out: &mut Tensor<f32>, #[comptime] twist: Twist) {
     if comptime!(twist == Twist::AddsTheLastTwice) {
         sum += input[row * input.stride(0) + (end - 1) * input.stride(1)];
     }
-    if comptime!(twist == Twist::DividesZeroByZero) {
-        let zero = f32::cast_from(input.shape(2) - 1);
-        sum += zero / (zero * sum);
+    if comptime!(twist == Twist::AddsANan) {
+        // A GPU's compiler may simplify 0 / 0 away, so the NaN is made from bits that it cannot see.
+        sum += f32::reinterpret(0x7fc0_0000u32 * input.shape(2) as u32);
     }
     if comptime!(twist != Twist::LeavesOddRows) || CUBE_POS & 1 == 0 {
         let at = CUBE_POS * out.stride(0);
@@ -79,6 +79,7 @@ pub fn check<S>(problems: S, folder: &Desk) -> Check<S> {
 }
 
 /// The outcome of a check on `wgsl`. Where there is no adapter, this says that the test is skipped.
+#[expect(clippy::explicit_write, reason = "the harness hides what `eprintln!` prints")]
 pub fn unless_no_adapter<C>(outcome: Outcome<C>) -> Option<Outcome<C>> {
     if outcome.error.as_ref().is_some_and(|error| error.contains("wgpu found no adapter")) {
         let test = std::thread::current().name().unwrap_or_default().to_string();
@@ -115,8 +116,8 @@ fn a_read_past_the_end_of_a_buffer_reaches_the_margin() {
 #[test]
 fn a_nan_that_the_kernel_makes_is_not_put_down_to_poison() {
     let problem = Reduce::new(Op::Sum, 2, 3);
-    let simulated = twisted(problem.clone(), Twist::DividesZeroByZero);
-    let real = twisted_on_an_adapter(problem, Twist::DividesZeroByZero);
+    let simulated = twisted(problem.clone(), Twist::AddsANan);
+    let real = twisted_on_an_adapter(problem, Twist::AddsANan);
     for outcome in real.into_iter().chain([simulated]) {
         assert!(outcome.to_string().contains("is nan, and should be"), "{outcome}");
         assert_eq!(cause(&outcome), None, "{outcome}");

@@ -136,7 +136,7 @@ impl<D: Domain> Machine<'_, D> {
 
     /// A team's call of a leaf whose sums live in a promoted accumulator.
     fn leaf_in_a_block(&mut self, team: &[Site], cells: usize) -> Result<(), TooLarge> {
-        if !self.blocks.get(&team[0].block).is_some_and(|block| block.len() >= members(team)) {
+        if self.blocks.get(&team[0].block).is_none_or(|block| block.len() < members(team)) {
             let block = self.take_block(team, cells);
             self.blocks.insert(team[0].block, block);
         }

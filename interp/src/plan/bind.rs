@@ -89,8 +89,8 @@ fn shape(role: Role, operand: &Operand, space: &Space) -> Result<Vec<u64>, Inval
     let ends = Point::sizes(space);
     let smallest = |(dim, map): (usize, &Map)| {
         let place = Place::Dim(role, dim);
-        let twin = |other: &Map| other.identity().is_some() && other.identity() == map.identity();
-        ensure(!operand.dims[..dim].iter().any(twin), place, Flaw::TilingWithoutShape)?;
+        let is_tiled = operand.dims[..dim].iter().any(|other| hold_one_axis(other, map));
+        ensure(!is_tiled, place, Flaw::TilingWithoutShape)?;
         bounded("a coordinate", largest_sum(map, &ends), PRODUCT, place)?;
         let mut extent = algebra::smallest_extent(map, space);
         if let Some(table) = &operand.index
@@ -136,14 +136,18 @@ fn fit(values: &Tensor, layout: &Layout) -> Result<Tensor, Flaw> {
     Ok(values)
 }
 
+/// Whether two dimensions are pieces of one storage-tiled axis. The DSL cancels a divisor first, so
+/// `(3*m) / 3` is `m`.
+fn hold_one_axis(first: &Map, second: &Map) -> bool {
+    algebra::identity(first).is_some_and(|axis| algebra::identity(second) == Some(axis))
+}
+
 /// One coordinate for each dimension, but one for all the dimensions of a storage-tiled axis.
 fn coordinates(operand: &Operand, shape: &[u64]) -> Vec<Coordinate> {
     let mut coordinates: Vec<Coordinate> = Vec::with_capacity(shape.len());
     for (dim, map) in operand.dims.iter().enumerate() {
         let bare = map.identity();
-        let piece_of = |each: &&mut Coordinate| {
-            bare.is_some() && operand.dims[each.dims[0]].identity() == bare
-        };
+        let piece_of = |each: &&mut Coordinate| hold_one_axis(&operand.dims[each.dims[0]], map);
         if let Some(tiled) = coordinates.iter_mut().find(piece_of) {
             tiled.dims.push(dim);
             tiled.size *= shape[dim];

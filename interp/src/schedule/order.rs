@@ -66,7 +66,7 @@ fn snake(flat: u64, width: u64, across: u64, along: u64) -> (u64, u64) {
     let wide = if (1..width).contains(&left) { left } else { width };
     let row = within / wide;
     let column = within % wide;
-    let column = if row % 2 == 0 { column } else { wide - 1 - column };
+    let column = if row.is_multiple_of(2) { column } else { wide - 1 - column };
     // A surplus instance can be past the last row of a narrow strip, and stays past it.
     let row = if strip % 2 == 1 && row < along { along - 1 - row } else { row };
     (strip * width + column, row)

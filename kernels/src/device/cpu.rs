@@ -30,7 +30,7 @@ static OVERSIZE: Mutex<Option<String>> = Mutex::new(None);
 
 /// A client of the CPU that leaves out a launch whose cubes are too large.
 pub(super) fn client() -> Client {
-    Client::load::<Limited>(CpuDevice::default().to_id())
+    Client::load::<Limited>(CpuDevice.to_id())
 }
 
 /// Why a launch was left out since the last call, if one was.

@@ -55,6 +55,7 @@ pub enum Staging {
 
 /// Which of a level's steps an instance takes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[expect(clippy::large_enum_variant, reason = "a kernel has a few steps, made once")]
 pub enum Taking {
     /// All that the walk gives it.
     #[default]

@@ -207,6 +207,7 @@ fn a_profile_is_parsed_from_its_name_and_an_unknown_name_lists_them() {
 }
 
 #[cube(launch)]
+#[allow(clippy::needless_range_loop, reason = "a kernel unrolls only a range")]
 fn count_while_below(input: &[f32], out: &mut [f32]) {
     let mut count = 0.0f32;
     #[unroll]

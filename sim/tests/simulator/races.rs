@@ -75,7 +75,7 @@ fn a_reduction_that_skips_a_barrier(input: &[f32], out: &mut [f32], #[comptime] 
     let mut width = 64usize;
     while width > 0 {
         if unit < width {
-            stage[unit] = stage[unit] + stage[unit + width]; // here
+            stage[unit] += stage[unit + width]; // here
         }
         if width != comptime!(if fault { 64usize } else { 0usize }) {
             sync_cube();

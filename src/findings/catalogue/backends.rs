@@ -2,9 +2,9 @@
 //!
 //! These faults lie below a kernel's IR, so their conditions name a backend.
 
-use tilecheck_interp::Plan;
 use tilecheck_interp::model::{Combine, Monoid, OpKind};
 use tilecheck_interp::plan::level::{Level, Scope};
+use tilecheck_interp::{Plan, algebra};
 use tilecheck_kernels::Backend;
 
 use super::geometry::is_masked;
@@ -203,16 +203,17 @@ fn divides_a_negative_on_gl(plan: &Plan, device: &DeviceInfo) -> bool {
 }
 
 /// Whether a leaf's loop over a minimum or a maximum has a tail that LLVM would mask. A loop with
-/// no masked read is cheap enough to be unrolled first.
+/// no masked or gathered read is cheap enough to be unrolled first.
 fn vectorises_an_extreme(plan: &Plan, device: &DeviceInfo) -> bool {
     let terms = plan.partitioning.leaf.volume(&plan.contracted);
     let lines = terms / u64::from(plan.inputs[0].width);
     let has_a_tail = |trips: u64| MASKED_TAIL_TRIPS.contains(&trips) && !trips.is_power_of_two();
+    let gathers = plan.case().inputs().any(|(_, input)| algebra::is_gathered(input));
     device.backend == Backend::Cpu
         && matches!(plan.case().op.monoid(), Monoid::Min | Monoid::Max)
         && plan.sum_type.is_float()
         && (has_a_tail(terms) || has_a_tail(lines))
-        && plan.inputs.iter().any(is_masked)
+        && (gathers || plan.inputs.iter().any(is_masked))
 }
 
 /// Whether a cell holds what some of its terms could give: it is written, and is no NaN.

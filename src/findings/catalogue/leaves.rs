@@ -172,7 +172,7 @@ fn miscounts(plan: &Plan, layout: &Layout, batch: &[Axis]) -> bool {
     let is_gathered = plan.case().operand(layout.role).is_some_and(algebra::is_gathered);
     let differs = |(position, &axis): (usize, &Axis)| {
         let Some(coordinate) = layout.coordinates.get(position) else { return true };
-        let held: u64 = coordinate.map.axes().map(|axis| leaf[axis]).product();
+        let held = algebra::span(&coordinate.map, |axis| leaf[axis]);
         let counts_lines = position + 1 == layout.coordinates.len() && layout.width > 1;
         held != leaf[axis] || counts_lines
     };

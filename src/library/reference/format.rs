@@ -285,7 +285,8 @@ mod tests {
 
     #[test]
     fn every_small_float_decodes_as_its_own_crate_says_and_encodes_back() {
-        let decoders: [(FloatKind, u64, fn(u64) -> f64); 6] = [
+        type Decoder = fn(u64) -> f64;
+        let decoders: [(FloatKind, u64, Decoder); 6] = [
             (FloatKind::F16, 1 << 16, |bits| half::f16::from_bits(bits as u16).into()),
             (FloatKind::BF16, 1 << 16, |bits| half::bf16::from_bits(bits as u16).into()),
             (FloatKind::E4M3, 256, |bits| cubecl::e4m3::from_bits(bits as u8).to_f64()),

@@ -10,10 +10,8 @@ use proptest::strategy::Strategy;
 
 use super::declaration::{Declared, Variation};
 use super::declare::{Reference, declare};
-use super::launch::Launch;
 use super::layout::{Allowed, Layout};
-use super::service::ReferenceService;
-use crate::library::launch::Declined;
+use super::service::{Closure, ReferenceService};
 use crate::library::strategy::Sizes;
 use crate::library::tree::Drawn;
 
@@ -109,7 +107,7 @@ impl<S: Strategy> Problems<S> {
 
     pub(in crate::library) fn service<'a>(
         &'a self,
-        closure: &'a dyn Fn(&S::Value, &Launch) -> Result<(), Declined>,
+        closure: &'a Closure<'a, S::Value>,
     ) -> ReferenceService<'a, S::Value> {
         ReferenceService { reference: &*self.reference, layouts: &self.layouts, closure }
     }

@@ -67,7 +67,7 @@ pub enum Promise {
     SignedZeros,
 }
 
-type Closure<'a, P> = dyn Fn(&P, &Launch) -> Result<(), Declined> + 'a;
+pub(super) type Closure<'a, P> = dyn Fn(&P, &Launch) -> Result<(), Declined> + 'a;
 
 /// The workers of a check against a reference.
 pub struct ReferenceService<'a, P> {

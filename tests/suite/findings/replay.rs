@@ -87,3 +87,19 @@ fn each_finding_of_the_dsl_fails_on_the_simulator_and_is_named() {
         }
     }
 }
+
+/// Cases that show a finding by another road than its own case does.
+#[test]
+fn other_forms_of_a_finding_are_recognised() {
+    let unravelled_over_a_span = "op = 'sum-prod'\nspace = 'b=1, mb=1, m=2, k=1, n=2'\n\
+        levels = 'leaf(n=2, mb=2, m=1, k=1).cubes(mb, n, m)'\nlhs = { dims = ['b', 'mb', 'm', 'k'] }\n\
+        rhs = { dims = ['n', 'k'] }\nout = { dims = ['n', 'disjoint(2*mb + m)', 'b'] }";
+    let lost_in_the_identity = "op = 'min'\nspace = 'm=1, n=2'\n\
+        levels = 'leaf(m=1, n=1).walk().cubes(m, n).shared_by(2)'\n\
+        lhs = { dims = ['m', 'n'] }\nout = { dims = ['m', 'n'] }\n\
+        kernel = { accumulator = 'registers', accumulate_at = 0, combine = 'atomic' }";
+    for case in [unravelled_over_a_span, lost_in_the_identity] {
+        let desk = Desk::with_case(format!("format = 1\n{case}"));
+        desk.run("check case.toml --backend sim").exits(1).says("known finding");
+    }
+}

@@ -323,7 +323,8 @@ fn a_mistake_in_a_reference_is_an_error_that_names_it() {
     fn y(reference: &mut Reference, accuracy: Accuracy) {
         reference.output::<f32>("y", &Array1::<f64>::ones(2), accuracy);
     }
-    let mistakes: [(&str, fn(&mut Reference)); 11] = [
+    type Mistake = fn(&mut Reference);
+    let mistakes: [(&str, Mistake); 11] = [
         ("no output", |_| {}),
         ("it panicked: oh", |_| panic!("oh")),
         ("`y` twice", |r| [(); 2].map(|()| y(r, Accuracy::exact()))[0]),

@@ -37,6 +37,7 @@ struct Options {
 }
 
 #[cube(launch)]
+#[allow(clippy::manual_checked_ops, reason = "a kernel has no `checked_div`")]
 fn attend(
     query: &Tensor<f32>,
     key: &Tensor<f32>,

@@ -18,6 +18,7 @@
 //!     out[unit] = stage[63 - unit];
 //! }
 //!
+//! # fn main() {
 //! let simulator = Simulator::new(Config::new(Profile::Hopper));
 //! let client = simulator.client();
 //! let out = client.empty(64 * size_of::<u32>());
@@ -27,6 +28,7 @@
 //! let hazards = simulator.take_hazards();
 //! assert_eq!(hazards[0].kind, HazardKind::DataRace);
 //! println!("{}", hazards[0].render());
+//! # }
 //! ```
 
 // A launch passes through these in turn: `runtime` takes it, `decode` turns its IR into a

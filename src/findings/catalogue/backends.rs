@@ -202,17 +202,22 @@ fn divides_a_negative_on_gl(plan: &Plan, device: &DeviceInfo) -> bool {
         && coordinates.any(|each| each.map.divides_by() > 1 && each.map.offset.value < 0)
 }
 
-/// Whether a leaf's loop over a minimum or a maximum has a tail that LLVM would mask. A loop with
+/// Whether a leaf's or a walk's loop over a minimum or a maximum has a tail that LLVM would mask. A loop with
 /// no masked or gathered read is cheap enough to be unrolled first.
 fn vectorises_an_extreme(plan: &Plan, device: &DeviceInfo) -> bool {
     let terms = plan.partitioning.leaf.volume(&plan.contracted);
     let lines = terms / u64::from(plan.inputs[0].width);
     let has_a_tail = |trips: u64| MASKED_TAIL_TRIPS.contains(&trips) && !trips.is_power_of_two();
+    // With one term in a leaf, the innermost loop is that of a walk.
+    let walks = plan.levels().iter().filter(|level| level.scope == Scope::Walk);
+    let mut walked = walks.flat_map(|level| &level.cuts);
+    let walks_with_a_tail = terms == 1
+        && walked.any(|cut| plan.contracted.contains(&cut.axis) && has_a_tail(cut.tiles));
     let gathers = plan.case().inputs().any(|(_, input)| algebra::is_gathered(input));
     device.backend == Backend::Cpu
         && matches!(plan.case().op.monoid(), Monoid::Min | Monoid::Max)
         && plan.sum_type.is_float()
-        && (has_a_tail(terms) || has_a_tail(lines))
+        && (has_a_tail(terms) || has_a_tail(lines) || walks_with_a_tail)
         && (gathers || plan.inputs.iter().any(is_masked))
 }
 

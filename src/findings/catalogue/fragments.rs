@@ -143,7 +143,9 @@ fn stores_strided_columns(plan: &Plan) -> bool {
     let has_storage_tiles = out.coordinates.len() < out.shape.len();
     let columns = out.coordinates.iter().find(|each| carries_columns(out, each));
     let lie_side_by_side = columns.is_some_and(|columns| out.strides[columns.dims[0]] == 1);
-    stores_fragments(plan) && (has_storage_tiles || !lie_side_by_side)
+    // The row stride is read off the last dimension but one, whichever axis that holds.
+    let last_is_strided = out.shape.last() > Some(&1) && out.strides.last() != Some(&1);
+    stores_fragments(plan) && (has_storage_tiles || !lie_side_by_side || last_is_strided)
 }
 
 /// Whether an input has a stage that does not end with its columns.

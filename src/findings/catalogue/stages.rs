@@ -10,7 +10,7 @@ use tilecheck_sim::HazardKind::OutOfBounds;
 
 use super::geometry::{may_leave, moving, position_in_leaf, ragged};
 use crate::findings::finding::{Class, Effect, Finding, Reach};
-use crate::findings::sign::{ANY_CELL, Cell, Shows, Sign};
+use crate::findings::sign::{ANY_CELL, Cell, Shows, Sign, is_simulated};
 
 pub(super) const FINDINGS: &[Finding] = &[
     Finding {
@@ -24,10 +24,23 @@ pub(super) const FINDINGS: &[Finding] = &[
         reach: Reach::NotTraced,
         effect: Effect::WrongValue,
         case: Some(include_str!("../../../findings/ragged-tile-reads-past-its-stage/case.toml")),
-        signs: &[Sign {
-            when: |plan, _| overruns_a_stage(plan),
-            shows: &[Shows::Diagnosis(&[StageOverflow]), Shows::Unsteady, Shows::IllegalAddress],
-        }],
+        signs: &[
+            Sign {
+                when: |plan, _| overruns_a_stage(plan),
+                shows: &[
+                    Shows::Diagnosis(&[StageOverflow]),
+                    Shows::Unsteady,
+                    Shows::IllegalAddress,
+                ],
+            },
+            // The simulator leaves out the whole of a fragment's load if any of it overruns.
+            Sign {
+                when: |plan, device| {
+                    is_simulated(device) && plan.has_fragments() && overruns_a_stage(plan)
+                },
+                shows: &[ANY_CELL],
+            },
+        ],
     },
     Finding {
         name: "stage-reads-its-widest-window",

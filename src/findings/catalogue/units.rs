@@ -42,7 +42,14 @@ pub(super) const FINDINGS: &[Finding] = &[
         case: Some(include_str!("../../../findings/unit-bits-in-level-order/case.toml")),
         signs: &[Sign {
             when: |plan, _| folds_other_units(plan),
-            shows: &[ANY_CELL, Shows::Unsteady, Shows::Hazard(&[DataRace]), UNWRITTEN_SCRATCH],
+            // A unit with no term may store the identity over every cell, as if nothing ran.
+            shows: &[
+                ANY_CELL,
+                Shows::NeverRan,
+                Shows::Unsteady,
+                Shows::Hazard(&[DataRace]),
+                UNWRITTEN_SCRATCH,
+            ],
         }],
     },
     Finding {

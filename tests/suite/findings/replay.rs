@@ -46,6 +46,7 @@ fn assert_shows_its_finding(folder: &Folder, case: &Value) {
     }
 }
 
+#[cfg(any(feature = "cpu", feature = "spirv"))]
 fn replay(group: &str) {
     let folders = quick().filter(|folder| folder.header("Group") == group).collect();
     for (folder, case) in check(folders, &format!("--backend {group}")) {
@@ -98,7 +99,10 @@ fn other_forms_of_a_finding_are_recognised() {
         levels = 'leaf(m=1, n=1).walk().cubes(m, n).shared_by(2)'\n\
         lhs = { dims = ['m', 'n'] }\nout = { dims = ['m', 'n'] }\n\
         kernel = { accumulator = 'registers', accumulate_at = 0, combine = 'atomic' }";
-    for case in [unravelled_over_a_span, lost_in_the_identity] {
+    let stores_only_the_identity = "op = 'sum-prod'\nspace = 'm=dyn(1), k=dyn(1), n=dyn(1)'\n\
+        levels = 'leaf(m=1, n=1, k=1).units(n=2, k=2).walk_every(k).cubes(n, m)'\n\
+        lhs = { dims = ['m', 'k'] }\nrhs = { dims = ['k', 'n'] }\nout = { dims = ['m', 'n'] }";
+    for case in [unravelled_over_a_span, lost_in_the_identity, stores_only_the_identity] {
         let desk = Desk::with_case(format!("format = 1\n{case}"));
         desk.run("check case.toml --backend sim").exits(1).says("known finding");
     }

@@ -71,3 +71,12 @@ fn cells_that_share_an_address_have_no_known_value() {
     assert_eq!(copied("{ dims = ['i', 'j'], shape = [2, 4], strides = [3, 1] }").unknown, [3]);
     assert!(copied("{ dims = ['i', 'j'], strides = [3, 2] }").unknown.is_empty());
 }
+
+#[test]
+fn a_cell_outside_the_space_at_a_written_address_is_an_alias() {
+    let (plan, _) = planned(
+        "op = 'copy'\nspace = 'i=3, j=1'\nlhs = { dims = ['i', 'j'] }\n\
+         out = { dims = ['i', 'j'], shape = [3, 2], strides = [1, 1] }",
+    );
+    assert_eq!(lint(&plan).kinds(), [Kind::AliasedOutput]);
+}

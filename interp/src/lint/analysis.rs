@@ -1,7 +1,7 @@
 //! The steps of `lint`: the static checks, then a run over boxes, judged class by class.
 
 use super::boxes::Boxes;
-use super::diagnosis::{Detail, Diagnosis, Found, Kind, Lint};
+use super::diagnosis::{Found, Lint};
 use super::judge::Judge;
 use super::statics;
 use crate::limits::{Budget, LINTED_STEPS, TooLarge};
@@ -60,9 +60,8 @@ pub(super) fn with_statics(
     statics::check(plan, &mut found);
     let result = match statics::aliased(plan) {
         Ok(None) => dynamic(&mut found),
-        Ok(Some([other, point])) => {
-            let alias = Diagnosis::new(Kind::AliasedOutput, Detail::Alias { other });
-            found.add(alias.at(plan, &point));
+        Ok(Some(alias)) => {
+            found.add(alias);
             Ok(())
         }
         Err(limit) => Err(limit),

@@ -70,6 +70,8 @@ pub enum Detail {
     Overflow { what: &'static str, value: u64, limit: u64, place: Place },
     /// This other point has the same address.
     Alias { other: Point },
+    /// This other cell of the buffer, numbered row-major, has the same address.
+    AliasOutside { cell: u64 },
     /// `axis` should step by `radix`.
     Radix { place: Place, axis: Axis, radix: u64 },
     /// A window ends at step `end`, and the walk has `steps`.

@@ -134,8 +134,8 @@ pub fn repeats_in_place(plan: &Plan) -> bool {
     repeats && op != Op::Copy && !plan.has_fragments() && (plan.adds_in_place() || resets)
 }
 
-/// Two points of the space whose cells of the output share an address.
-pub fn aliased(plan: &Plan) -> Result<Option<[Point; 2]>, TooLarge> {
+/// A point of the space whose cell of the output shares its address with another cell.
+pub(super) fn aliased(plan: &Plan) -> Result<Option<Diagnosis>, TooLarge> {
     let out = &plan.out;
     let extent = |axis| plan.extents[axis];
     let spread = |each: &Coordinate| {
@@ -157,15 +157,25 @@ pub fn aliased(plan: &Plan) -> Result<Option<[Point; 2]>, TooLarge> {
         corner[longest] = corner[longest].div_ceil(2);
     }
     let nth = |index| Point::default().stepped(&plan.kept, &corner, index);
-    let mut first_at = HashMap::new();
+    let alias = |index, detail| Diagnosis::new(Kind::AliasedOutput, detail).at(plan, &nth(index));
+    let mut writer_of = HashMap::new();
     for index in 0..corner.volume(&plan.kept) {
         if let Some(cell) = plan.write(&nth(index), Rule::Definition).cell()
-            && let Some(other) = first_at.insert(out.address(cell), index)
+            && let Some((other, _)) = writer_of.insert(out.address(cell), (index, cell))
         {
-            return Ok(Some([nth(other), nth(index)]));
+            return Ok(Some(alias(index, Detail::Alias { other: nth(other) })));
         }
     }
-    let cells = plan.extents.volume(&plan.kept);
+    // A cell that no point reaches must keep what it held, which it cannot at a written address.
+    let buffer_cells = if out.may_alias() { out.cells() } else { 0 };
+    for cell in 0..buffer_cells.min(SEARCHED) {
+        if let Some(&(index, written)) = writer_of.get(&out.address(cell))
+            && written != cell
+        {
+            return Ok(Some(alias(index, Detail::AliasOutside { cell })));
+        }
+    }
+    let cells = plan.extents.volume(&plan.kept).max(buffer_cells);
     limits::within("the cells that are searched for an alias", cells, SEARCHED)?;
     Ok(None)
 }

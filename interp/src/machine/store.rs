@@ -2,7 +2,8 @@
 //!
 //! This is also the race detector. Instances are run one after another, but nothing orders them on
 //! a device. So two that write one place race, unless they leave the same value there and neither
-//! read it first.
+//! read it first. A relay and a last arrival order the turns of one sum, and nothing else: two
+//! instances of one turn race, and so do two separate sums for one cell.
 
 use std::collections::HashMap;
 use std::mem::{replace, take};
@@ -18,10 +19,10 @@ use crate::schedule::{Instance, Part, Site};
 /// The most writes to a cell that are searched one by one. Past it they are indexed.
 const SEARCHED: usize = 16;
 
-/// Whether a place in memory has had other writers than its last.
+/// Whether one part of a cell races.
 #[derive(Clone, Debug)]
 enum Race<V> {
-    /// It has had none.
+    /// It has had one writer.
     Alone,
     /// Another left a value there. They race unless the last writer ends with the same value.
     Undecided(Box<Overwritten<V>>),

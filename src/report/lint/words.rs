@@ -28,6 +28,7 @@ fn by_detail(note: &mut Note, witness: Witness) -> String {
     match witness.diagnosis.detail {
         Detail::None | Detail::Held { .. } => by_kind(note, witness),
         Detail::Alias { ref other } => alias(note, witness, other),
+        Detail::AliasOutside { cell } => alias_outside(note, witness, cell),
         Detail::Outside { role, dim, ref position } => outside(note, witness, role, dim, position),
         Detail::Slab(slab) => unwritten_slab(note, witness, slab),
         Detail::Prior => lost_prior(note, witness),
@@ -102,6 +103,13 @@ fn alias(note: &mut Note, witness: Witness, other: &Point) -> String {
     note.label(Place::OperandKey(Role::Out, key), "");
     let other = point_name(plan, &other.0);
     note.note(format!("the points {other} and {} write one address", witness.at()));
+    format!("{} shares its address with another cell of the output", witness.cell())
+}
+
+fn alias_outside(note: &mut Note, witness: Witness, cell: u64) -> String {
+    note.label(Place::OperandKey(Role::Out, OperandKey::Strides), "");
+    let other = cell_name(Role::Out, witness.plan.out.unravel(cell));
+    note.note(format!("the point {} overwrites {other} too", witness.at()));
     format!("{} shares its address with another cell of the output", witness.cell())
 }
 

@@ -4,6 +4,8 @@
 pub const RANK: usize = 16;
 /// Inputs of a case.
 pub const INPUTS: usize = 2;
+/// Levels of scales on one input.
+pub const SCALES: u64 = 16;
 /// Levels in a schedule.
 pub const LEVELS: usize = 32;
 /// Any extent, tile, count, coefficient, offset or stride.

@@ -443,7 +443,10 @@ fn part(plan: &Plan, who: Unit, region: u64) -> Part {
             let turn = plan.summed(top).filter(takes_turns).map(|cut| along(top, cut));
             (sum.collect(), turn.collect())
         }
-        Combine::Workspace => {
+        Combine::Workspace
+        | Combine::SharedAtomic
+        | Combine::SharedCyclic
+        | Combine::SharedSlots => {
             let mut slab = Vec::new();
             for level in plan.splits().map(|(depth, _)| &plan.levels()[depth]) {
                 match level.shared_by {
@@ -520,6 +523,7 @@ fn combine(plan: &Plan, cell: &Point, writes: &[Write]) -> Option<Cell> {
         Combine::Store | Combine::Atomic => plan.adds_in_place(),
         Combine::Workspace => plan.start() == Start::Values,
         Combine::LastArrival | Combine::Relay => false,
+        Combine::SharedAtomic | Combine::SharedCyclic | Combine::SharedSlots => false,
     };
     Some(Cell::Holds { terms, onto_prior, summed: combine.hands_on() && parts > 1 })
 }

@@ -34,6 +34,9 @@ impl Unserved {
 /// If the DSL refuses the case's levels.
 #[doc(hidden)]
 pub fn check(case: &Case) -> Result<(), Unserved> {
+    if let Some(key) = case.extensions().next() {
+        return Err(Unserved::new("key", format_args!("{key}")));
+    }
     case.kernel.accumulate_in.map(try_element).transpose()?;
     for (_, operand) in case.operands() {
         try_element(operand.element())?;

@@ -161,7 +161,13 @@ impl<'a, V: Clone + Default> Store<'a, V> {
                 };
                 self.push(slot, site, value, race)
             }
-            Combine::Store | Combine::Workspace | Combine::LastArrival | Combine::Relay => {
+            Combine::Store
+            | Combine::Workspace
+            | Combine::LastArrival
+            | Combine::Relay
+            | Combine::SharedAtomic
+            | Combine::SharedCyclic
+            | Combine::SharedSlots => {
                 let was_read = self.plan.adds_in_place();
                 match self.latest(slot, site.part) {
                     Some(earlier) => earlier.overwrite(sums, site.who, value, was_read),
@@ -213,7 +219,10 @@ impl<'a, V: Clone + Default> Store<'a, V> {
             }
             Combine::Workspace => self.reduce_slabs(sums, slot, writes, &mut outcome),
             Combine::Relay => self.add_in_turn(sums, writes, Merge::Turn, &mut outcome),
-            Combine::LastArrival => self.add_in_turn(sums, writes, Merge::Share, &mut outcome),
+            Combine::LastArrival
+            | Combine::SharedAtomic
+            | Combine::SharedCyclic
+            | Combine::SharedSlots => self.add_in_turn(sums, writes, Merge::Share, &mut outcome),
         }
         outcome
     }

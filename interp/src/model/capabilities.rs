@@ -31,6 +31,10 @@ pub struct Capabilities {
     pub shared_memory: u64,
     /// The matrix instructions that it offers.
     pub fragments: Vec<Fragment>,
+    /// Whether a unit can hand a line to the copy engine.
+    pub async_copy: bool,
+    /// Whether it has a tensor memory accelerator.
+    pub tma: bool,
 }
 
 impl Default for Capabilities {
@@ -47,6 +51,8 @@ impl Default for Capabilities {
             max_cubes: [65_535; 3],
             shared_memory: 16_384,
             fragments: Vec::new(),
+            async_copy: false,
+            tma: false,
         }
     }
 }
@@ -54,7 +60,7 @@ impl Default for Capabilities {
 /// One matrix instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Fragment {
-    /// `Cmma` or `Mma`.
+    /// `Cmma`, `Mma` or `Wgmma`.
     pub instruction: Accumulator,
     /// The factors' type.
     pub input: Type,

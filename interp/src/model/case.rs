@@ -134,6 +134,19 @@ impl Case {
         Role::ALL.iter().filter_map(|&role| Some((role, self.operand(role)?)))
     }
 
+    /// The case without the contents of any buffer.
+    #[doc(hidden)]
+    pub fn without_values(&self) -> Self {
+        let mut bare = self.clone();
+        for operand in [&mut bare.lhs, &mut bare.out].into_iter().chain(&mut bare.rhs) {
+            operand.values = None;
+            for scale in &mut operand.scales {
+                scale.values = None;
+            }
+        }
+        bare
+    }
+
     /// The one or two inputs.
     pub fn inputs(&self) -> impl Iterator<Item = (Role, &Operand)> + Clone {
         self.operands().filter(|&(role, _)| role.input_index().is_some())

@@ -17,6 +17,8 @@ crate::keywords! {
         Cmma = "cmma",
         /// In fragments of the manual matrix instruction.
         Mma = "mma",
+        /// In the registers of four planes, under the warpgroup instruction.
+        Wgmma = "wgmma",
     }
 }
 
@@ -35,6 +37,26 @@ crate::keywords! {
         LastArrival = "last-arrival",
         /// The cubes of a split take turns to add into a carry.
         Relay = "relay",
+        /// The planes of a cube add their parts atomically in shared memory, in any order.
+        SharedAtomic = "shared-atomic",
+        /// The planes of a cube add their parts in shared memory in rounds, each to another chunk.
+        SharedCyclic = "shared-cyclic",
+        /// Each plane of a cube stores its part in a slot of shared memory, and the slots are added.
+        SharedSlots = "shared-slots",
+    }
+}
+
+crate::keywords! {
+    /// Where an input's scales are applied.
+    #[derive(Default)]
+    ScaleAt {
+        /// Every level multiplies a value where it is first read: by a stage's fill, or by a leaf.
+        #[default]
+        Read = "read",
+        /// The outer levels that are the same for all of a cell's terms multiply its sum instead.
+        Sum = "sum",
+        /// As `read`, but a stage holds the values as they are stored, and the leaf scales them.
+        Leaf = "leaf",
     }
 }
 
@@ -139,4 +161,7 @@ pub struct Kernel {
     pub mma_io: MmaIo,
     /// A walk taken in windows.
     pub ranges: Option<Ranges>,
+    /// Where the inputs' scales are applied.
+    #[serde(default)]
+    pub scale_at: ScaleAt,
 }

@@ -50,6 +50,8 @@ macro_rules! keywords {
 
 mod capabilities;
 mod case;
+mod extensions;
+mod field;
 mod kernel;
 mod levels;
 mod map;
@@ -59,18 +61,25 @@ mod place;
 mod profile;
 mod properties;
 mod space;
+mod staging;
 mod tensor;
+mod window;
 
 pub use capabilities::{Capabilities, Fragment};
 pub use case::{Case, DataStyle, Monoid, Op, Role};
-pub use kernel::{Accumulator, Combine, Kernel, Lanes, Load, MmaIo, Ranges, RegisterBlock, Verb};
+pub use field::Field;
+pub use kernel::{
+    Accumulator, Combine, Kernel, Lanes, Load, MmaIo, Ranges, RegisterBlock, ScaleAt, Verb,
+};
 pub use levels::{Chain, CubeOrder, Method, PlaneOrder};
 pub use map::{Divisor, Map, Offset, Scale, Term};
 pub use name::UnknownName;
-pub use operand::{Bind, Boundary, IndexTable, Indexing, Operand};
+pub use operand::{Bind, Boundary, IndexTable, Indexing, Operand, TableBy};
 pub use place::{Call, KernelKey, OperandKey, Place};
 pub use profile::{BlockModel, HalfRounding, Profile};
 #[doc(hidden)]
 pub use properties::OpKind;
 pub use space::{Axis, Extent, Space};
+pub use staging::{Delivery, Prefetch, StageLayout};
 pub use tensor::{Tensor, Type, Word};
+pub use window::{PageTable, Within};

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Axis, Map, Space, Tensor, Type};
+use super::{
+    Axis, Delivery, Field, Map, PageTable, Prefetch, Space, StageLayout, Tensor, Type, Within, Word,
+};
 
 crate::keywords! {
     /// What a read outside the buffer gives.
@@ -25,10 +27,24 @@ crate::keywords! {
         Launcher = "launcher",
         /// Directly, with the stated boundary on every dimension.
         Spec = "spec",
+        /// As `spec`, behind calls that read or write each line: a source, or a sink.
+        Erased = "erased",
     }
 }
 
-/// One of a case's two or three buffers.
+crate::keywords! {
+    /// What reads an [`IndexTable`].
+    #[derive(Default)]
+    TableBy {
+        /// The operand, which is bound with the table.
+        #[default]
+        Operand = "operand",
+        /// The kernel, which hands an entry to `Walk::routed`, or a run to `Walk::range`.
+        Walk = "walk",
+    }
+}
+
+/// One of a case's two or three buffers, or one level of an input's scales.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Operand {
@@ -59,6 +75,48 @@ pub struct Operand {
     pub index: Option<IndexTable>,
     /// Its contents, from `data` or `values`. A flat list stays flat until it is planned.
     pub values: Option<Tensor>,
+    /// The field that its values are packed in. Its shape, strides and width still count values,
+    /// and `values` holds them decoded, as f32.
+    #[serde(default)]
+    pub packed: Option<Field>,
+    /// The f32 value that each index stands for, where it is packed as indices.
+    #[serde(default)]
+    pub codebook: Option<Vec<Word>>,
+    /// Its levels of scales, innermost first. Each is read at a value's own point, and multiplies
+    /// it. A level moves with the operand's `index` or `within` if it spans that axis.
+    #[serde(default)]
+    pub scales: Vec<Operand>,
+    /// The table through which its buffer is read as a pool of pages. A file gives it as `index`.
+    #[serde(default)]
+    pub pages: Option<PageTable>,
+    /// The windows that the kernel places on it.
+    #[serde(default)]
+    pub within: Option<Within>,
+    /// The type that its values are decoded into, for a stage or a fragment.
+    #[serde(default)]
+    pub stage_type: Option<Type>,
+    /// How its stage is laid out.
+    #[serde(default)]
+    pub stage_layout: StageLayout,
+    /// The extents of a block of a stage that is laid out in blocks. By default, the leaf's.
+    #[serde(default)]
+    pub stage_block: Option<Vec<(Axis, u64)>>,
+    /// The walks below `stage_at` at which the stage is staged again, in one slot each. A file
+    /// gives them as further items of `stage_at`.
+    #[serde(default)]
+    pub restage_at: Vec<usize>,
+    /// Where its stage's next fill waits.
+    #[serde(default)]
+    pub prefetch: Prefetch,
+    /// Who moves it into its stage; or, for the output, out of shared memory.
+    #[serde(default)]
+    pub delivery: Delivery,
+    /// The storage tiles that its binding states, finest first. A load may then span several axes.
+    #[serde(default)]
+    pub stored_tiles: Vec<(Axis, u64)>,
+    /// An f32 that multiplies each sum as it is drained. The output only.
+    #[serde(default)]
+    pub scale: Option<Word>,
 }
 
 impl Operand {
@@ -78,6 +136,19 @@ impl Operand {
             stage_width: None,
             index: None,
             values: None,
+            packed: None,
+            codebook: None,
+            scales: Vec::new(),
+            pages: None,
+            within: None,
+            stage_type: None,
+            stage_layout: StageLayout::default(),
+            stage_block: None,
+            restage_at: Vec::new(),
+            prefetch: Prefetch::default(),
+            delivery: Delivery::default(),
+            stored_tiles: Vec::new(),
+            scale: None,
         }
     }
 
@@ -116,9 +187,16 @@ impl Operand {
         }
     }
 
-    /// Its element type: as stated, else the data's, else f32.
+    /// Its element type: as stated, else the data's, else f32. Packed values are decoded to f32.
     pub fn element(&self) -> Type {
-        self.ty.or(self.values.as_ref().map(Tensor::ty)).unwrap_or(Type::F32)
+        let data = self.values.as_ref().filter(|_| self.packed.is_none());
+        self.ty.or(data.map(Tensor::ty)).unwrap_or(Type::F32)
+    }
+
+    /// The operand, and then each level of its scales.
+    #[doc(hidden)]
+    pub fn with_scales(&self) -> impl Iterator<Item = &Self> + Clone {
+        std::iter::once(self).chain(&self.scales)
     }
 }
 
@@ -153,12 +231,15 @@ pub struct IndexTable {
     pub entries: Vec<u32>,
     /// Whether the walk just below the keys' level is made with `walk_within` this operand.
     pub walk_within: bool,
+    /// What reads the table.
+    #[serde(default)]
+    pub by: TableBy,
 }
 
 impl IndexTable {
     /// A table that the kernel reads without `walk_within`.
     pub fn new(indexing: Indexing, keys: Vec<(Axis, u64)>, entries: Vec<u32>) -> Self {
-        Self { indexing, keys, entries, walk_within: false }
+        Self { indexing, keys, entries, walk_within: false, by: TableBy::default() }
     }
 
     /// The table's extent along each key. It is 0 along a key that validation would refuse: one

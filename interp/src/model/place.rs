@@ -28,6 +28,22 @@ pub enum Place {
     KernelKey(KernelKey),
     /// The `[arithmetic]` table.
     Arithmetic,
+    /// A level of an operand's `scales`, counted from the innermost, or one of that level's keys.
+    Scale(Role, usize, Option<OperandKey>),
+}
+
+impl Place {
+    /// This part of an operand, as the same part of a level of its scales.
+    #[doc(hidden)]
+    pub fn in_scale(self, level: usize) -> Self {
+        match self {
+            Self::Operand(role) => Self::Scale(role, level, None),
+            Self::Dim(role, _) => Self::Scale(role, level, Some(OperandKey::Dims)),
+            Self::OperandKey(role, key) => Self::Scale(role, level, Some(key)),
+            Self::Op | Self::Space | Self::Extent(_) | Self::Levels | Self::Call(..) => self,
+            Self::KernelKey(_) | Self::Arithmetic | Self::Scale(..) => self,
+        }
+    }
 }
 
 /// A call in `levels`.
@@ -68,6 +84,28 @@ crate::keywords! {
         Index = "index",
         /// `values`, or `data`: the buffer's contents.
         Values = "values",
+        /// `packed`: the field of each value.
+        Packed = "packed",
+        /// `codebook`: the value of each index.
+        Codebook = "codebook",
+        /// `scales`: the levels of scales.
+        Scales = "scales",
+        /// `within`: the windows that the kernel places.
+        Within = "within",
+        /// `stage_type`: the type that values are decoded into.
+        StageType = "stage_type",
+        /// `stage_layout`: how the stage is laid out.
+        StageLayout = "stage_layout",
+        /// `stage_block`: the extents of the stage's blocks.
+        StageBlock = "stage_block",
+        /// `prefetch`: where the stage's next fill waits.
+        Prefetch = "prefetch",
+        /// `delivery`: who fills the stage.
+        Delivery = "delivery",
+        /// `stored_tiles`: the storage tiles that the binding states.
+        StoredTiles = "stored_tiles",
+        /// `scale`: the number that multiplies each sum.
+        Scale = "scale",
     }
 }
 
@@ -92,5 +130,7 @@ crate::keywords! {
         MmaIo = "mma_io",
         /// `ranges`: a walk's windows.
         Ranges = "ranges",
+        /// `scale_at`: where scales are applied.
+        ScaleAt = "scale_at",
     }
 }

@@ -124,7 +124,7 @@ impl Accumulator {
     /// Whether sums are held apart from the destination, and drained into it at the end.
     pub fn is_promoted(self) -> bool {
         match self {
-            Self::Registers | Self::Cmma | Self::Mma => true,
+            Self::Registers | Self::Cmma | Self::Mma | Self::Wgmma => true,
             Self::Memory => false,
         }
     }
@@ -132,7 +132,7 @@ impl Accumulator {
     /// Whether a matrix instruction holds the sums.
     pub fn has_fragments(self) -> bool {
         match self {
-            Self::Cmma | Self::Mma => true,
+            Self::Cmma | Self::Mma | Self::Wgmma => true,
             Self::Memory | Self::Registers => false,
         }
     }
@@ -140,12 +140,22 @@ impl Accumulator {
 
 #[doc(hidden)]
 impl Combine {
+    /// Whether the planes of a cube add their parts in its shared memory, and the cube then stores
+    /// the sum.
+    pub fn merges_in_shared_memory(self) -> bool {
+        match self {
+            Self::SharedAtomic | Self::SharedCyclic | Self::SharedSlots => true,
+            Self::Store | Self::Atomic | Self::Workspace | Self::LastArrival | Self::Relay => false,
+        }
+    }
+
     /// Whether cubes hand their parts on to each other within one launch, through scratch memory
     /// and counters.
     pub fn hands_on(self) -> bool {
         match self {
             Self::LastArrival | Self::Relay => true,
             Self::Store | Self::Atomic | Self::Workspace => false,
+            Self::SharedAtomic | Self::SharedCyclic | Self::SharedSlots => false,
         }
     }
 
@@ -155,6 +165,7 @@ impl Combine {
         match self {
             Self::Store | Self::Atomic => true,
             Self::Workspace | Self::LastArrival | Self::Relay => false,
+            Self::SharedAtomic | Self::SharedCyclic | Self::SharedSlots => false,
         }
     }
 
@@ -163,6 +174,7 @@ impl Combine {
         match self {
             Self::Atomic | Self::Relay => true,
             Self::Store | Self::Workspace | Self::LastArrival => false,
+            Self::SharedAtomic | Self::SharedCyclic | Self::SharedSlots => false,
         }
     }
 
@@ -171,6 +183,7 @@ impl Combine {
         match self {
             Self::Atomic | Self::LastArrival | Self::Relay => true,
             Self::Store | Self::Workspace => false,
+            Self::SharedAtomic | Self::SharedCyclic | Self::SharedSlots => true,
         }
     }
 
@@ -179,6 +192,7 @@ impl Combine {
         match self {
             Self::Workspace => true,
             Self::Store | Self::Atomic | Self::LastArrival | Self::Relay => false,
+            Self::SharedAtomic | Self::SharedCyclic | Self::SharedSlots => false,
         }
     }
 
@@ -187,6 +201,7 @@ impl Combine {
         match self {
             Self::Atomic | Self::Workspace => true,
             Self::Store | Self::LastArrival | Self::Relay => false,
+            Self::SharedAtomic | Self::SharedCyclic | Self::SharedSlots => false,
         }
     }
 }

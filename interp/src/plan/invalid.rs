@@ -81,6 +81,8 @@ pub enum Flaw {
     BlockModel,
     #[error("{0}")]
     Levels(#[from] LevelFlaw),
+    #[error("the interpreter does not serve `{0}`")]
+    Unserved(&'static str),
 }
 
 /// A chain of levels that the DSL's builder panics on.

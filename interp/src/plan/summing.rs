@@ -54,7 +54,12 @@ impl Plan {
                 ensure(self.levels().first().is_some_and(shared), place, Flaw::LastArrivalShape)?;
                 Ok(1)
             }
-            Combine::Store | Combine::Atomic | Combine::Workspace => {
+            Combine::Store
+            | Combine::Atomic
+            | Combine::Workspace
+            | Combine::SharedAtomic
+            | Combine::SharedCyclic
+            | Combine::SharedSlots => {
                 let walks_a_sum = |level: &Level| {
                     level.scope == Scope::Walk && self.summed(level).next().is_some()
                 };
@@ -100,7 +105,7 @@ impl Plan {
     fn choose_sum_order(&self) -> SumOrder {
         let kernel = &self.case.kernel;
         let in_registers = match kernel.accumulator {
-            Accumulator::Cmma | Accumulator::Mma => return SumOrder::Chain,
+            Accumulator::Cmma | Accumulator::Mma | Accumulator::Wgmma => return SumOrder::Chain,
             Accumulator::Registers => self.case.op.is_contraction(),
             Accumulator::Memory => false,
         };
@@ -187,6 +192,7 @@ impl Plan {
             Combine::Atomic | Combine::Relay => return false,
             Combine::Store => self.case.out.values.is_some(),
             Combine::Workspace | Combine::LastArrival => false,
+            Combine::SharedAtomic | Combine::SharedCyclic | Combine::SharedSlots => false,
         };
         self.verb == Verb::Mma && (self.promoted_at.is_none() || seeded)
     }
@@ -203,6 +209,7 @@ impl Plan {
             Combine::Store | Combine::Workspace | Combine::LastArrival | Combine::Relay => {
                 Start::Poison
             }
+            Combine::SharedAtomic | Combine::SharedCyclic | Combine::SharedSlots => Start::Poison,
         }
     }
 

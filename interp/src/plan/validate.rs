@@ -9,6 +9,11 @@ use crate::model::{
 
 pub(super) fn case(case: &Case) -> Result<(), Invalid> {
     space(&case.space)?;
+    let kernel = &case.kernel;
+    let combine = kernel.combine.merges_in_shared_memory().then_some(kernel.combine.name());
+    if let Some(name) = case.extensions().next().or(combine) {
+        return at(Place::Op, Flaw::Unserved(name));
+    }
     match (case.op.is_contraction(), &case.rhs) {
         (true, None) => return at(Place::Op, Flaw::RhsMissing(case.op)),
         (false, Some(_)) => return at(Place::Operand(Role::Rhs), Flaw::RhsUnwanted(case.op)),

@@ -30,7 +30,7 @@ pub(super) fn check(plan: &Plan) -> Verdict {
         Accumulator::Memory => memory(plan, &leaf),
         Accumulator::Registers => registers(plan, &leaf),
         Accumulator::Cmma => cmma(plan, &leaf),
-        Accumulator::Mma => mma(&leaf),
+        Accumulator::Mma | Accumulator::Wgmma => mma(&leaf),
     }
 }
 
@@ -45,7 +45,7 @@ pub fn matrices(plan: &Plan) -> Option<[Groups<'_>; 3]> {
         Accumulator::Memory => leaf.matrices_in_memory(leaf.values_per_step().ok()?)?,
         Accumulator::Registers | Accumulator::Cmma if leaf.is_gathered() => return None,
         Accumulator::Registers => leaf.input_matrices(false, leaf.rhs_is_transposed())?,
-        Accumulator::Cmma | Accumulator::Mma => {
+        Accumulator::Cmma | Accumulator::Mma | Accumulator::Wgmma => {
             leaf.input_matrices(leaf.lhs_is_transposed(), leaf.rhs_is_transposed())?
         }
     };

@@ -13,6 +13,7 @@ pub(super) fn check(plan: &Plan) -> Verdict {
     let case = plan.case();
     match case.kernel.combine {
         Combine::Store | Combine::Atomic => {}
+        Combine::SharedAtomic | Combine::SharedCyclic | Combine::SharedSlots => {}
         // The second launch is a reduction in memory (tile/kind/memory/access.rs:654 and :658).
         Combine::Workspace => require(algebra::is_direct(&case.out), NOT_DIRECT)?,
         Combine::Relay => {

@@ -86,5 +86,6 @@ fn combine(plan: &Plan) -> Verdict {
             )
         }
         Combine::Store | Combine::Atomic | Combine::Relay => Ok(()),
+        Combine::SharedAtomic | Combine::SharedCyclic | Combine::SharedSlots => Ok(()),
     }
 }

@@ -70,7 +70,10 @@ fn part(plan: &Plan, who: Instance) -> Part {
     let mut part = Part::default();
     match plan.case().kernel.combine {
         Combine::Store | Combine::Atomic => {}
-        Combine::Workspace => part.turn = slab(plan, who),
+        Combine::Workspace
+        | Combine::SharedAtomic
+        | Combine::SharedCyclic
+        | Combine::SharedSlots => part.turn = slab(plan, who),
         Combine::LastArrival => part.turn = who.cube[0].into(),
         Combine::Relay => {
             let level = &plan.levels()[0];

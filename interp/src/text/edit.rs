@@ -9,7 +9,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::CaseFile;
-use crate::model::{Case, Role};
+use crate::model::Case;
 use crate::plan::Plan;
 
 /// One step from a table or an array to a value in it.
@@ -32,7 +32,7 @@ type Value<'a> = Spanned<DeValue<'a>>;
 /// other data, since listed values and data files are left as they are.
 pub fn restate(file: &CaseFile, case: &Case) -> Option<String> {
     let text = file.text();
-    let [old, new] = [file.case(), case].map(without_values);
+    let [old, new] = [file.case(), case].map(|case| case.without_values().to_string());
     let prints = Prints { old: &old, new: &new };
     let mut changes = Vec::new();
     let stated = parse(text)?;
@@ -40,16 +40,6 @@ pub fn restate(file: &CaseFile, case: &Case) -> Option<String> {
     let edited = changes.iter().try_fold(text.to_string(), apply)?;
     let read_back = CaseFile::parse(&edited, file.path()).ok()?.plan().ok()?;
     (read_back.case() == Plan::new(case).ok()?.case()).then_some(edited)
-}
-
-fn without_values(case: &Case) -> String {
-    let mut bare = case.clone();
-    for &role in Role::ALL {
-        if let Some(operand) = bare.operand_mut(role) {
-            operand.values = None;
-        }
-    }
-    bare.to_string()
 }
 
 fn parse(text: &str) -> Option<Value<'_>> {

@@ -8,7 +8,7 @@ use super::error::{Cause, FileError, Located};
 use super::read;
 use super::syntax::Spans;
 use crate::limits::{self, FILE_BYTES, LISTED_VALUES, TooLarge};
-use crate::model::{Case, Place, Role};
+use crate::model::{Case, OperandKey, Place};
 use crate::plan::Plan;
 
 /// Checks what a text has of each mark that the parser allocates for, before it is parsed.
@@ -81,13 +81,7 @@ impl CaseFile {
 
     /// The file that a case would be written as, without its values.
     pub fn of(case: &Case) -> Self {
-        let mut bare = case.clone();
-        for &role in Role::ALL {
-            if let Some(operand) = bare.operand_mut(role) {
-                operand.values = None;
-            }
-        }
-        let text = bare.to_string();
+        let text = case.without_values().to_string();
         let spans = Self::parse(&text, None).map(|file| file.spans).unwrap_or_default();
         Self { case: case.clone(), path: None, text, spans, data: Vec::new() }
     }
@@ -118,6 +112,8 @@ impl CaseFile {
             Place::Call(call, Some(_)) => Some(Place::Call(call, None)),
             Place::Call(..) | Place::KernelKey(_) => Some(Place::Levels),
             Place::Dim(role, _) | Place::OperandKey(role, _) => Some(Place::Operand(role)),
+            Place::Scale(role, level, Some(_)) => Some(Place::Scale(role, level, None)),
+            Place::Scale(role, _, None) => Some(Place::OperandKey(role, OperandKey::Scales)),
             Place::Extent(_) | Place::Levels => Some(Place::Space),
             Place::Op | Place::Space | Place::Operand(_) | Place::Arithmetic => None,
         };

@@ -1,7 +1,8 @@
 //! The case file: one TOML document that drives the interpreter and every backend.
 //!
-//! `read` takes its keys, `syntax` and `chain` the small languages inside its strings, and `print`
-//! writes it. Each part's place in the text is kept, so that a report can point there.
+//! `read`, `operand` and `tables` take its keys, `syntax` and `chain` the small languages inside its
+//! strings, and `print` writes it. Each part's place in the text is kept, so that a report can
+//! point there.
 
 mod chain;
 mod cursor;
@@ -9,9 +10,11 @@ mod edit;
 mod error;
 mod file;
 pub mod npy;
+mod operand;
 mod print;
 mod read;
 mod syntax;
+mod tables;
 mod value;
 
 pub use edit::restate;

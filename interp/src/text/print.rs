@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use super::read::FORMAT;
 use crate::model::{
     Axis, Case, Chain, CubeOrder, Extent, IndexTable, Indexing, Kernel, Lanes, Map, Method,
-    Operand, Profile, Space, Tensor, Type,
+    Operand, PageTable, Profile, Space, Type, Within, Word,
 };
 
 fn join(items: impl IntoIterator<Item = impl Display>) -> String {
@@ -199,7 +199,9 @@ impl Display for Case {
         line(f, "generate", changed(self.generate).map(keyword))?;
         for (role, each) in self.operands() {
             writeln!(f, "\n[{role}]")?;
-            operand(f, each, &self.space)?;
+            for (key, value) in operand(each, &self.space) {
+                writeln!(f, "{key} = {value}")?;
+            }
         }
         if self.kernel != Kernel::default() {
             kernel(f, &self.kernel)?;
@@ -215,30 +217,65 @@ impl Display for Profile {
     }
 }
 
-fn operand(f: &mut Formatter<'_>, operand: &Operand, space: &Space) -> fmt::Result {
-    writeln!(f, "dims = [{}]", join(operand.dims.iter().map(|map| quoted(&map.text(space)))))?;
-    line(f, "axes", operand.axes.as_ref().map(|axes| quoted(&space.names(axes))))?;
+/// Keys, each with its value in TOML.
+type Entries = Vec<(&'static str, String)>;
+
+/// The keys that have a value.
+fn stated(keys: impl IntoIterator<Item = (&'static str, Option<String>)>) -> Entries {
+    keys.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
+}
+
+fn inline_table(entries: Entries) -> String {
+    format!("{{ {} }}", join(entries.iter().map(|(key, value)| format!("{key} = {value}"))))
+}
+
+fn flag(is_set: bool) -> Option<String> {
+    is_set.then(|| "true".into())
+}
+
+fn operand(operand: &Operand, space: &Space) -> Entries {
+    let counts = |counts: &Vec<_>| quoted(&space.counts(counts));
+    let dims = operand.dims.iter().map(|map| quoted(&map.text(space))).collect();
     // Data from a file carries a shape and a type, which a list of values does not.
     let shaped = operand.values.as_ref().filter(|values| values.shape().len() > 1);
-    line(
-        f,
-        "shape",
-        operand.shape.as_ref().map(list).or(shaped.map(|values| list(&values.shape().to_vec()))),
-    )?;
-    line(f, "strides", operand.strides.as_ref().map(list))?;
-    line(
-        f,
-        "type",
-        operand.ty.or(Some(operand.element()).filter(|&ty| ty != Type::F32)).map(keyword),
-    )?;
-    line(f, "boundary", operand.boundary.map(keyword))?;
-    line(f, "bind", changed(operand.bind).map(keyword))?;
-    line(f, "width", Some(operand.width).filter(|&width| width != 1))?;
-    line(f, "stage", changed(operand.stage))?;
-    line(f, "stage_at", operand.stage_at)?;
-    line(f, "stage_width", operand.stage_width)?;
-    line(f, "index", operand.index.as_ref().map(|table| index(table, space)))?;
-    line(f, "values", operand.values.as_ref().map(values))
+    let data_shape = shaped.map(|values| list(&values.shape().to_vec()));
+    let data_type = Some(operand.element()).filter(|&ty| ty != Type::F32);
+    let index = operand.index.as_ref().map(|table| index(table, space));
+    stated([
+        ("dims", Some(list(&dims))),
+        ("axes", operand.axes.as_ref().map(|axes| quoted(&space.names(axes)))),
+        ("shape", operand.shape.as_ref().map(list).or(data_shape)),
+        ("strides", operand.strides.as_ref().map(list)),
+        ("stored_tiles", changed(operand.stored_tiles.clone()).as_ref().map(counts)),
+        ("type", operand.ty.or(data_type).map(keyword)),
+        ("packed", operand.packed.map(keyword)),
+        ("codebook", operand.codebook.as_ref().map(|entries| values(entries, Type::F32))),
+        ("boundary", operand.boundary.map(keyword)),
+        ("bind", changed(operand.bind).map(keyword)),
+        ("width", (operand.width != 1).then(|| operand.width.to_string())),
+        ("stage", changed(operand.stage).map(|slots| slots.to_string())),
+        ("stage_at", operand.stage_at.map(|first| stage_levels(first, &operand.restage_at))),
+        ("stage_width", operand.stage_width.map(|width| width.to_string())),
+        ("stage_type", operand.stage_type.map(keyword)),
+        ("stage_layout", changed(operand.stage_layout).map(keyword)),
+        ("stage_block", operand.stage_block.as_ref().map(counts)),
+        ("prefetch", changed(operand.prefetch).map(keyword)),
+        ("delivery", changed(operand.delivery).map(keyword)),
+        ("index", index.or(operand.pages.as_ref().map(|table| pages(table, space)))),
+        ("within", operand.within.as_ref().map(|windows| within(windows, space))),
+        ("scale", operand.scale.map(|scale| scale.text(Type::F32))),
+        ("values", operand.values.as_ref().map(|tensor| values(tensor.words(), tensor.ty()))),
+        ("scales", scales(&operand.scales, space)),
+    ])
+}
+
+fn stage_levels(first: usize, later: &[usize]) -> String {
+    if later.is_empty() { first.to_string() } else { format!("[{first}, {}]", join(later)) }
+}
+
+fn scales(levels: &[Operand], space: &Space) -> Option<String> {
+    let tables: Vec<_> = levels.iter().map(|level| inline_table(operand(level, space))).collect();
+    (!tables.is_empty()).then(|| rows(&tables))
 }
 
 fn index(table: &IndexTable, space: &Space) -> String {
@@ -246,18 +283,42 @@ fn index(table: &IndexTable, space: &Space) -> String {
         Indexing::Run(_) => "run",
         Indexing::Coordinate(_) => "coordinate",
     };
-    let axis = quoted(space.name(table.indexing.axis()));
-    let keys = quoted(&space.counts(&table.keys));
-    let within = if table.walk_within { ", walk_within = true" } else { "" };
-    format!("{{ {kind} = {axis}, keys = {keys}, entries = {}{within} }}", list(&table.entries))
+    inline_table(stated([
+        (kind, Some(quoted(space.name(table.indexing.axis())))),
+        ("keys", Some(quoted(&space.counts(&table.keys)))),
+        ("entries", Some(list(&table.entries))),
+        ("walk_within", flag(table.walk_within)),
+        ("by", changed(table.by).map(keyword)),
+    ]))
 }
 
-fn values(tensor: &Tensor) -> String {
-    let rows: Vec<_> = tensor
-        .words()
-        .chunks(8)
-        .map(|row| join(row.iter().map(|word| word.text(tensor.ty()))))
-        .collect();
+fn pages(table: &PageTable, space: &Space) -> String {
+    let rows = table.entries.chunks(table.columns.max(1) as usize);
+    inline_table(stated([
+        ("paged", Some(quoted(&space.names(&[table.sequence, table.position])))),
+        ("entries", Some(list(&rows.map(|row| format!("[{}]", join(row))).collect()))),
+        ("covering", flag(table.covering)),
+    ]))
+}
+
+fn within(windows: &Within, space: &Space) -> String {
+    let start_at_zero = windows.from == vec![0; windows.until.len()];
+    inline_table(stated([
+        ("axis", Some(quoted(space.name(windows.axis)))),
+        ("keys", (!windows.keys.is_empty()).then(|| quoted(&space.counts(&windows.keys)))),
+        ("from", (!start_at_zero).then(|| list(&windows.from))),
+        ("until", Some(list(&windows.until))),
+        ("walk_within", flag(windows.walk_within)),
+    ]))
+}
+
+fn values(words: &[Word], ty: Type) -> String {
+    let row = |row: &[Word]| join(row.iter().map(|word| word.text(ty)));
+    rows(&words.chunks(8).map(row).collect::<Vec<_>>())
+}
+
+/// An array, with a line for each of its rows if it has several.
+fn rows(rows: &[String]) -> String {
     if rows.len() > 1 {
         format!("[\n    {},\n]", rows.join(",\n    "))
     } else {
@@ -279,5 +340,6 @@ fn kernel(f: &mut Formatter<'_>, kernel: &Kernel) -> fmt::Result {
     line(f, "lanes", kernel.lanes.map(lanes))?;
     line(f, "block", changed(kernel.block).map(inline))?;
     line(f, "mma_io", changed(kernel.mma_io).map(inline))?;
-    line(f, "ranges", kernel.ranges.as_ref().map(inline))
+    line(f, "ranges", kernel.ranges.as_ref().map(inline))?;
+    line(f, "scale_at", changed(kernel.scale_at).map(keyword))
 }

@@ -8,12 +8,9 @@ use toml::de::{DeTable, DeValue};
 use super::error::{Cause, Parsed, fail};
 use super::syntax::{self, Spans};
 use super::value::Value;
-use super::{chain, npy};
-use crate::limits::{self, LEVELS, LISTED_VALUES, RANK};
-use crate::model::{
-    Case, IndexTable, Indexing, Kernel, KernelKey, Lanes, Map, Op, Operand, OperandKey, Place,
-    Profile, Ranges, Role, Space, Tensor, Type, Word,
-};
+use super::{chain, operand};
+use crate::limits::{self, LEVELS};
+use crate::model::{Case, Kernel, KernelKey, Lanes, Op, Place, Profile, Ranges, Role};
 
 /// The version of the format that is read and written.
 pub(super) const FORMAT: u64 = 1;
@@ -83,13 +80,10 @@ pub(super) fn case(
         }
         Ok(chains)
     })?;
-    let mut read = |role, table: Value| {
-        data.extend(table.optional("data", |name| Ok(folder.join(name.string()?)))?);
-        operand(table, role, &space, folder, spans)
-    };
-    let lhs = read(Role::Lhs, root.need("lhs")?)?;
-    let rhs = root.optional("rhs", |table| read(Role::Rhs, table))?;
-    let out = read(Role::Out, root.need("out")?)?;
+    let mut reader = operand::Reader { space: &space, folder, spans, data };
+    let lhs = reader.operand(root.need("lhs")?, Role::Lhs)?;
+    let rhs = root.optional("rhs", |table| reader.operand(table, Role::Rhs))?;
+    let out = reader.operand(root.need("out")?, Role::Out)?;
     let mut case = Case::new(op, space, lhs, rhs, out);
     case.levels = levels.unwrap_or_default();
     case.seed = root.optional("seed", Value::integer)?.unwrap_or(0);
@@ -105,106 +99,6 @@ fn operation(value: Value) -> Parsed<Op> {
         return fail(Cause::LibraryProblem(name), value.span());
     }
     value.keyword()
-}
-
-/// The `values` of an operand: a flat list, or lists nested as deep as the buffer has dimensions.
-fn listed(values: Value, ty: Type) -> Parsed<Tensor> {
-    let mut shape = vec![values.array(Ok)?.len()];
-    let mut first = values;
-    while let Some(row) = first.first_item().filter(|item| item.is_array()) {
-        shape.push(row.array(Ok)?.len());
-        first = row;
-    }
-    let mut words = Vec::new();
-    limits::within("the number of dimensions", shape.len() as u64, RANK as u64)
-        .or_else(|limit| fail(limit, values.span()))?;
-    flatten(values, &shape, ty, &mut words)?;
-    limits::within("the values in a case file (use `data`)", words.len() as u64, LISTED_VALUES)
-        .or_else(|limit| fail(limit, 0..0))?;
-    Tensor::new(ty, &shape, words).or_else(|_| values.expected("rows of equal length"))
-}
-
-fn flatten(value: Value, shape: &[usize], ty: Type, words: &mut Vec<Word>) -> Parsed<()> {
-    let Some((&length, inner)) = shape.split_first() else {
-        words.push(value.word(ty)?);
-        return Ok(());
-    };
-    if value.array(|item| flatten(item, inner, ty, words))?.len() != length {
-        return value.expected("a row as long as the first");
-    }
-    Ok(())
-}
-
-fn operand(
-    table: Value,
-    role: Role,
-    space: &Space,
-    folder: &Path,
-    spans: &mut Spans,
-) -> Parsed<Operand> {
-    table.table(OperandKey::ALL.iter().map(|key| key.name()).chain(["data"]))?;
-    spans.insert(Place::Operand(role), table.span());
-    for (name, key) in
-        OperandKey::ALL.iter().map(|&key| (key.name(), key)).chain([("data", OperandKey::Values)])
-    {
-        spans.extend(table.get(name).map(|value| (Place::OperandKey(role, key), value.span())));
-    }
-    let dims = table.need("dims")?.array(Ok)?;
-    spans.extend(
-        dims.iter().take(64).enumerate().map(|(dim, map)| (Place::Dim(role, dim), map.span())),
-    );
-    let dims: Parsed<Vec<Map>> =
-        dims.iter().map(|map| syntax::map(&mut map.cursor()?, space)).collect();
-    let mut operand = Operand::new(dims?);
-    operand.axes = table.optional("axes", |axes| {
-        if !axes.is_string() {
-            return axes.array(|axis| axis.cursor()?.axis(space));
-        }
-        let mut cursor = axes.cursor()?;
-        let axes = cursor.list(|cursor| cursor.axis(space))?;
-        cursor.end("`,`")?;
-        Ok(axes)
-    })?;
-    operand.shape = table.optional("shape", |shape| shape.array(Value::integer))?;
-    operand.strides = table.optional("strides", |strides| strides.array(Value::integer))?;
-    operand.ty = table.optional("type", Value::keyword)?;
-    operand.boundary = table.optional("boundary", Value::keyword)?;
-    operand.bind = table.optional("bind", Value::keyword)?.unwrap_or_default();
-    operand.width = table.optional("width", Value::integer)?.unwrap_or(1);
-    operand.stage = table.optional("stage", Value::integer)?.unwrap_or(0);
-    operand.stage_at = table.optional("stage_at", Value::integer)?;
-    operand.stage_width = table.optional("stage_width", Value::integer)?;
-    operand.index = table.optional("index", |index| index_table(index, space))?;
-    operand.values = match (table.get("data"), table.get("values")) {
-        (Some(data), Some(_)) => return fail(Cause::Both("data", "values"), data.span()),
-        (Some(data), None) => {
-            let path = folder.join(data.string()?);
-            Some(
-                npy::read(&path)
-                    .or_else(|source| fail(Cause::Data { path, source }, data.span()))?,
-            )
-        }
-        (None, Some(values)) => Some(listed(values, operand.ty.unwrap_or(Type::F32))?),
-        (None, None) => None,
-    };
-    Ok(operand)
-}
-
-fn index_table(table: Value, space: &Space) -> Parsed<IndexTable> {
-    table.table(["coordinate", "run", "keys", "entries", "walk_within"])?;
-    let indexing = match (table.get("coordinate"), table.get("run")) {
-        (Some(_), Some(run)) => return fail(Cause::Both("coordinate", "run"), run.span()),
-        (None, Some(run)) => Indexing::Run(run.cursor()?.axis(space)?),
-        _ => Indexing::Coordinate(table.need("coordinate")?.cursor()?.axis(space)?),
-    };
-    let mut cursor = table.need("keys")?.cursor()?;
-    let keys = cursor.list(|cursor| {
-        Ok((cursor.axis(space)?, if cursor.eat("=") { cursor.number()? } else { 1 }))
-    })?;
-    cursor.end("`,`")?;
-    let mut index = IndexTable::new(indexing, keys, table.need("entries")?.array(Value::integer)?);
-    index.walk_within = table.optional("walk_within", Value::boolean)?.unwrap_or(false);
-    Ok(index)
 }
 
 fn kernel(table: Value, spans: &mut Spans) -> Parsed<Kernel> {
@@ -233,5 +127,6 @@ fn kernel(table: Value, spans: &mut Spans) -> Parsed<Kernel> {
             .unwrap_or_default(),
         ranges: table
             .optional("ranges", |ranges| ranges.table(["level", "windows"])?.decode::<Ranges>())?,
+        scale_at: table.optional("scale_at", Value::keyword)?.unwrap_or_default(),
     })
 }

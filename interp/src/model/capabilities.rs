@@ -35,6 +35,8 @@ pub struct Capabilities {
     pub async_copy: bool,
     /// Whether it has a tensor memory accelerator.
     pub tma: bool,
+    /// The types that it adds atomically in shared memory.
+    pub shared_atomic_add: Vec<Type>,
 }
 
 impl Default for Capabilities {
@@ -53,6 +55,7 @@ impl Default for Capabilities {
             fragments: Vec::new(),
             async_copy: false,
             tma: false,
+            shared_atomic_add: Vec::new(),
         }
     }
 }

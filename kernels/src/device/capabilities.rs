@@ -6,6 +6,7 @@ use cubecl::prelude::*;
 use tilecheck_interp::model::{Accumulator, Capabilities, Fragment, Type};
 
 use super::backend::Backend;
+use super::bf16;
 use crate::convert::element;
 
 pub(super) fn of(client: &Client, backend: Backend) -> Capabilities {
@@ -17,6 +18,10 @@ pub(super) fn of(client: &Client, backend: Backend) -> Capabilities {
         device.device_sync = false;
         device.plane_sync = false;
         device.fragments.clear();
+    }
+    if backend == Backend::Cpu && !bf16::links_on_cpu(client) {
+        device.types.retain(|&ty| ty != Type::Bf16);
+        device.atomic_add.retain(|&ty| ty != Type::Bf16);
     }
     if plane_varies(client) {
         // The DSL launches planes of the largest width, and takes each for one of the hardware's.

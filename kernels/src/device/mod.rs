@@ -1,6 +1,7 @@
 //! Opens a backend's device, and says what it offers.
 
 mod backend;
+mod bf16;
 mod capabilities;
 #[cfg(feature = "cpu")]
 mod cpu;

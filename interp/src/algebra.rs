@@ -2,7 +2,8 @@
 
 use crate::model::{Axis, Map, Operand, Space, Term};
 
-fn gcd(a: u64, b: u64) -> u64 {
+/// The greatest common divisor.
+pub(crate) fn gcd(a: u64, b: u64) -> u64 {
     if b == 0 { a } else { gcd(b, a % b) }
 }
 

@@ -28,13 +28,15 @@
 //
 //   model, limits, point, arith, algebra   plain data, and arithmetic on it
 //   plan                                   a valid case, with its defaults worked out
-//   text, data, definition, refusal        its file, its values, its answer, the DSL's view of it
+//   text, data, refusal                    its file, its values, the DSL's view of it
+//   decode, definition                     what its stored values stand for, and its answer
 //   specification                          the schedule's rules, stated naively
 //   schedule, machine                      the same rules, pruned and budgeted, over any values
 //   checked, lint, explain                 those over numbers, boxes of terms and programs
 //   fast, run, fix
 
 mod checked;
+mod decode;
 mod machine;
 pub mod model;
 
@@ -74,11 +76,12 @@ pub mod text;
 pub use checked::{Output, interpret};
 pub use data::Inputs;
 pub use definition::define;
-pub use explain::{Addition, Event, ExplainError, Explanation, How, Read, explain};
+pub use explain::{Addition, Event, ExplainError, Explanation, How, PackedRead, Read, explain};
 pub use limits::TooLarge;
 pub use lint::{Diagnosis, Kind, Lint, lint};
 pub use machine::Merge;
-pub use plan::{Flaw, Invalid, LevelFlaw, Plan};
+pub use plan::pages::PageRead;
+pub use plan::{Flaw, Invalid, LevelFlaw, Plan, Scaling};
 pub use run::run;
 pub use schedule::Instance;
 pub use text::npy::NpyError;

@@ -1,5 +1,7 @@
 //! A device's description, as text.
 
+use tilecheck_interp::model::{Accumulator, Fragment};
+
 use super::{list, table};
 use crate::probe::DeviceInfo;
 
@@ -19,10 +21,22 @@ pub fn description(device: &DeviceInfo) -> String {
         (offers.device_sync, "device-scope sync"),
         (offers.plane_ops, "plane operations"),
         (offers.barriers, "barriers"),
+        (offers.async_copy, "asynchronous copies"),
+        (offers.tma, "TMA"),
     ];
     let features = optional.into_iter().filter(|&(has, _)| has).map(|(_, name)| name);
-    let fragments = offers.fragments.iter().map(|each| {
+    // Instructions that differ only in `n`, as the many of `wgmma` do, are one entry.
+    let alike = |a: &Fragment, b: &Fragment| {
+        let but_for_n = Fragment { shape: [a.shape[0], b.shape[1], a.shape[2]], ..*a };
+        a.instruction == Accumulator::Wgmma && but_for_n == *b
+    };
+    let fragments = offers.fragments.chunk_by(alike).map(|run| {
+        let each = run[0];
         let [m, n, k] = each.shape;
+        let n = match run {
+            [_, .., last] => format!("({n} to {})", last.shape[1]),
+            _ => n.to_string(),
+        };
         format!("{} {m}x{n}x{k} {}>{}", each.instruction, each.input, each.accumulator)
     });
     let cube = format!(

@@ -37,6 +37,16 @@ pub fn cell_name(role: Role, position: impl IntoIterator<Item = impl Display>) -
     format!("{role}[{}]", joined(position))
 }
 
+/// `rhs`, or for a level of its scales `rhs.scales[0]`
+pub fn buffer_name(role: Role, level: Option<usize>) -> String {
+    level.map_or(role.to_string(), |level| format!("{role}.scales[{level}]"))
+}
+
+/// `rhs[3, 1]`, or `rhs.scales[0][3]`
+pub fn read_name(role: Role, level: Option<usize>, position: &[i64]) -> String {
+    format!("{}[{}]", buffer_name(role, level), joined(position))
+}
+
 /// `oh=0, rh=3`
 pub fn point_name(plan: &Plan, point: &[u64]) -> String {
     let extents = &plan.case().space.extents;

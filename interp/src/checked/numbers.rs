@@ -6,10 +6,10 @@ use super::tile::Tile;
 use crate::arith;
 use crate::data::{self, Inputs};
 use crate::limits::{self, TooLarge};
-use crate::machine::{Calculator, Domain, Merge, Sums};
+use crate::machine::{Calculator, Domain, Merge, Sums, TermRange};
 use crate::model::{Type, Word};
-use crate::plan::Plan;
 use crate::plan::layout::{Access, Rule};
+use crate::plan::{Plan, Scaling, SumOrder};
 use crate::point::{Cuboid, Point};
 use crate::schedule::Site;
 
@@ -29,6 +29,7 @@ impl From<Word> for Number {
 pub(super) struct Numbers<'a> {
     plan: &'a Plan,
     calculator: Calculator,
+    inputs: &'a Inputs,
     tiles: Vec<Tile<'a>>,
     /// Whether some write has been out of bounds.
     pub wild_write: bool,
@@ -38,11 +39,11 @@ pub(super) struct Numbers<'a> {
 
 impl<'a> Numbers<'a> {
     pub fn new(plan: &'a Plan, inputs: &'a Inputs) -> Self {
-        let tile = |(layout, tensor)| Tile::new(plan, layout, tensor);
         Self {
             plan,
             calculator: Calculator::new(plan),
-            tiles: plan.inputs.iter().zip(inputs.tensors()).map(tile).collect(),
+            inputs,
+            tiles: (0..plan.inputs.len()).map(|input| Tile::new(plan, inputs, input)).collect(),
             wild_write: false,
             clobbered: HashSet::new(),
         }
@@ -91,6 +92,14 @@ impl Sums for Numbers<'_> {
         Number { word: arith::cast(value.word, from, to), ..value }
     }
 
+    fn scale(&self, value: Number, by: Scaling) -> Number {
+        let decoder = &self.calculator.decoder;
+        match decoder.sum_factor(self.plan, self.inputs, by) {
+            Some(factor) => Number { word: decoder.scaled_sum(value.word, factor), ..value },
+            None => Number { unknown: true, ..value },
+        }
+    }
+
     fn same(&self, a: &Number, b: &Number) -> bool {
         a.word == b.word && !a.unknown
     }
@@ -123,8 +132,8 @@ impl Domain for Numbers<'_> {
     }
 
     fn leaf(&mut self, site: &Site, sums: &mut [Number]) -> Result<(), TooLarge> {
-        for (input, tile) in self.tiles.iter_mut().enumerate() {
-            tile.gather(self.plan, &self.calculator, input, site);
+        for tile in &mut self.tiles {
+            tile.gather(self.plan, &self.calculator, site);
         }
         pulp::Arch::new().dispatch(Contract { numbers: self, sums });
         Ok(())
@@ -157,6 +166,16 @@ impl pulp::WithSimd for Contract<'_, '_> {
             let factors =
                 |k: u64| (a[lhs.of_term[k as usize] as usize], b[rhs.of_term[k as usize] as usize]);
             sums[0].unknown |= lhs.is_unknown(cell) || rhs.is_unknown(cell);
+            if let (SumOrder::Runs(count), [_, ..]) = (plan.form, &rhs.run_scales[..]) {
+                let scales = &rhs.run_scales[rhs.of_cell[cell] as usize..];
+                for first in (0..rhs.of_term.len() as u64).step_by(count as usize) {
+                    let terms = TermRange { first, stride: 1, count }.numbers().map(factors);
+                    let run = calculator.chain(calculator.leaf.identity(), terms);
+                    let scale = scales[rhs.of_term[first as usize] as usize];
+                    sums[0].word = calculator.add_scaled_run(sums[0].word, run, scale);
+                }
+                continue;
+            }
             plan.form.apply(
                 self.numbers,
                 lhs.of_term.len() as u64,

@@ -15,7 +15,8 @@ pub struct Output {
     /// The cells, ascending, whose value the schedule leaves open: by a race, by a write to another
     /// cell at the same address, or by a read of memory that is out of bounds or uninitialised.
     pub unknown: Vec<u64>,
-    /// The addends of each cell that has several atomic writers, which come in any order.
+    /// The addends of each cell that has several atomic writers, which come in any order. Those
+    /// of `shared-atomic` have the type of the sums; they are added to 0, and the total is cast.
     pub addends: HashMap<u64, Vec<Word>>,
     /// Whether some write is out of bounds, so that it could land anywhere.
     pub wild_write: bool,

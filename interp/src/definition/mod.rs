@@ -1,6 +1,7 @@
 //! The definition: what a case computes, with no levels; and how far rounding can move that.
 
 mod exactness;
+mod span;
 mod value;
 
 pub use exactness::{error_bounds, is_exact};

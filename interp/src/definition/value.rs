@@ -1,9 +1,10 @@
 //! The definition itself: a direct loop over the space.
 
 use crate::arith::{self, Arith};
-use crate::data::{self, Inputs};
+use crate::data::{self, Inputs, Values};
+use crate::decode::Decoder;
 use crate::limits::{self, CHECKED_TERMS, TooLarge};
-use crate::model::{Indexing, Tensor, Word};
+use crate::model::{Indexing, Tensor, Type, Word};
 use crate::plan::layout::Rule;
 use crate::plan::{PerInput, Plan};
 use crate::point::Point;
@@ -26,16 +27,19 @@ pub(super) enum Contribution {
 }
 
 #[inline]
-fn contribution(plan: &Plan, point: &Point, value: impl Fn(usize, u64) -> Word) -> Contribution {
+fn contribution(
+    plan: &Plan,
+    decoder: &Decoder,
+    values: &impl Values,
+    point: &Point,
+) -> Contribution {
     let Some(entries) = plan.defined_entries(point) else {
         return if is_skipped(plan, point) { Contribution::Skipped } else { Contribution::Padding };
     };
     let mut factors = PerInput::default();
-    for (input, layout) in plan.inputs.iter().enumerate() {
-        match layout.access(point, entries[input], Rule::Definition).cell() {
-            Some(cell) => {
-                factors[input] = arith::cast(value(input, cell), layout.ty, plan.sum_type)
-            }
+    for input in 0..plan.inputs.len() {
+        match decoder.defined(plan, values, input, point, entries[input]) {
+            Some(factor) => factors[input] = factor,
             None if plan.case().op.is_reduction() => return Contribution::Padding,
             None => factors[input] = Word(0),
         }
@@ -47,7 +51,7 @@ fn contribution(plan: &Plan, point: &Point, value: impl Fn(usize, u64) -> Word) 
 fn is_skipped(plan: &Plan, point: &Point) -> bool {
     plan.tables().any(|(_, table)| {
         let ends_with_its_run = match table.stated.indexing {
-            Indexing::Run(axis) => plan.case().space[axis].dynamic,
+            Indexing::Run(axis) => table.is_ranged() || plan.case().space[axis].dynamic,
             Indexing::Coordinate(_) => false,
         };
         table.stated.walk_within && (ends_with_its_run || !table.holds(table.defined(point)))
@@ -57,10 +61,10 @@ fn is_skipped(plan: &Plan, point: &Point) -> bool {
 /// Gives `visit` each point's cell of the output and what it adds, each cell's points in order.
 pub(super) fn each_point(plan: &Plan, inputs: &Inputs, mut visit: impl FnMut(u64, Contribution)) {
     let axes = [&plan.kept[..], &plan.contracted].concat();
-    let value = |input: usize, cell| inputs.tensors()[input].words()[cell as usize];
+    let decoder = Decoder::new(plan);
     plan.points().each(&axes, |point| {
         if let Some(cell) = plan.write(point, Rule::Definition).cell() {
-            visit(cell, contribution(plan, point, value));
+            visit(cell, contribution(plan, &decoder, inputs, point));
         }
     });
 }
@@ -85,6 +89,7 @@ enum Cell {
 struct Adder<'a> {
     plan: &'a Plan,
     arith: Arith,
+    decoder: Decoder,
     /// What padding adds. For `min` and `max` it is the identity of the input's type, which shows
     /// in a wider output if the cell has no term.
     padding: Option<Word>,
@@ -98,6 +103,7 @@ impl<'a> Adder<'a> {
         Self {
             plan,
             arith: Arith::new(op, plan.sum_type, &plan.profile),
+            decoder: Decoder::new(plan),
             padding: is_extreme.then(|| arith::cast(read, plan.inputs[0].ty, plan.sum_type)),
         }
     }
@@ -113,12 +119,24 @@ impl<'a> Adder<'a> {
         };
         let sum = match cell {
             Cell::Sum(sum) => sum,
-            Cell::Unreached | Cell::Empty => match prior(self.plan, number) {
-                Some(prior) => arith::cast(prior, self.plan.out.ty, self.arith.ty),
-                None => self.arith.identity(),
+            Cell::Unreached | Cell::Empty => match self.start(number) {
+                Some(prior) if self.plan.case().out.scale.is_none() => prior,
+                Some(_) | None => self.arith.identity(),
             },
         };
         Cell::Sum(self.arith.step(a, b, sum))
+    }
+
+    /// What the cell held beforehand, in the sums' type.
+    fn start(&self, number: u64) -> Option<Word> {
+        Some(arith::cast(prior(self.plan, number)?, self.plan.out.ty, self.arith.ty))
+    }
+
+    /// A cell's sum under the output's scale, which leaves what the cell held as it is.
+    fn scaled(&self, number: u64, sum: Word) -> Word {
+        let Some(scale) = self.plan.case().out.scale else { return sum };
+        let scaled = self.decoder.scaled_sum(sum, arith::cast(scale, Type::F32, self.arith.ty));
+        self.start(number).map_or(scaled, |prior| self.arith.add(prior, scaled))
     }
 
     fn finish(&self, number: u64, cell: Cell) -> Word {
@@ -128,7 +146,7 @@ impl<'a> Adder<'a> {
             (Cell::Unreached, _) => return data::initial(plan, number),
             (Cell::Empty, Some(prior)) => return prior,
             (Cell::Empty, None) => arith::identity(monoid, plan.sum_type),
-            (Cell::Sum(sum), _) => sum,
+            (Cell::Sum(sum), _) => self.scaled(number, sum),
         };
         let value = arith::cast(sum, plan.sum_type, plan.out.ty);
         if monoid.rounds() || !plan.case().kernel.combine.has_second_launch() {
@@ -158,22 +176,22 @@ pub fn define(plan: &Plan, inputs: &Inputs) -> Result<Tensor, TooLarge> {
     Ok(data::tabulate(&plan.out, |number| adder.finish(number, cells[number as usize])))
 }
 
-/// Adds up one cell. `value` gives a cell of an input.
-fn add_up(adder: &Adder, number: u64, value: impl Fn(usize, u64) -> Word) -> Cell {
+/// Adds up one cell.
+fn add_up(adder: &Adder, number: u64, values: &impl Values) -> Cell {
     let plan = adder.plan;
     let mut cell = Cell::Unreached;
     if let Some(point) = plan.point_of(number).filter(|point| plan.holds(&plan.kept, point)) {
         plan.terms_of(&point).each(&plan.contracted, |point| {
-            cell = adder.add(number, cell, contribution(plan, point, &value));
+            cell = adder.add(number, cell, contribution(plan, &adder.decoder, values, point));
         });
     }
     cell
 }
 
-/// One cell by definition. `value` gives a cell of an input.
-pub(crate) fn cell(plan: &Plan, number: u64, value: impl Fn(usize, u64) -> Word) -> Word {
+/// One cell by definition.
+pub(crate) fn cell(plan: &Plan, number: u64, values: &impl Values) -> Word {
     let adder = Adder::new(plan);
-    adder.finish(number, add_up(&adder, number, value))
+    adder.finish(number, add_up(&adder, number, values))
 }
 
 /// The other value that is right for a cell, in a kernel whose schedule is not known: padding is
@@ -181,8 +199,8 @@ pub(crate) fn cell(plan: &Plan, number: u64, value: impl Fn(usize, u64) -> Word)
 /// [`define`] only where an identity shows.
 pub fn alternative(plan: &Plan, inputs: &Inputs, number: u64) -> Word {
     let adder = Adder { padding: None, ..Adder::new(plan) };
-    match add_up(&adder, number, |input, cell| inputs.tensors()[input].words()[cell as usize]) {
-        Cell::Sum(sum) => arith::cast(sum, plan.sum_type, plan.out.ty),
+    match add_up(&adder, number, inputs) {
+        Cell::Sum(sum) => arith::cast(adder.scaled(number, sum), plan.sum_type, plan.out.ty),
         Cell::Unreached | Cell::Empty => {
             prior(plan, number).unwrap_or(arith::identity(plan.case().op.monoid(), plan.out.ty))
         }

@@ -2,7 +2,9 @@
 
 use crate::limits::TooLarge;
 use crate::machine::Merge;
-use crate::model::{Role, Type, Word};
+use crate::model::{Field, Role, Type, Word};
+use crate::plan::Scaling;
+use crate::plan::pages::PageRead;
 use crate::schedule::Instance;
 
 /// Why a cell cannot be explained.
@@ -52,9 +54,8 @@ impl Explanation {
 
     /// Whether the cell's terms are not its definition's, or its value is left open.
     pub fn is_wrong(&self) -> bool {
-        let wild = |term: &Addition| term.reads.iter().any(|read| read.how == How::Wild);
         let open = self.race.is_some() || self.unwritten_slab.is_some();
-        open || !self.missing.is_empty() || self.terms().any(|term| term.extra || wild(term))
+        open || !self.missing.is_empty() || self.terms().any(Addition::is_wrong)
     }
 }
 
@@ -77,9 +78,21 @@ pub enum Event {
         result: Word,
         /// The type that they are combined in.
         ty: Type,
+        /// The f32 that multiplies the later part first: the rhs's scale of a run.
+        scale: Option<Word>,
     },
     /// A result is converted to this type, and then has this value.
     Cast(Type, Word),
+    /// A sum is multiplied as it is drained.
+    #[non_exhaustive]
+    Scale {
+        /// What multiplies it.
+        by: Scaling,
+        /// That number, in the sums' type; poison if it is read out of bounds.
+        factor: Word,
+        /// What that gives.
+        result: Word,
+    },
 }
 
 /// One term, as it is added.
@@ -103,6 +116,12 @@ pub struct Addition {
 }
 
 impl Addition {
+    /// Whether it is extra, or reads out of bounds, or takes another block's scale.
+    pub fn is_wrong(&self) -> bool {
+        let mut reads = self.reads.iter().flat_map(|read| read.scales.iter().chain([read]));
+        self.extra || reads.any(|read| read.how == How::Wild || read.defined_position.is_some())
+    }
+
     /// Whether a boundary hides one of its reads.
     pub fn is_masked(&self) -> bool {
         self.reads.iter().any(|read| read.how == How::Masked)
@@ -123,7 +142,7 @@ crate::keywords! {
     }
 }
 
-/// One read of one input.
+/// One read of one input, or of a level of its scales.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Read {
@@ -139,4 +158,29 @@ pub struct Read {
     pub how: How,
     /// Whether the value comes by way of a stage in shared memory.
     pub staged: bool,
+    /// Where the value lies in its word, if the buffer is packed and the read is made.
+    pub packed: Option<PackedRead>,
+    /// The page that is read, if the buffer is paged and the read is made.
+    pub page: Option<PageRead>,
+    /// The reads of the scales that multiply the value, innermost first.
+    pub scales: Vec<Read>,
+    /// The value after its codebook and its scales, as an f32, if it has either. Where a scale
+    /// multiplies a run's sum instead, this is without it.
+    pub decoded: Option<Word>,
+    /// For a scale that is read at the wrong block, the position that the definition reads.
+    pub defined_position: Option<Vec<i64>>,
+}
+
+/// Where a packed value lies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct PackedRead {
+    /// The kind of field.
+    pub field: Field,
+    /// The offset of its word from the start of the buffer, in words.
+    pub word: u64,
+    /// Which of the word's fields it is, from the low bits.
+    pub slot: u32,
+    /// The field's bits.
+    pub code: u32,
 }

@@ -7,6 +7,6 @@ mod explanation;
 mod tell;
 mod trace;
 
-pub use explanation::{Addition, Event, ExplainError, Explanation, How, Read};
+pub use explanation::{Addition, Event, ExplainError, Explanation, How, PackedRead, Read};
 pub use tell::{explain, explain_each};
 pub use trace::{Tamper, Trace, point_of};

@@ -1,9 +1,13 @@
 //! Tells a cell's story: each term with its reads, and which terms are extra or missing.
 
-use super::explanation::{Addition, Event, ExplainError, Explanation, How, Read};
+use super::explanation::{Addition, Event, ExplainError, Explanation, How, PackedRead, Read};
 use super::trace::{Happening, Tamper, Trace};
+use crate::arith;
+use crate::data::{self, Values};
 use crate::limits::{self, EXPLAINED_TERMS};
-use crate::plan::layout::{Access, Rule};
+use crate::model::{Field, Type, Word};
+use crate::plan::layout::{Access, Layout, Rule};
+use crate::plan::table::Entry;
 use crate::plan::{Plan, TermValue};
 use crate::point::Point;
 use crate::schedule::Site;
@@ -68,11 +72,59 @@ fn positions(plan: &Plan, point: &Point) -> Vec<u64> {
 
 fn read(plan: &Plan, trace: &Trace, input: usize, call: &Site, point: &Point) -> Read {
     let layout = &plan.inputs[input];
-    let (access, value) = trace.read(input, call, point);
+    let entry = call.entries[input];
+    let decoded = trace.read(input, call, point);
+    let scale = |level| scale_read(plan, trace, input, level, call, point);
+    let is_decoded = layout.term_scales > 0 || layout.codebook.is_some();
+    let factor = arith::cast(decoded.factor, layout.reader.gives(), Type::F32);
+    Read {
+        scales: (0..layout.term_scales).map(scale).collect(),
+        decoded: (is_decoded && !decoded.is_wild).then_some(factor),
+        ..described(layout, point, entry, decoded.access, decoded.stored)
+    }
+}
+
+fn scale_read(
+    plan: &Plan,
+    trace: &Trace,
+    input: usize,
+    level: usize,
+    call: &Site,
+    point: &Point,
+) -> Read {
+    let scale = &plan.inputs[input].scales[level];
+    let entry = call.entries[input];
+    let at = plan.scale_point(input, level, &call.origin, point);
+    let access = scale.access(at, entry, Rule::Schedule);
+    let value = |cell| trace.sources.scale(input, level, cell);
+    let value = data::value_read(access, scale.ty, Word(0), value);
+    let defined = scale.access(point, entry, Rule::Definition);
+    let is_misread = access != Access::Wild
+        && access.cell() != defined.cell()
+        && plan.defined_term(point) != TermValue::Null;
+    Read {
+        defined_position: is_misread.then(|| scale.position(point, entry)),
+        ..described(scale, at, entry, access, value)
+    }
+}
+
+/// A read of one buffer, without its scales.
+fn described(layout: &Layout, point: &Point, entry: Entry, access: Access, value: Word) -> Read {
+    let address = access.cell().map(|cell| layout.address(cell));
+    let in_its_word = |(field, address): (Field, u64)| {
+        let per_word = u64::from(field.per_word());
+        let code = field.encode(value.f32())?;
+        Some(PackedRead {
+            field,
+            word: address / per_word,
+            slot: (address % per_word) as u32,
+            code,
+        })
+    };
     Read {
         role: layout.role,
-        position: layout.position(point, call.entries[input]),
-        address: access.cell().map(|cell| layout.address(cell)),
+        position: layout.position(point, entry),
+        address,
         value,
         how: match access {
             Access::Inside(_) => How::Inside,
@@ -81,6 +133,11 @@ fn read(plan: &Plan, trace: &Trace, input: usize, call: &Site, point: &Point) ->
             Access::Wild => How::Wild,
         },
         staged: layout.stage.is_some(),
+        packed: layout.field.zip(address).and_then(in_its_word),
+        page: address.and_then(|_| layout.page(point, entry)),
+        scales: Vec::new(),
+        decoded: None,
+        defined_position: None,
     }
 }
 

@@ -3,13 +3,14 @@
 use std::ops::Range;
 
 use super::explanation::Event;
-use crate::data::{self, Source};
+use crate::data::{self, Sources};
+use crate::decode::Decoded;
 use crate::limits::{self, EXPLAINED_TERMS, TooLarge};
 use crate::machine::program::{self, CellProgram, CellPrograms, Instruction};
 use crate::machine::{Calculator, CellClasses, CellOutcome, Merge, TermRange};
 use crate::model::Word;
-use crate::plan::Plan;
-use crate::plan::layout::{Access, Rule};
+use crate::plan::layout::Rule;
+use crate::plan::{Plan, Reader};
 use crate::point::{Cuboid, Point};
 use crate::schedule::{Instance, Site};
 use crate::{arith, definition};
@@ -52,7 +53,7 @@ pub struct Trace<'a> {
     /// How it is written.
     pub outcome: CellOutcome<CellProgram>,
     calls: Vec<Site>,
-    sources: Vec<Source<'a>>,
+    pub(super) sources: Sources<'a>,
     calculator: Calculator,
 }
 
@@ -71,7 +72,7 @@ impl<'a> Trace<'a> {
             point: plan.point_of(cell).filter(|point| hull.holds(&plan.kept, point)),
             outcome: CellOutcome::default(),
             calls: Vec::new(),
-            sources: plan.inputs.iter().map(|layout| Source::new(plan, layout)).collect(),
+            sources: Sources::new(plan),
             calculator: Calculator::new(plan),
         };
         let Some(point) = trace.point else { return Ok(trace) };
@@ -98,11 +99,8 @@ impl<'a> Trace<'a> {
     }
 
     /// What a call reads in an input at `point`.
-    pub(super) fn read(&self, input: usize, call: &Site, point: &Point) -> (Access, Word) {
-        let layout = &self.plan.inputs[input];
-        let access = layout.read(point, call.entries[input], &call.staged[input]);
-        let masked = self.plan.masked_value(input, Rule::Schedule);
-        (access, data::value_read(access, layout.ty, masked, |at| self.sources[input].value(at)))
+    pub(super) fn read(&self, input: usize, call: &Site, point: &Point) -> Decoded {
+        self.calculator.decoder.read(self.plan, &self.sources, call.reading(input), point)
     }
 
     /// The cell's value with a fault put in, if anything writes it.
@@ -116,8 +114,15 @@ impl<'a> Trace<'a> {
         tamper: &Tamper,
         observe: &mut dyn FnMut(Happening),
     ) -> Option<Word> {
-        let mut replay =
-            Replay { trace: self, cell: self.point?, tamper, observe, added: 0, starts: false };
+        let mut replay = Replay {
+            trace: self,
+            cell: self.point?,
+            tamper,
+            observe,
+            added: 0,
+            starts: false,
+            run_scale: None,
+        };
         let mut stack = Vec::new();
         for &instruction in self.outcome.value.as_ref()? {
             let value = replay.execute(instruction, &mut stack)?;
@@ -128,7 +133,7 @@ impl<'a> Trace<'a> {
 
     /// The cell's value by definition.
     pub fn defined(&self) -> Word {
-        definition::cell(self.plan, self.cell, |input, cell| self.sources[input].value(cell))
+        definition::cell(self.plan, self.cell, &self.sources)
     }
 }
 
@@ -142,6 +147,8 @@ struct Replay<'a> {
     added: u64,
     /// Whether the next term is the first of a new partial sum.
     starts: bool,
+    /// The scale of the last chain's sum, where the rhs's scales multiply runs.
+    run_scale: Option<Word>,
 }
 
 impl Replay<'_> {
@@ -162,8 +169,19 @@ impl Replay<'_> {
                 let later = stack.pop()?;
                 let earlier = stack.pop()?;
                 let arith = calculator.of(why);
-                let result = arith.add(earlier, later);
-                (result, Event::Merge { why, parts: [earlier, later], result, ty: arith.ty })
+                let scale = self.run_scale.filter(|_| why == Merge::Run);
+                let result = match scale {
+                    Some(scale) => calculator.add_scaled_run(earlier, later, scale),
+                    None => arith.add(earlier, later),
+                };
+                (result, Event::Merge { why, parts: [earlier, later], result, ty: arith.ty, scale })
+            }
+            Instruction::Scale(by) => {
+                let Trace { plan, sources, .. } = self.trace;
+                let factor = calculator.decoder.sum_factor(plan, sources, by);
+                let factor = factor.unwrap_or(data::poison(plan.sum_type));
+                let result = calculator.decoder.scaled_sum(stack.pop()?, factor);
+                (result, Event::Scale { by, factor, result })
             }
             Instruction::Cast(from, to) => {
                 let result = arith::cast(stack.pop()?, from, to);
@@ -186,9 +204,13 @@ impl Replay<'_> {
         let mut pending = Vec::new();
         for (count, term) in (1..).zip(terms.numbers()) {
             let point = program::point(plan, call, term, &self.cell);
-            let factor = |input: usize| {
-                let (_, value) = self.trace.read(input, call, &point);
-                calculator.factor(value, plan.inputs[input].ty)
+            let mut factor = |input: usize| {
+                let read = self.trace.read(input, call, &point);
+                let reader = plan.inputs[input].reader;
+                if let (1, Reader::RunSum(_)) = (count, reader) {
+                    self.run_scale = Some(read.scale);
+                }
+                calculator.factor(read.factor, reader.gives())
             };
             let factors = (factor(0), factor(plan.inputs.len() - 1));
             pending.extend(std::iter::repeat_n(factors, self.tamper.times(self.added)));

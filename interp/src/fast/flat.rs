@@ -3,7 +3,7 @@
 use crate::machine::TermRange;
 use crate::machine::program::{self, Instruction};
 use crate::model::Axis;
-use crate::plan::Plan;
+use crate::plan::{Entries, Plan};
 use crate::point::Point;
 use crate::schedule::Site;
 
@@ -11,6 +11,7 @@ use crate::schedule::Site;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Segment {
     pub first: Point,
+    pub entries: Entries,
     pub stride: u64,
     pub count: u64,
 }
@@ -49,13 +50,19 @@ impl FlatProgram {
                 )),
             }
             program.terms += terms.count as usize;
-            let row = axis.map_or(1, |axis| leaf[axis]);
+            // Lane runs leave the order of the leaf's rows after every term.
+            let row = axis.filter(|_| plan.lane_run_steps().is_none()).map_or(1, |axis| leaf[axis]);
             let mut done = 0;
             while done < terms.count {
                 let number = terms.first + done * terms.stride;
                 let count = (row - number % row).div_ceil(terms.stride).min(terms.count - done);
                 let first = program::point(plan, &calls[call], number, &Point::default());
-                program.append(Segment { first, stride: terms.stride, count });
+                program.append(Segment {
+                    first,
+                    entries: calls[call].entries,
+                    stride: terms.stride,
+                    count,
+                });
                 done += count;
             }
         }
@@ -66,7 +73,8 @@ impl FlatProgram {
         if let (Some(last), Some(axis)) = (self.segments.last_mut(), self.axis) {
             let mut continued = last.first;
             continued[axis] += last.count * last.stride;
-            if continued == next.first && last.stride == next.stride {
+            if continued == next.first && (last.stride, last.entries) == (next.stride, next.entries)
+            {
                 last.count += next.count;
                 return;
             }

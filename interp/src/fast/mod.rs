@@ -19,8 +19,9 @@ use crate::limits::{self, FAST_TERMS, TooLarge};
 use crate::lint::lint;
 use crate::machine::CellClasses;
 use crate::machine::program::CellPrograms;
-use crate::model::{Op, Type};
+use crate::model::{Combine, Op, Type};
 use crate::plan::Plan;
+use crate::plan::layout::Layout;
 use flat::FlatProgram;
 use product::Product;
 
@@ -38,12 +39,23 @@ pub fn affordable(plan: &Plan) -> Result<(), TooLarge> {
 }
 
 fn applies(plan: &Plan) -> bool {
-    let mut types = plan.layouts().map(|layout| layout.ty).chain([plan.sum_type]);
+    let mut types = plan.buffers().flat_map(|it| [it.ty, it.reader.gives()]).chain([plan.sum_type]);
     plan.case().op == Op::SumProd
         && types.all(Type::is_float)
         && plan.hull().volume(&plan.contracted) <= PACKED_TERMS
-        && plan.tables().next().is_none()
+        && plan.case().kernel.combine != Combine::SharedCyclic
+        && plan.inputs.iter().all(|input| scales_follow_their_points(plan, input))
         && lint(plan).is_clean()
+}
+
+/// Whether each of an input's scales is the one at its value's own point, given that it is so
+/// within the space. Past the end, a level that is read at a leaf's origin may not be.
+fn scales_follow_their_points(plan: &Plan, input: &Layout) -> bool {
+    let hull = plan.hull();
+    let overhangs = |axis| hull[axis] > plan.extents[axis] && plan.partitioning.leaf[axis] > 1;
+    let mut levels = input.scales.iter().enumerate();
+    !levels
+        .any(|(level, it)| input.reader.reads_at_origin(level) && it.moving_axes().any(overhangs))
 }
 
 /// Runs a sum of products by the fast path, if its schedule is proved right.

@@ -1,10 +1,15 @@
 //! Packs an input along a program's list of terms, with its boundaries applied.
 
+use std::borrow::Cow;
+
 use super::flat::FlatProgram;
-use super::simd::Vectors;
+use crate::data::Inputs;
+use crate::decode;
+use crate::machine::Calculator;
 use crate::model::{Axis, Boundary, Tensor, Type, Word};
-use crate::plan::Plan;
 use crate::plan::layout::{Access, Layout, Rule};
+use crate::plan::table::Entry;
+use crate::plan::{Plan, Reader};
 use crate::point::Point;
 
 /// Moves a point along `axis`. A line with no axis has one point, and does not move.
@@ -15,33 +20,101 @@ fn advance(point: &mut Point, axis: Option<Axis>, by: u64) {
     }
 }
 
+/// Packed values, and the scale of each where that multiplies a run's sum.
+pub(super) struct Panel {
+    pub values: Vec<f32>,
+    pub run_scales: Vec<f32>,
+}
+
 /// An input, ready to be packed.
 pub(super) struct Source<'a> {
-    plan: &'a Plan,
-    layout: &'a Layout,
-    words: &'a [Word],
-    /// What a masked read gives.
-    masked: f32,
-    vectors: &'a Vectors,
+    values: Buffer<'a>,
+    scales: Vec<Buffer<'a>>,
+    calculator: Calculator,
 }
 
 impl<'a> Source<'a> {
-    pub fn new(plan: &'a Plan, input: usize, tensor: &'a Tensor, vectors: &'a Vectors) -> Self {
-        let masked = plan.masked_value(input, Rule::Schedule).f32();
-        Self { plan, masked, layout: &plan.inputs[input], words: tensor.words(), vectors }
+    pub fn new(plan: &'a Plan, inputs: &'a Inputs, input: usize) -> Self {
+        let layout = &plan.inputs[input];
+        let mut words = Cow::Borrowed(inputs.tensors()[input].words());
+        if layout.codebook.is_some() {
+            words = words.iter().map(|&index| decode::looked_up(layout, index)).collect();
+        }
+        let levels = layout.scales[..layout.term_scales].iter().zip(inputs.scales(input));
+        let scale = |(layout, tensor): (_, &'a Tensor)| Buffer {
+            plan,
+            input,
+            layout,
+            words: tensor.words().into(),
+        };
+        Self {
+            values: Buffer { plan, input, layout, words },
+            scales: levels.map(scale).collect(),
+            calculator: Calculator::new(plan),
+        }
     }
 
+    /// Each row's terms side by side, padded to `height` rows.
+    pub fn rows(&self, rows: &[Point], height: usize, program: &FlatProgram) -> Panel {
+        self.panel(|buffer| buffer.rows(rows, height, program))
+    }
+
+    /// Each term's columns side by side, padded to `width` columns.
+    pub fn columns(&self, columns: &[Point], width: usize, program: &FlatProgram) -> Panel {
+        self.panel(|buffer| buffer.columns(columns, width, program))
+    }
+
+    /// The values as a leaf takes them: decoded, in its type, and flushed where the device flushes.
+    fn panel(&self, pack: impl Fn(&Buffer) -> Vec<f32>) -> Panel {
+        let Calculator { decoder, leaf, model, .. } = &self.calculator;
+        let Layout { reader, ty, .. } = *self.values.layout;
+        let mut values = pack(&self.values);
+        let mut run_scales = Vec::new();
+        if reader != Reader::Unscaled(ty) {
+            let levels: Vec<_> = self.scales.iter().map(pack).collect();
+            for (index, value) in values.iter_mut().enumerate() {
+                let scales = levels.iter().map(|level| Word::from_f32(level[index]));
+                let scale = decoder.product(reader, scales);
+                *value = decoder.factor(reader, Word::from_f32(*value), ty, scale).f32();
+                if let Reader::RunSum(_) = reader {
+                    run_scales.push(scale.f32());
+                }
+            }
+        }
+        if leaf.ty != Type::F32 && leaf.ty != reader.gives() {
+            for value in &mut values {
+                *value = self.calculator.factor(Word::from_f32(*value), reader.gives()).f32();
+            }
+        }
+        if leaf.flush_below > 0.0 && model.is_none() {
+            for value in &mut values {
+                *value = leaf.flush(*value);
+            }
+        }
+        Panel { values, run_scales }
+    }
+}
+
+/// An input's values, or a level of its scales. A masked read of either gives 0.
+struct Buffer<'a> {
+    plan: &'a Plan,
+    input: usize,
+    layout: &'a Layout,
+    words: Cow<'a, [Word]>,
+}
+
+impl Buffer<'_> {
     /// Appends the values of `count` points from `first`, `stride` apart along `axis`.
     #[inline]
     fn line(
         &self,
-        mut first: Point,
+        (mut first, entry): (Point, Entry),
         axis: Option<Axis>,
         stride: u64,
         count: u64,
         packed: &mut Vec<f32>,
     ) {
-        let access = |point: &Point| self.layout.access(point, Default::default(), Rule::Schedule);
+        let access = |point: &Point| self.layout.access(point, entry, Rule::Schedule);
         let step =
             axis.and_then(|axis| self.layout.step(axis)).and_then(|step| step.checked_mul(stride));
         let mut last = first;
@@ -51,47 +124,54 @@ impl<'a> Source<'a> {
                 packed
                     .extend(self.words[from as usize..=to as usize].iter().map(|word| word.f32()));
             }
+            (Access::Inside(from), Access::Inside(_), Some(0)) => {
+                packed.resize(packed.len() + count as usize, self.words[from as usize].f32());
+            }
             (Access::Inside(from), Access::Inside(_), Some(step)) => {
                 packed.extend(
                     (0..count).map(|index| self.words[(from + index * step) as usize].f32()),
                 );
             }
-            _ if self.is_padding(&first, &last) => {
-                packed.resize(packed.len() + count as usize, self.masked)
+            _ if self.is_padding(&first, &last, entry) => {
+                packed.resize(packed.len() + count as usize, 0.0)
             }
             _ => packed.extend((0..count).map(|_| {
                 let cell = access(&first).cell();
                 advance(&mut first, axis, stride);
-                cell.map_or(self.masked, |cell| self.words[cell as usize].f32())
+                cell.map_or(0.0, |cell| self.words[cell as usize].f32())
             })),
         }
     }
 
     /// Whether one masked coordinate is on the same wrong side at both ends of a line.
-    fn is_padding(&self, first: &Point, last: &Point) -> bool {
+    fn is_padding(&self, first: &Point, last: &Point, entry: Entry) -> bool {
         self.layout.coordinates.iter().any(|each| {
-            let side = each.side(first, Default::default());
-            side.is_ne()
-                && each.compiled == Boundary::Zero
-                && side == each.side(last, Default::default())
+            let side = each.side(first, entry);
+            side.is_ne() && each.compiled == Boundary::Zero && side == each.side(last, entry)
         })
     }
 
     /// Each row's terms side by side, padded to `height` rows.
-    pub fn rows(&self, rows: &[Point], height: usize, program: &FlatProgram) -> Vec<f32> {
+    fn rows(&self, rows: &[Point], height: usize, program: &FlatProgram) -> Vec<f32> {
         let mut packed = Vec::with_capacity(height * program.terms);
         for row in rows {
             for segment in &program.segments {
                 let first = segment.first.with(&self.plan.kept, row);
-                self.line(first, program.axis, segment.stride, segment.count, &mut packed);
+                self.line(
+                    (first, segment.entries[self.input]),
+                    program.axis,
+                    segment.stride,
+                    segment.count,
+                    &mut packed,
+                );
             }
         }
         packed.resize(height * program.terms, 0.0);
-        self.converted(packed)
+        packed
     }
 
     /// Each term's columns side by side, padded to `width` columns.
-    pub fn columns(&self, columns: &[Point], width: usize, program: &FlatProgram) -> Vec<f32> {
+    fn columns(&self, columns: &[Point], width: usize, program: &FlatProgram) -> Vec<f32> {
         let mut packed = Vec::with_capacity(width * program.terms);
         let axis = self
             .plan
@@ -108,7 +188,7 @@ impl<'a> Source<'a> {
             for _ in 0..segment.count {
                 for line in &lines {
                     self.line(
-                        term.with(&self.plan.kept, &line[0]),
+                        (term.with(&self.plan.kept, &line[0]), segment.entries[self.input]),
                         axis,
                         1,
                         line.len() as u64,
@@ -117,22 +197,6 @@ impl<'a> Source<'a> {
                 }
                 packed.resize(packed.len().next_multiple_of(width), 0.0);
                 advance(&mut term, program.axis, segment.stride);
-            }
-        }
-        self.converted(packed)
-    }
-
-    /// The values as a leaf takes them: in its type, and flushed where the device flushes.
-    fn converted(&self, mut packed: Vec<f32>) -> Vec<f32> {
-        let calculator = &self.vectors.calculator;
-        if calculator.leaf.ty != Type::F32 && calculator.leaf.ty != self.layout.ty {
-            for value in &mut packed {
-                *value = calculator.factor(Word::from_f32(*value), self.layout.ty).f32();
-            }
-        }
-        if calculator.leaf.flush_below > 0.0 && calculator.model.is_none() {
-            for value in &mut packed {
-                *value = calculator.leaf.flush(*value);
             }
         }
         packed

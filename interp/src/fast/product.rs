@@ -3,12 +3,12 @@
 use rayon::prelude::*;
 
 use super::flat::FlatProgram;
-use super::pack;
+use super::pack::{Panel, Source};
 use super::simd::{ROWS, Vectors};
 use crate::data::{self, Inputs};
 use crate::model::{Axis, Word};
 use crate::plan::Plan;
-use crate::plan::layout::Rule;
+use crate::plan::layout::{Layout, Rule};
 use crate::point::{Cuboid, Point};
 
 /// The words of one packed panel of the lhs. It stays in a core's cache.
@@ -19,7 +19,8 @@ const RHS_PANEL: usize = 1 << 21;
 /// A contraction as a batch of matrix products.
 pub(super) struct Product<'a> {
     plan: &'a Plan,
-    inputs: &'a Inputs,
+    lhs: Source<'a>,
+    rhs: Source<'a>,
     vectors: Vectors,
     /// The kept axes that both inputs span, and those that the rhs lacks, and the rest.
     batches: Vec<Axis>,
@@ -58,12 +59,13 @@ type Sink<'a> = dyn Fn(&Band) + Sync + 'a;
 impl<'a> Product<'a> {
     pub fn new(plan: &'a Plan, inputs: &'a Inputs) -> Self {
         let moves = |input: usize, axis| {
-            plan.inputs[input].coordinates.iter().any(|each| each.map.axes().any(|a| a == axis))
+            plan.inputs[input].with_scales().flat_map(Layout::moving_axes).any(|each| each == axis)
         };
         let mut product = Self {
             plan,
-            inputs,
-            vectors: Vectors::new(plan),
+            lhs: Source::new(plan, inputs, 0),
+            rhs: Source::new(plan, inputs, 1),
+            vectors: Vectors::new(plan, inputs),
             batches: Vec::new(),
             rows: Vec::new(),
             columns: Vec::new(),
@@ -98,7 +100,7 @@ impl<'a> Product<'a> {
                 let columns = points(&first, &self.columns, left, slab, columns);
                 let strips: Vec<_> = columns
                     .par_chunks(width)
-                    .map(|strip| self.pack(1, strip, width, program))
+                    .map(|strip| self.rhs.columns(strip, width, program))
                     .collect();
                 (0..rows.div_ceil(band)).into_par_iter().for_each(|top| {
                     let rows = points(&first, &self.rows, top * band, band, rows);
@@ -108,33 +110,17 @@ impl<'a> Product<'a> {
         });
     }
 
-    fn pack(
-        &self,
-        input: usize,
-        points: &[Point],
-        width: usize,
-        program: &FlatProgram,
-    ) -> Vec<f32> {
-        let source =
-            pack::Source::new(self.plan, input, &self.inputs.tensors()[input], &self.vectors);
-        if input == 0 {
-            source.rows(points, width, program)
-        } else {
-            source.columns(points, width, program)
-        }
-    }
-
     /// The cells of some rows, against every packed strip of columns.
     fn band(
         &self,
         rows: &[Point],
         columns: &[Point],
-        strips: &[Vec<f32>],
+        strips: &[Panel],
         program: &FlatProgram,
     ) -> Band {
         let plan = self.plan;
         let width = self.vectors.columns();
-        let lhs = self.pack(0, rows, rows.len().next_multiple_of(ROWS), program);
+        let lhs = self.lhs.rows(rows, rows.len().next_multiple_of(ROWS), program).values;
         let cell = |row: &Point, column| {
             let point = row.with(&self.columns, column);
             plan.write(&point, Rule::Schedule).cell()

@@ -3,11 +3,13 @@
 use pulp::{Arch, Simd, WithSimd};
 
 use super::flat::FlatProgram;
+use super::pack::Panel;
 use crate::arith::{self, Arith, Factor};
+use crate::data::Inputs;
 use crate::machine::program::Instruction;
 use crate::machine::{Calculator, Merge};
 use crate::model::{BlockModel, HalfRounding, Op, Type, Word};
-use crate::plan::Plan;
+use crate::plan::{Plan, Scaling};
 
 /// The rows of a block. Each has `VECTORS` vectors of sums, and all stay in registers.
 pub(super) const ROWS: usize = 6;
@@ -17,6 +19,8 @@ const LANES: usize = 8;
 /// The vector instructions of this processor, and the arithmetic that they must reproduce.
 pub(super) struct Vectors {
     pub calculator: Calculator,
+    /// What each sum is multiplied by as it is drained.
+    sum_factors: Vec<(Scaling, Word)>,
     arch: Arch,
     /// The lanes of a vector.
     lanes: usize,
@@ -28,7 +32,7 @@ fn columns(lanes: usize) -> usize {
 }
 
 impl Vectors {
-    pub fn new(plan: &Plan) -> Self {
+    pub fn new(plan: &Plan, inputs: &Inputs) -> Self {
         struct Lanes;
         impl WithSimd for Lanes {
             type Output = usize;
@@ -38,7 +42,10 @@ impl Vectors {
             }
         }
         let arch = Arch::new();
-        Self { calculator: Calculator::new(plan), arch, lanes: arch.dispatch(Lanes) }
+        let calculator = Calculator::new(plan);
+        let factor = |by| Some((by, calculator.decoder.sum_factor(plan, inputs, by)?));
+        let sum_factors = plan.scalings().filter_map(factor).collect();
+        Self { calculator, sum_factors, arch, lanes: arch.dispatch(Lanes) }
     }
 
     /// The columns of a block.
@@ -51,7 +58,7 @@ impl Vectors {
         &self,
         program: &FlatProgram,
         lhs: &[f32],
-        rhs: &[f32],
+        rhs: &Panel,
         initial: &dyn Fn(usize) -> Word,
         stack: &mut Vec<f32>,
     ) {
@@ -64,7 +71,7 @@ struct Block<'a> {
     vectors: &'a Vectors,
     program: &'a FlatProgram,
     lhs: &'a [f32],
-    rhs: &'a [f32],
+    rhs: &'a Panel,
     initial: &'a dyn Fn(usize) -> Word,
     stack: &'a mut Vec<f32>,
 }
@@ -78,6 +85,8 @@ impl WithSimd for Block<'_> {
         let calculator = &vectors.calculator;
         let width = vectors.columns();
         let cells = ROWS * width;
+        // The first term of the last chain.
+        let mut first = 0;
         for &step in &program.steps {
             let top = stack.len().saturating_sub(cells);
             match step {
@@ -90,13 +99,27 @@ impl WithSimd for Block<'_> {
                         *sum = arith::cast(Word::from_f32(*sum), from, to).f32();
                     }
                 }
+                Instruction::Scale(by) => {
+                    for &(_, factor) in vectors.sum_factors.iter().filter(|it| it.0 == by) {
+                        for sum in &mut stack[top..] {
+                            *sum =
+                                calculator.decoder.scaled_sum(Word::from_f32(*sum), factor).f32();
+                        }
+                    }
+                }
+                Instruction::Add(Merge::Run) if !rhs.run_scales.is_empty() => {
+                    let (below, runs) = stack.split_at_mut(top);
+                    let scales = &rhs.run_scales[first * width..][..width];
+                    add_scaled_runs(calculator, &mut below[top - cells..], runs, scales);
+                    stack.truncate(top);
+                }
                 Instruction::Add(why) => {
                     let (below, above) = stack.split_at_mut(top);
                     add(calculator, why, &mut below[top - cells..], above);
                     stack.truncate(top);
                 }
                 Instruction::Chain(_, terms) => {
-                    let first = terms.first as usize;
+                    first = terms.first as usize;
                     let count = terms.count as usize;
                     let rows: [_; ROWS] =
                         std::array::from_fn(|row| &lhs[row * program.terms + first..][..count]);
@@ -105,7 +128,7 @@ impl WithSimd for Block<'_> {
                         calculator,
                         &mut stack[top..],
                         rows,
-                        &rhs[first * width..][..count * width],
+                        &rhs.values[first * width..][..count * width],
                     );
                 }
             }
@@ -121,6 +144,17 @@ fn add(calculator: &Calculator, why: Merge, sums: &mut [f32], parts: &[f32]) {
             Type::F32 => arith.flush(arith.flush(*sum) + arith.flush(part)),
             _ => arith.add(Word::from_f32(*sum), Word::from_f32(part)).f32(),
         };
+    }
+}
+
+/// Adds each cell's run, times the scale of its column.
+#[inline(always)]
+fn add_scaled_runs(calculator: &Calculator, sums: &mut [f32], runs: &[f32], scales: &[f32]) {
+    for (sums, runs) in sums.chunks_exact_mut(scales.len()).zip(runs.chunks_exact(scales.len())) {
+        for ((sum, &run), &scale) in sums.iter_mut().zip(runs).zip(scales) {
+            let [held, run, scale] = [*sum, run, scale].map(Word::from_f32);
+            *sum = calculator.add_scaled_run(held, run, scale).f32();
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use crate::model::{Accumulator, Combine, Verb};
 
 pub(super) fn suggest(edits: &mut Edits) {
     let is_refused = edits.is_only_refused();
-    if is_refused || edits.has(&[MissingTerm, Race, StrayWrite, UninitialisedRead]) {
+    if is_refused || edits.has(&[MissingTerm, Race, UninitialisedRead]) {
         verb(edits);
     }
     if edits.has(&[RangeOverrun, MissingTerm, ExtraTerm, NeverWritten]) {

@@ -4,7 +4,7 @@ use super::edit::{Cost, Edits};
 use crate::algebra;
 use crate::lint::Kind::{
     AliasedOutput, ExtraTerm, FalseDisjoint, MissingTerm, OutOfBounds, PlaneMismatch,
-    StageOverflow, StrayWrite,
+    StageOverflow, StrayWrite, WrongScale,
 };
 use crate::model::{Bind, Boundary, Operand, Role};
 use crate::plan::layout::Layout;
@@ -26,11 +26,20 @@ pub(super) fn suggest(edits: &mut Edits) {
         }
         if is_refused || edits.has(&[StageOverflow, ExtraTerm, MissingTerm, PlaneMismatch]) {
             let words = format!("read [{role}] in place, with no stage");
-            edits.add_to(role, Cost::Removal, words, |operand| {
-                operand.stage = 0;
-                operand.stage_at = None;
-                operand.stage_width = None;
-            });
+            edits.add_to(role, Cost::Removal, words, Operand::remove_stage);
+        }
+        for (level, scale) in layout.scales.iter().enumerate() {
+            if edits.has(&[OutOfBounds, MissingTerm, ExtraTerm, WrongScale]) {
+                scale_boundary(edits, level, scale);
+            }
+            if edits.has(&[WrongScale]) && layout.reader.reads_at_origin(level) {
+                leaf_of_one_block(edits, scale);
+            }
+        }
+        if edits.has(&[WrongScale]) && operand.stage == 0 && !layout.scales.is_empty() {
+            let words =
+                format!("give [{role}] `stage = 1`, whose fill reads each value's own scales");
+            edits.add_to(role, Cost::Replacement, words, |operand| operand.stage = 1);
         }
         if edits.has(&[FalseDisjoint]) {
             disjoint(edits, role);
@@ -83,6 +92,37 @@ fn boundary(edits: &mut Edits, layout: &Layout, operand: &Operand) {
     });
 }
 
+/// States a boundary that a level of scales needs and does not get.
+fn scale_boundary(edits: &mut Edits, level: usize, scale: &Layout) {
+    let Some(dropped) = scale.coordinates.iter().find(|each| each.compiled != each.stated) else {
+        return;
+    };
+    let boundary = dropped.stated;
+    let role = scale.role;
+    let words = format!(
+        "give level {level} of the scales of [{role}] `boundary = \"{boundary}\"` and \
+         `bind = \"spec\"`, which keeps it on every dimension"
+    );
+    edits.add_to(role, Cost::Addition, words, |operand| {
+        operand.scales[level].boundary = Some(boundary);
+        operand.scales[level].bind = Bind::Spec;
+    });
+}
+
+/// Makes the leaf one position long along the axes that move a level of scales.
+fn leaf_of_one_block(edits: &mut Edits, scale: &Layout) {
+    let plan = edits.plan;
+    let mut axes: Vec<_> =
+        scale.moving_axes().filter(|&it| plan.partitioning.leaf[it] > 1).collect();
+    axes.dedup();
+    let extents: Vec<_> = axes.iter().map(|&axis| format!("{}=1", plan.name(axis))).collect();
+    let words = format!("give the leaf `{}`, so that it lies under one scale", extents.join(", "));
+    edits.add(Cost::Addition, words, |case| {
+        let leaf = case.levels.last_mut().into_iter().flat_map(|chain| &mut chain.leaf);
+        leaf.filter(|(axis, _)| axes.contains(axis)).for_each(|(_, extent)| *extent = 1);
+    });
+}
+
 /// Makes each dimension that is no window end where the space does. A longer buffer keeps its
 /// strides, and becomes a view. The shape of given values is the author's data, and stays.
 fn shape(edits: &mut Edits, layout: &Layout, operand: &Operand) {
@@ -94,7 +134,7 @@ fn shape(edits: &mut Edits, layout: &Layout, operand: &Operand) {
             shape[dim] = algebra::smallest_extent(&coordinate.map, &edits.plan.case().space);
         }
     }
-    if shape == layout.shape || operand.values.is_some() {
+    if shape == layout.shape || operand.values.is_some() || layout.pages.is_some() {
         return;
     }
     let role = layout.role;

@@ -3,7 +3,7 @@
 use super::boxes::Boxes;
 use super::diagnosis::{Found, Lint};
 use super::judge::Judge;
-use super::statics;
+use super::{scales, statics};
 use crate::limits::{Budget, LINTED_STEPS, TooLarge};
 use crate::machine::{self, CellClasses};
 use crate::plan::Plan;
@@ -30,7 +30,8 @@ pub(crate) fn lint_within(plan: &Plan, steps: &mut Budget) -> Lint {
 }
 
 /// The faults that show in the one cell at `point`. Those of the whole case are left out: an index
-/// overflow, an aliased output, a false `disjoint`, a range's overrun and a plane's mismatch.
+/// overflow, an aliased output, a false `disjoint`, a range's overrun, a plane's mismatch and a
+/// wrong scale.
 pub fn lint_cell(plan: &Plan, point: &Point) -> Lint {
     let mut found = Found::default();
     let mut steps = Budget::of_steps(LINTED_STEPS);
@@ -58,6 +59,7 @@ pub(super) fn with_statics(
 ) -> Lint {
     let mut found = Found::default();
     statics::check(plan, &mut found);
+    let of_scales = scales::check(plan, &mut found);
     let result = match statics::aliased(plan) {
         Ok(None) => dynamic(&mut found),
         Ok(Some(alias)) => {
@@ -66,7 +68,7 @@ pub(super) fn with_statics(
         }
         Err(limit) => Err(limit),
     };
-    Lint { diagnoses: found.finish(), undecided: result.err() }
+    Lint { diagnoses: found.finish(), undecided: result.and(of_scales).err() }
 }
 
 fn analyse(

@@ -143,7 +143,8 @@ impl<'a> Boxes<'a> {
             classes,
             entered: None,
             covered: Vec::new(),
-            hazardous: stages_may_overflow || plan.inputs.iter().any(may_leave),
+            hazardous: stages_may_overflow
+                || plan.inputs.iter().flat_map(Layout::with_scales).any(may_leave),
             stages_may_overflow,
             room: Budget::new("the boxes of terms", PIECES),
             work: Budget::new("the sums that are followed", 2 * LINTED_STEPS),
@@ -231,7 +232,9 @@ impl Domain for Boxes<'_> {
         let plan = self.plan;
         let whole = Cuboid::new(site.origin, &self.classes.stands_for);
         if self.hazardous {
-            for corner in [&whole.first, &whole.last] {
+            let leaf = &plan.partitioning.leaf;
+            let last_leaf = Point(std::array::from_fn(|i| whole.last.0[i] + 1 - leaf.0[i]));
+            for corner in [[&whole.first, &whole.first], [&last_leaf, &whole.last]] {
                 rules::check_read(plan, site, corner, self.stages_may_overflow, &mut self.found);
             }
         }

@@ -34,7 +34,7 @@ fn enumerate(plan: &Plan, found: &mut Found) -> Result<(), TooLarge> {
     )?;
     for call in &calls {
         Cuboid::new(call.origin, leaf)
-            .each(&axes, |point| rules::check_read(plan, call, point, true, found));
+            .each(&axes, |point| rules::check_read(plan, call, [&call.origin, point], true, found));
     }
     for (class, outcome) in outcomes.iter().enumerate() {
         let cell = classes.region(class).first;

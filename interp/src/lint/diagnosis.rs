@@ -39,6 +39,8 @@ crate::keywords! {
         ExtraTerm = "extra-term",
         /// A store replaces a cell of the buffer that is outside the space.
         StrayWrite = "stray-write",
+        /// A value is multiplied by the scale of another block.
+        WrongScale = "wrong-scale",
     }
 }
 
@@ -76,8 +78,10 @@ pub enum Detail {
     Radix { place: Place, axis: Axis, radix: u64 },
     /// A window ends at step `end`, and the walk has `steps`.
     Range { end: u64, steps: u64 },
-    /// An access at `position` leaves dimension `dim`.
-    Outside { role: Role, dim: usize, position: Vec<i64> },
+    /// An access at `position` leaves dimension `dim` of an operand, or of a level of its scales.
+    Outside { role: Role, level: Option<usize>, dim: usize, position: Vec<i64> },
+    /// A leaf at `origin` reads this level of scales there, along dimension `dim`.
+    Scale { role: Role, level: usize, dim: usize, origin: Point },
     /// A read of stage cell `cell` along `dim`, which has `extent`.
     Stage { role: Role, dim: usize, cell: u64, extent: u64 },
     /// Nothing wrote this slab.

@@ -10,6 +10,7 @@ mod brute;
 mod diagnosis;
 mod judge;
 mod rules;
+mod scales;
 mod split;
 mod statics;
 mod warning;

@@ -30,19 +30,29 @@ pub(super) fn outside(
 ) -> Diagnosis {
     let leaves = |each: &&Coordinate| each.side(point, entry).is_ne();
     let dim = layout.coordinates.iter().find(leaves).map_or(0, |each| each.dims[0]);
-    let detail =
-        Detail::Outside { role: layout.role, dim, position: layout.position(point, entry) };
+    let position = layout.position(point, entry);
+    let detail = Detail::Outside { role: layout.role, level: layout.level, dim, position };
     Diagnosis::new(Kind::OutOfBounds, detail).at(plan, point).by([who])
 }
 
 /// Reports a read by `site` at `point` that is out of bounds or, with `stages`, past its stage.
-pub(super) fn check_read(plan: &Plan, site: &Site, point: &Point, stages: bool, found: &mut Found) {
+/// The leaf that holds the point starts at `origin`.
+pub(super) fn check_read(
+    plan: &Plan,
+    site: &Site,
+    [origin, point]: [&Point; 2],
+    stages: bool,
+    found: &mut Found,
+) {
     for (input, layout) in plan.inputs.iter().enumerate() {
         let entry = site.entries[input];
-        if !found.has(Kind::OutOfBounds)
-            && layout.access(point, entry, Rule::Schedule) == Access::Wild
-        {
-            found.add(outside(plan, layout, point, entry, site.who));
+        for buffer in layout.with_scales() {
+            let at = buffer.level.map_or(point, |it| plan.scale_point(input, it, origin, point));
+            if !found.has(Kind::OutOfBounds)
+                && buffer.place(at, entry, Rule::Schedule) == Access::Wild
+            {
+                found.add(outside(plan, buffer, at, entry, site.who));
+            }
         }
         if stages
             && !found.has(Kind::StageOverflow)

@@ -44,7 +44,7 @@ fn cut(plan: &Plan, region: &Cuboid, entries: &[Entries]) -> Option<(Axis, u64)>
         }
     }
     for (input, layout) in plan.layouts().enumerate() {
-        for coordinate in &layout.coordinates {
+        for coordinate in layout.with_scales().flat_map(|buffer| &buffer.coordinates) {
             let found = match &layout.table {
                 Some(table) if coordinate.indexing.is_some() => {
                     let used = entries.iter().map(|entries| entries[input]);

@@ -36,10 +36,11 @@ fn check_integers(plan: &Plan, found: &mut Found) {
         }
     };
     let last = Cuboid::new(Point::default(), &plan.hull()).last;
-    for layout in plan.layouts() {
+    for layout in plan.buffers() {
+        let here = |place| layout.own(place);
         for coordinate in &layout.coordinates {
             let offset = coordinate.map.offset;
-            let place = Place::Dim(layout.role, coordinate.dims[0]);
+            let place = here(Place::Dim(layout.role, coordinate.dims[0]));
             // A coordinate that may be negative is held in an i32.
             let limit = if offset.dynamic || offset.value < 0 { i32::MAX as u64 } else { U32 };
             fits("a coordinate", coordinate.numerator(&last).max(0).cast_unsigned(), limit, place);
@@ -49,10 +50,15 @@ fn check_integers(plan: &Plan, found: &mut Found) {
                 "an extent",
                 coordinate.size,
                 U32,
-                Place::OperandKey(layout.role, OperandKey::Shape),
+                here(Place::OperandKey(layout.role, OperandKey::Shape)),
             );
         }
-        fits("an address", layout.address(layout.cells() - 1), U32, Place::Operand(layout.role));
+        fits(
+            "an address",
+            layout.address(layout.cells() - 1),
+            U32,
+            here(Place::Operand(layout.role)),
+        );
     }
     for axis in plan.case().space.axes() {
         fits("a position", last[axis], U32, Place::Extent(axis));
@@ -73,17 +79,17 @@ fn check_integers(plan: &Plan, found: &mut Found) {
 }
 
 fn check_disjoint(plan: &Plan, found: &mut Found) {
-    for (role, operand) in plan.case().operands() {
+    for layout in plan.buffers() {
+        let Some(operand) = plan.operand_of(layout) else { continue };
         for (dim, map) in
             operand.dims.iter().enumerate().filter(|(_, map)| algebra::is_disjoint(map))
         {
             if let Some((axis, radix)) =
                 algebra::misplaced_radix(map, |axis| plan.case().space[axis].size)
             {
-                found.add(Diagnosis::new(
-                    Kind::FalseDisjoint,
-                    Detail::Radix { place: Place::Dim(role, dim), axis, radix },
-                ));
+                let place = layout.own(Place::Dim(layout.role, dim));
+                found
+                    .add(Diagnosis::new(Kind::FalseDisjoint, Detail::Radix { place, axis, radix }));
             }
         }
     }

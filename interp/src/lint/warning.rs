@@ -3,12 +3,14 @@
 use serde::Serialize;
 
 use crate::limits;
-use crate::model::Op;
+use crate::model::{Op, Role};
+use crate::plan::layout::Layout;
 use crate::plan::level::{Cut, Level, Scope};
+use crate::plan::pages::Pages;
 use crate::plan::{Plan, UnitShare};
 use crate::schedule::Portion;
 
-/// Something that a schedule does needlessly.
+/// Something that a case does needlessly, or probably by mistake.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -39,6 +41,18 @@ pub enum Warning {
         /// The steps of the last.
         least: u64,
     },
+    /// A page table lists a page that its pool lacks, so the pool's last page is read instead.
+    #[non_exhaustive]
+    PageOutOfRange {
+        /// The operand.
+        role: Role,
+        /// The level of its scales, if the table is theirs.
+        scale: Option<usize>,
+        /// The largest entry.
+        entry: u32,
+        /// The pages in the pool.
+        pages: u64,
+    },
 }
 
 /// The waste in a schedule.
@@ -57,6 +71,14 @@ pub fn warnings(plan: &Plan) -> Vec<Warning> {
     let times = repeating_units(plan) * repeating_planes(plan);
     if times > 1 {
         warnings.push(Warning::RepeatedWork { times });
+    }
+    for buffer in plan.buffers() {
+        let Some(Pages { stated, count: pages, .. }) = &buffer.pages else { continue };
+        let entry = stated.entries.iter().copied().max().unwrap_or(0);
+        if u64::from(entry) >= *pages {
+            let Layout { role, level: scale, .. } = *buffer;
+            warnings.push(Warning::PageOutOfRange { role, scale, entry, pages: *pages });
+        }
     }
     warnings
 }
@@ -107,9 +129,9 @@ fn repeating_units(plan: &Plan) -> u64 {
     if work_together { 1 } else { units }
 }
 
-/// How many planes of a group do each piece of work. They make a copy together.
+/// How many planes of a group do each piece of work.
 fn repeating_planes(plan: &Plan) -> u64 {
-    if plan.case().op == Op::Copy {
+    if plan.planes_of_a_group_work_as_one() {
         return 1;
     }
     let group = |level: &Level| if let Scope::Group(planes) = level.scope { planes } else { 1 };

@@ -2,6 +2,7 @@
 
 use super::domain::Merge;
 use crate::arith::{self, Arith, Factor};
+use crate::decode::Decoder;
 use crate::model::{BlockModel, Monoid, Op, Type, Word};
 use crate::plan::Plan;
 
@@ -12,6 +13,10 @@ pub struct Calculator {
     pub leaf: Arith,
     /// The tensor cores, where they add the terms.
     pub model: Option<BlockModel>,
+    /// The arithmetic of scales.
+    pub(crate) decoder: Decoder,
+    /// Whether a run's sum is scaled and added with one multiply-add.
+    fuses_run_scales: bool,
     atomic: Arith,
     slab: Arith,
     carry: Arith,
@@ -29,6 +34,8 @@ impl Calculator {
         Self {
             leaf: Arith::new(op, plan.sum_type, profile),
             model: plan.block_model(),
+            decoder: Decoder::new(plan),
+            fuses_run_scales: profile.contracts && plan.sum_type == Type::F32,
             atomic: Arith::atomic(plan.out.ty, profile),
             slab: Arith::new(reduce, plan.out.ty, profile),
             carry: Arith::new(Op::Sum, plan.sum_type, profile),
@@ -42,7 +49,7 @@ impl Calculator {
             Merge::Lane | Merge::Run | Merge::Units | Merge::Seed => &self.leaf,
             Merge::Atomic => &self.atomic,
             Merge::Slab => &self.slab,
-            Merge::Turn | Merge::Share => &self.carry,
+            Merge::Turn | Merge::Share | Merge::Plane => &self.carry,
         }
     }
 
@@ -50,6 +57,15 @@ impl Calculator {
     #[inline(always)]
     pub fn factor(&self, word: Word, ty: Type) -> Word {
         if self.model.is_some() { word } else { arith::cast(word, ty, self.leaf.ty) }
+    }
+
+    /// Adds a run's sum, times the f32 `scale` of the rhs's values in it.
+    #[inline(always)]
+    pub(crate) fn add_scaled_run(&self, sum: Word, run: Word, scale: Word) -> Word {
+        if self.fuses_run_scales {
+            return self.leaf.step(run, scale, sum);
+        }
+        self.leaf.add(sum, self.decoder.scaled(run, self.leaf.ty, scale, self.leaf.ty))
     }
 
     /// The terms that are added with one rounding.

@@ -2,6 +2,7 @@
 
 use crate::limits::TooLarge;
 use crate::model::Type;
+use crate::plan::Scaling;
 use crate::point::Point;
 use crate::schedule::Site;
 
@@ -24,6 +25,8 @@ crate::keywords! {
         Turn = "turn",
         /// The last arrival adds a share's part.
         Share = "share",
+        /// A plane's part is added in shared memory.
+        Plane = "plane",
     }
 }
 
@@ -46,6 +49,11 @@ pub trait Sums {
 
     /// Converts a partial result.
     fn cast(&self, value: Self::Value, from: Type, to: Type) -> Self::Value;
+
+    /// Multiplies a sum as it is drained. That changes nothing in a value that is no number.
+    fn scale(&self, value: Self::Value, _by: Scaling) -> Self::Value {
+        value
+    }
 
     /// Whether two values are the same for all data, so that either may be stored last.
     fn same(&self, a: &Self::Value, b: &Self::Value) -> bool;

@@ -24,11 +24,11 @@ pub(crate) fn execute<D: Domain>(
     schedule::run_within(plan, filter, steps, &mut machine)?;
     let Machine { mut store, domain, .. } = machine;
     let trimmed = axes_trimmed_by_a_copy(plan);
-    let is_relay = plan.case().kernel.combine == Combine::Relay;
+    let always_copies = plan.case().kernel.combine == Combine::Relay || plan.merged_at().is_some();
     for slot in 0..domain.slots() {
         let mut outcome = store.finish(domain, slot);
         let is_trimmed = !trimmed.is_empty()
-            && (is_relay || outcome.summed)
+            && (always_copies || outcome.summed)
             && domain.point(slot).is_some_and(|point| !plan.holds(&trimmed, &point));
         if is_trimmed {
             outcome = CellOutcome::default();
@@ -38,15 +38,15 @@ pub(crate) fn execute<D: Domain>(
     Ok(())
 }
 
-/// A relay's carry, and the sum of several shares, are copied to the output a cube's box at a time.
-/// Along an axis that the cubes do not cut, that box ends with the space, unlike its leaves.
+/// A relay's carry, the sum of several shares and a merge in shared memory are copied to the output
+/// a box at a time. Along an axis that no level above it cuts, that box ends with the space, unlike
+/// its leaves.
 fn axes_trimmed_by_a_copy(plan: &Plan) -> Vec<Axis> {
-    if !plan.case().kernel.combine.hands_on() {
-        return Vec::new();
-    }
+    let handed_on = plan.case().kernel.combine.hands_on().then_some(1);
+    let Some(depth) = handed_on.or(plan.merged_at()) else { return Vec::new() };
     let hull = plan.hull();
-    let is_trimmed =
-        |&axis: &Axis| plan.levels()[0].cut(axis).is_none() && hull[axis] > plan.extents[axis];
+    let is_uncut = |axis| plan.levels()[..depth].iter().all(|level| level.cut(axis).is_none());
+    let is_trimmed = |&axis: &Axis| is_uncut(axis) && hull[axis] > plan.extents[axis];
     plan.kept.iter().copied().filter(is_trimmed).collect()
 }
 
@@ -201,7 +201,7 @@ impl<D: Domain> Observer for Machine<'_, D> {
         }
     }
 
-    /// Folds across units lane by lane, then folds the lanes, and then casts.
+    /// Scales each part, folds across units lane by lane, then folds the lanes, and then casts.
     fn drain(&mut self, team: &[Site]) -> Result<(), TooLarge> {
         let leader = &team[0];
         let cells = self.domain.enter(&leader.origin);
@@ -211,6 +211,11 @@ impl<D: Domain> Observer for Machine<'_, D> {
         }
         let lanes = self.plan.form.kept_lanes();
         let mut block = self.take_block(team, cells);
+        for by in self.plan.scalings() {
+            for sum in block.iter_mut().flatten() {
+                *sum = self.domain.scale(take(sum), by);
+            }
+        }
         let slots = self.locate(leader);
         for (cell, &slot) in slots.iter().enumerate() {
             let domain = &*self.domain;

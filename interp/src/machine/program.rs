@@ -10,7 +10,7 @@ use super::order::TermRange;
 use super::store::CellOutcome;
 use crate::limits::{self, Budget, TooLarge};
 use crate::model::Type;
-use crate::plan::{Entries, Plan, SumOrder};
+use crate::plan::{Entries, Plan, Scaling, SumOrder};
 use crate::point::Point;
 use crate::schedule::Site;
 
@@ -34,6 +34,8 @@ pub enum Instruction {
     Add(Merge),
     /// Converts the top value from the first type to the second.
     Cast(Type, Type),
+    /// Multiplies the top value.
+    Scale(Scaling),
 }
 
 /// The instructions that leave a cell's value on the stack.
@@ -76,6 +78,7 @@ impl CellPrograms {
 
 /// The point of a call's `term`th term, for the cell at `cell`.
 pub fn point(plan: &Plan, call: &Site, term: u64, cell: &Point) -> Point {
+    let term = plan.term_in_leaf(term);
     let summed = call.origin.stepped(&plan.contracted, &plan.partitioning.leaf, term);
     // A table's coordinate is no part of a term, even if a level cuts it.
     Point::default().with(&plan.contracted, &summed).with(&plan.kept, cell)
@@ -138,6 +141,11 @@ impl Sums for Recorder<'_> {
         if from != to {
             value.push(Instruction::Cast(from, to));
         }
+        value
+    }
+
+    fn scale(&self, mut value: CellProgram, by: Scaling) -> CellProgram {
+        value.push(Instruction::Scale(by));
         value
     }
 

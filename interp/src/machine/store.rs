@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::domain::{Merge, Sums};
 use crate::limits::{Budget, TooLarge};
-use crate::model::Combine;
+use crate::model::{Combine, Monoid};
 use crate::plan::{Plan, Start};
 use crate::schedule::{Instance, Part, Site};
 
@@ -161,13 +161,10 @@ impl<'a, V: Clone + Default> Store<'a, V> {
                 };
                 self.push(slot, site, value, race)
             }
-            Combine::Store
-            | Combine::Workspace
-            | Combine::LastArrival
-            | Combine::Relay
-            | Combine::SharedAtomic
-            | Combine::SharedCyclic
-            | Combine::SharedSlots => {
+            Combine::SharedAtomic | Combine::SharedCyclic | Combine::SharedSlots => {
+                self.push(slot, site, value, Race::Alone)
+            }
+            Combine::Store | Combine::Workspace | Combine::LastArrival | Combine::Relay => {
                 let was_read = self.plan.adds_in_place();
                 match self.latest(slot, site.part) {
                     Some(earlier) => earlier.overwrite(sums, site.who, value, was_read),
@@ -219,10 +216,10 @@ impl<'a, V: Clone + Default> Store<'a, V> {
             }
             Combine::Workspace => self.reduce_slabs(sums, slot, writes, &mut outcome),
             Combine::Relay => self.add_in_turn(sums, writes, Merge::Turn, &mut outcome),
-            Combine::LastArrival
-            | Combine::SharedAtomic
-            | Combine::SharedCyclic
-            | Combine::SharedSlots => self.add_in_turn(sums, writes, Merge::Share, &mut outcome),
+            Combine::LastArrival => self.add_in_turn(sums, writes, Merge::Share, &mut outcome),
+            Combine::SharedAtomic | Combine::SharedCyclic | Combine::SharedSlots => {
+                self.store_merges(sums, writes, &mut outcome)
+            }
         }
         outcome
     }
@@ -251,6 +248,65 @@ impl<'a, V: Clone + Default> Store<'a, V> {
             total = sums.add(total, sums.cast(slab.value, plan.sum_type, plan.out.ty), Merge::Slab);
         }
         outcome.value = Some(total);
+    }
+
+    /// Merges in shared memory. Each merge's sum replaces the cell, so a cube leaves its last, and
+    /// two cubes race unless they leave the same.
+    fn store_merges<S: Sums<Value = V>>(
+        &self,
+        sums: &S,
+        mut parts: Writes<V>,
+        outcome: &mut CellOutcome<V>,
+    ) {
+        parts.sort_by_key(|written| (written.writer.cube, written.part));
+        let mut earlier: Option<(Instance, V)> = None;
+        for of_cube in parts.chunk_by(|a, b| a.writer.cube == b.writer.cube) {
+            let last = &of_cube[of_cube.len() - 1];
+            let first = of_cube.partition_point(|written| written.part.sum < last.part.sum);
+            let total = self.merge(sums, &of_cube[first..], outcome);
+            if let Some((rival, _)) = earlier.filter(|(_, other)| !sums.same(other, &total)) {
+                outcome.race.get_or_insert([rival, last.writer]);
+            }
+            earlier = Some((last.writer, total));
+        }
+        let Plan { sum_type, out, .. } = self.plan;
+        outcome.value = earlier.map(|(_, total)| sums.cast(total, *sum_type, out.ty));
+    }
+
+    /// The sum of one merge's parts, which are in the order of their turns.
+    fn merge<S: Sums<Value = V>>(
+        &self,
+        sums: &S,
+        parts: &[Written<V>],
+        outcome: &mut CellOutcome<V>,
+    ) -> V {
+        let combine = self.plan.case().kernel.combine;
+        let is_atomic = combine.adds_in_any_order();
+        let mut addends = Vec::new();
+        for turn in parts.chunk_by(|a, b| a.part.turn == b.part.turn) {
+            let last = &turn[turn.len() - 1];
+            // A slot is replaced, and so is a chunk in its first round.
+            let replaces = !is_atomic && (!combine.adds_on_write() || last.part.turn == 0);
+            let is_harmless = |other: &Written<V>| {
+                is_atomic
+                    || other.writer == last.writer
+                    || (replaces && sums.same(&other.value, &last.value))
+            };
+            if let Some(rival) = turn.iter().find(|other| !is_harmless(other)) {
+                outcome.race.get_or_insert([rival.writer, last.writer]);
+            }
+            let kept = if replaces { std::slice::from_ref(last) } else { turn };
+            addends.extend(kept.iter().map(|written| written.value.clone()));
+        }
+        outcome.summed |= is_atomic || addends.len() > 1;
+        if is_atomic && sums.keeps_addends() && addends.len() > 1 {
+            outcome.addends.clone_from(&addends);
+        }
+        // Atomic adds go to memory that is zeroed first.
+        let adds = self.plan.case().op.monoid() == Monoid::Sum;
+        let zero = (is_atomic && adds).then(|| sums.out_identity());
+        let all = zero.into_iter().chain(addends);
+        all.reduce(|total, part| sums.add(total, part, Merge::Plane)).unwrap_or_default()
     }
 
     /// A relay or a last arrival: the parts of a sum are added by turn, and replace the cell.

@@ -193,6 +193,44 @@ impl Operand {
         self.ty.or(data.map(Tensor::ty)).unwrap_or(Type::F32)
     }
 
+    /// The table that moves it: its `index`, or its `within` as a table of the windows' ends.
+    #[doc(hidden)]
+    pub fn table(&self) -> Option<IndexTable> {
+        let Some(within) = &self.within else { return self.index.clone() };
+        let ends = within.until.clone();
+        let mut table = IndexTable::new(Indexing::Run(within.axis), within.keys.clone(), ends);
+        table.walk_within = within.walk_within;
+        table.by = TableBy::Walk;
+        Some(table)
+    }
+
+    /// Whether `axis` is one of its dimensions by itself, and is in no other.
+    #[doc(hidden)]
+    pub fn is_bare_along(&self, axis: Axis) -> bool {
+        let mut carriers = self.dims.iter().filter(|map| map.axes().any(|each| each == axis));
+        carriers.next().is_some_and(|map| map.identity().is_some()) && carriers.next().is_none()
+    }
+
+    /// Whether its values are scaled or looked up, so that what is stored is not what is added.
+    #[doc(hidden)]
+    pub fn is_quantised(&self) -> bool {
+        !self.scales.is_empty() || self.codebook.is_some()
+    }
+
+    /// Makes it an operand that is read in place.
+    #[doc(hidden)]
+    pub fn remove_stage(&mut self) {
+        self.stage = 0;
+        self.stage_at = None;
+        self.stage_width = None;
+        self.stage_type = None;
+        self.stage_layout = StageLayout::default();
+        self.stage_block = None;
+        self.restage_at.clear();
+        self.prefetch = Prefetch::default();
+        self.delivery = Delivery::default();
+    }
+
     /// The operand, and then each level of its scales.
     #[doc(hidden)]
     pub fn with_scales(&self) -> impl Iterator<Item = &Self> + Clone {

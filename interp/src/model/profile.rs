@@ -52,11 +52,15 @@ pub struct Profile {
     /// The tensor cores' arithmetic, for each pair of types whose model is known.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tensor_cores: Vec<BlockModel>,
+    /// Whether the compiler makes one multiply-add of an f32 product and the addition that alone
+    /// uses it.
+    #[serde(skip_serializing_if = "Clone::clone")]
+    pub contracts: bool,
 }
 
 impl Profile {
     /// The keys of its table, in the order that they are written.
-    pub(crate) const KEYS: [&str; 13] = [
+    pub(crate) const KEYS: [&str; 14] = [
         "fused",
         "f16",
         "bf16",
@@ -66,6 +70,7 @@ impl Profile {
         "signed_zeros",
         "specials",
         "literal",
+        "contracts",
         "plane",
         "plane_butterfly",
         "loop_limit",
@@ -89,6 +94,7 @@ impl Default for Profile {
             plane_butterfly: true,
             loop_limit: None,
             tensor_cores: Vec::new(),
+            contracts: true,
         }
     }
 }

@@ -3,7 +3,7 @@
 //! Every `match` here names every variant, so a new one does not compile until each question is
 //! answered for it. Other code asks these methods, and does not list variants or use a wildcard.
 
-use super::{Accumulator, Combine, Monoid, Op, Role, Type};
+use super::{Accumulator, Combine, Monoid, Op, Role, StageLayout, Type};
 
 /// The form of an operation. It is exhaustive, so that other crates can match it with no wildcard.
 #[doc(hidden)]
@@ -172,9 +172,17 @@ impl Combine {
     /// Whether a write is added to what its destination holds, where otherwise it replaces that.
     pub fn adds_on_write(self) -> bool {
         match self {
-            Self::Atomic | Self::Relay => true,
-            Self::Store | Self::Workspace | Self::LastArrival => false,
-            Self::SharedAtomic | Self::SharedCyclic | Self::SharedSlots => false,
+            Self::Atomic | Self::Relay | Self::SharedAtomic | Self::SharedCyclic => true,
+            Self::Store | Self::Workspace | Self::LastArrival | Self::SharedSlots => false,
+        }
+    }
+
+    /// Whether parts are added in whatever order they come.
+    pub fn adds_in_any_order(self) -> bool {
+        match self {
+            Self::Atomic | Self::SharedAtomic => true,
+            Self::Store | Self::Workspace | Self::LastArrival | Self::Relay => false,
+            Self::SharedCyclic | Self::SharedSlots => false,
         }
     }
 
@@ -202,6 +210,17 @@ impl Combine {
             Self::Atomic | Self::Workspace => true,
             Self::Store | Self::LastArrival | Self::Relay => false,
             Self::SharedAtomic | Self::SharedCyclic | Self::SharedSlots => false,
+        }
+    }
+}
+
+#[doc(hidden)]
+impl StageLayout {
+    /// Whether the stage is stored in blocks, whose extents `stage_block` gives.
+    pub fn has_blocks(self) -> bool {
+        match self {
+            Self::Blocks | Self::Padded | Self::Swizzled => true,
+            Self::Strided | Self::Lines => false,
         }
     }
 }

@@ -5,7 +5,7 @@ use super::level::{Level, Scope};
 use super::partitioning::Partitioning;
 use super::sums::{SumOrder, UnitShare};
 use super::table::Table;
-use crate::model::{Axis, Case, Profile, Type, Verb};
+use crate::model::{Axis, Case, Operand, Profile, Type, Verb};
 use crate::point::Point;
 
 /// A case that is ready to be run, linted or explained.
@@ -87,6 +87,19 @@ impl Plan {
     #[doc(hidden)]
     pub fn layouts(&self) -> impl Iterator<Item = &Layout> + Clone {
         self.inputs.iter().chain([&self.out])
+    }
+
+    /// Every operand, each followed by its levels of scales.
+    #[doc(hidden)]
+    pub fn buffers(&self) -> impl Iterator<Item = &Layout> + Clone {
+        self.layouts().flat_map(Layout::with_scales)
+    }
+
+    /// The operand, or the level of scales, that `layout` lays out.
+    #[doc(hidden)]
+    pub fn operand_of(&self, layout: &Layout) -> Option<&Operand> {
+        let operand = self.case.operand(layout.role)?;
+        layout.level.map_or(Some(operand), |level| operand.scales.get(level))
     }
 
     /// Each index table, with its input's number.

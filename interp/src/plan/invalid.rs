@@ -1,7 +1,7 @@
 //! Why a case has no meaning.
 
 use crate::limits::TooLarge;
-use crate::model::{Op, Place, Type};
+use crate::model::{Field, Op, Place, Type};
 
 /// A case with no meaning, and the part at fault.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -12,6 +12,13 @@ pub struct Invalid {
     pub flaw: Flaw,
     /// The part of the case that is at fault.
     pub place: Place,
+}
+
+impl Invalid {
+    /// This flaw of an operand, as one of a level of its scales.
+    pub(super) fn in_scale(self, level: usize) -> Self {
+        Self { place: self.place.in_scale(level), ..self }
+    }
 }
 
 /// What is wrong with an [`Invalid`] case. Each variant's message describes it.
@@ -81,8 +88,64 @@ pub enum Flaw {
     BlockModel,
     #[error("{0}")]
     Levels(#[from] LevelFlaw),
-    #[error("the interpreter does not serve `{0}`")]
-    Unserved(&'static str),
+    #[error("only the output can have this")]
+    OutputOnly,
+    #[error("a level of scales cannot have this; give it to the operand")]
+    NotOnAScale,
+    #[error("packed values are decoded to f32, so leave `type` out")]
+    PackedType,
+    #[error(
+        "a word holds {per_word} values of `{field}`, and {what} is not a whole number of words"
+    )]
+    PartialWord { field: Field, per_word: u32, what: &'static str },
+    #[error("values are packed along the last dimension, so there is one, and its stride is 1")]
+    PackedStride,
+    #[error("{value}, at place {index} of the data, is no value of the field `{field}`")]
+    NotInField { field: Field, index: usize, value: String },
+    #[error("a codebook looks up indices, so `packed` must be `u1`, `u2`, `u4` or `u8`")]
+    CodebookField,
+    #[error("the codebook has {found} entries, and `{field}` needs {expected}")]
+    CodebookEntries { field: Field, found: usize, expected: u64 },
+    #[error("a scale is read at its value's point, and the values do not span axis `{0}`")]
+    ScaleAxis(String),
+    #[error(
+        "`stage_type` is for scaled or looked-up values in a stage, or packed ones under `cmma`"
+    )]
+    NothingToDecode,
+    #[error("`stage_block` needs a `stage_layout` of `blocks`, `padded` or `swizzled`")]
+    NoBlocks,
+    #[error("each level of `stage_at` must be further in than the one before")]
+    StageOrder,
+    #[error("the tiles below this stage pass its end along `{0}`; make them divide its tile")]
+    UnevenStage(String),
+    #[error("`{0}` and `{1}` cannot both move one operand")]
+    MovedTwice(&'static str, &'static str),
+    #[error("the sequence and the position must be two axes, each one bare dimension of the pool")]
+    PagedAxes,
+    #[error("a paged operand needs `shape`, which is its pool's")]
+    PoolWithoutShape,
+    #[error("a page table lists the same number of pages for each sequence, and at least one")]
+    PageRows,
+    #[error("`from` has {from} entries, and `until` has {until}")]
+    WindowEnds { from: usize, until: usize },
+    #[error("a walk is routed over the space's {space} positions, and the buffer has {buffer}")]
+    RoutedExtent { space: u64, buffer: u64 },
+    #[error("a routed walk always takes its step, so it cannot be `walk_within`")]
+    RoutedWithin,
+    #[error("no walk below the level that cuts the keys cuts the window's axis")]
+    NoWalkAlong,
+    #[error("a merge in shared memory needs a level of planes, below any level of cubes")]
+    MergeShape,
+    #[error(
+        "this merge needs an accumulator other than `memory`, opened below the cubes and outside \
+         the planes"
+    )]
+    MergeAccumulator,
+    #[error(
+        "`scale` multiplies a sum as it is drained, so it needs an `op` that adds, and an \
+         accumulator other than `memory` that does not start from the output"
+    )]
+    ScaleWithoutDrain,
 }
 
 /// A chain of levels that the DSL's builder panics on.

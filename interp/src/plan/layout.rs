@@ -1,9 +1,11 @@
 //! An operand with its defaults filled in, and what a point of the space reads in it.
 
 pub use super::coordinate::{Coordinate, Rule};
+use super::pages::{PageRead, Pages};
+use super::reader::Reader;
 use super::stage::{Overflow, Stage};
 use super::table::{Entry, Table};
-use crate::model::{Axis, Boundary, Role, Type};
+use crate::model::{Axis, Boundary, Field, Place, Role, Type, Word};
 use crate::point::{Cuboid, Point};
 
 /// What an access reaches. A cell is numbered row-major over the buffer's shape.
@@ -30,7 +32,7 @@ impl Access {
     }
 }
 
-/// An operand, ready to be addressed.
+/// An operand or a level of its scales, ready to be addressed.
 #[derive(Clone, Debug)]
 pub struct Layout {
     /// Which operand it is.
@@ -53,8 +55,26 @@ pub struct Layout {
     pub width: u32,
     /// Its stage.
     pub stage: Option<Stage>,
-    /// Its index table.
+    /// Its index table, or its windows. A level of scales has none, and takes its operand's entry.
     pub table: Option<Table>,
+    /// Its page table.
+    pub pages: Option<Pages>,
+    /// The extents that its coordinates address: the buffer's, or its page table's.
+    pub bounds: Vec<u64>,
+    /// The strides that number the places within those bounds.
+    pub(super) place_strides: Vec<u64>,
+    /// The field that it is packed in.
+    pub field: Option<Field>,
+    /// The value of each index.
+    pub codebook: Option<Vec<Word>>,
+    /// Its levels of scales, innermost first.
+    pub scales: Vec<Layout>,
+    /// Which level of its operand's scales it is, if it is one.
+    pub level: Option<usize>,
+    /// How many levels multiply its values. The rest multiply the sum.
+    pub term_scales: usize,
+    /// Who decodes its values.
+    pub reader: Reader,
 }
 
 impl Layout {
@@ -68,9 +88,63 @@ impl Layout {
         self.shape.iter().map(|&extent| extent as usize).collect()
     }
 
-    /// What `point` reaches.
+    /// The operand, and then each level of its scales.
+    pub fn with_scales(&self) -> impl Iterator<Item = &Self> + Clone {
+        std::iter::once(self).chain(&self.scales)
+    }
+
+    /// Whether it has a stage that holds its values scaled and looked up.
+    pub fn is_decoded_by_a_stage(&self) -> bool {
+        self.stage.is_some() && matches!(self.reader, Reader::Copy(_))
+    }
+
+    /// A part of its operand, as the same part of itself if it is a level of scales.
+    pub fn own(&self, place: Place) -> Place {
+        self.level.map_or(place, |level| place.in_scale(level))
+    }
+
+    /// The axes that move some coordinate. One may come more than once.
+    pub fn moving_axes(&self) -> impl Iterator<Item = Axis> + Clone {
+        self.coordinates.iter().flat_map(|each| each.map.axes())
+    }
+
+    /// What `point` reaches in the buffer.
     #[inline]
     pub fn access(&self, point: &Point, entry: Entry, rule: Rule) -> Access {
+        match (self.place(point, entry, rule), &self.pages) {
+            (Access::Inside(place), Some(pages)) => Access::Inside(self.pool_cell(pages, place)),
+            (Access::Clamped(place), Some(pages)) => Access::Clamped(self.pool_cell(pages, place)),
+            (access, _) => access,
+        }
+    }
+
+    /// A place's position along one dimension.
+    fn along(&self, dim: usize, place: u64) -> u64 {
+        place / self.place_strides[dim] % self.bounds[dim]
+    }
+
+    fn page_at(&self, pages: &Pages, place: u64) -> PageRead {
+        pages.find(self.along(pages.sequence_dim, place), self.along(pages.position_dim, place))
+    }
+
+    fn pool_cell(&self, pages: &Pages, place: u64) -> u64 {
+        let PageRead { page, offset, .. } = self.page_at(pages, place);
+        let position = |dim| match dim {
+            _ if dim == pages.sequence_dim => page,
+            _ if dim == pages.position_dim => offset,
+            _ => self.along(dim, place),
+        };
+        self.row_major.iter().enumerate().map(|(dim, step)| position(dim) * step).sum()
+    }
+
+    /// The page that the kernel reads at `point`, if the operand is paged and the read is made.
+    pub fn page(&self, point: &Point, entry: Entry) -> Option<PageRead> {
+        Some(self.page_at(self.pages.as_ref()?, self.place(point, entry, Rule::Schedule).cell()?))
+    }
+
+    /// What `point` reaches before any page table. Without one, a place is a cell of the buffer.
+    #[inline]
+    pub fn place(&self, point: &Point, entry: Entry, rule: Rule) -> Access {
         let mut cell = 0;
         let mut clamped = false;
         let mut masked = false;
@@ -87,10 +161,10 @@ impl Layout {
             }
             let mut rest = value.cast_unsigned();
             for &dim in coordinate.dims[1..].iter().rev() {
-                cell += rest % self.shape[dim] * self.row_major[dim];
+                cell += rest % self.shape[dim] * self.place_strides[dim];
                 rest /= self.shape[dim];
             }
-            cell += rest * self.row_major[coordinate.dims[0]];
+            cell += rest * self.place_strides[coordinate.dims[0]];
         }
         if wild {
             Access::Wild
@@ -163,6 +237,13 @@ impl Layout {
 
     /// The cells that one step along `axis` moves by, where that is the same at every point inside.
     pub fn step(&self, axis: Axis) -> Option<u64> {
+        if self
+            .pages
+            .as_ref()
+            .is_some_and(|it| [it.stated.sequence, it.stated.position].contains(&axis))
+        {
+            return None;
+        }
         let mut step = 0;
         for coordinate in &self.coordinates {
             for term in coordinate.map.terms.iter().filter(|term| term.axis == axis) {

@@ -1,14 +1,13 @@
 //! Makes a plan from a case, one stage after another.
 
 use super::facts::Plan;
-use super::invalid::{Flaw, Invalid, at, bounded};
+use super::invalid::{Invalid, bounded};
 use super::level::{Level, Scope};
 use super::partitioning::Partitioning;
-use super::stage::Stage;
 use super::sums::{SumOrder, UnitShare};
 use super::{bind, builder, plain, validate};
 use crate::limits::{PRODUCT, UNITS};
-use crate::model::{Case, Lanes, Operand, OperandKey, Place, Role, Verb};
+use crate::model::{Case, Lanes, Operand, Place, Role, TableBy, Verb};
 
 impl Plan {
     /// Validates a case, and works out what it leaves to defaults.
@@ -53,6 +52,7 @@ impl Plan {
             extents[axis] = 1;
             partitioning.leaf[axis] = 1;
         }
+        route(&case, &mut partitioning.levels);
         let mut contracted = Vec::new();
         for &axis in inputs.iter().flat_map(|input| &input.axes) {
             if !(out.axes.contains(&axis) || placed.contains(&axis) || contracted.contains(&axis)) {
@@ -79,8 +79,10 @@ impl Plan {
         };
         plan.check_windows()?;
         plan.check_coordinates()?;
+        plan.split_scales();
         plan.open_stages()?;
         plan.choose_summing()?;
+        plan.choose_readers();
         Ok(plan)
     }
 
@@ -89,39 +91,33 @@ impl Plan {
         let hull = self.hull();
         bounded("a position", hull.0.into_iter().max().unwrap_or(0), PRODUCT, Place::Levels)?;
         for (role, operand) in self.case.operands() {
-            for (dim, map) in operand.dims.iter().enumerate() {
-                bounded(
-                    "a coordinate",
-                    bind::largest_sum(map, &hull),
-                    PRODUCT,
-                    Place::Dim(role, dim),
-                )?;
+            let check = |buffer: &Operand| {
+                buffer.dims.iter().enumerate().try_for_each(|(dim, map)| {
+                    let largest = bind::largest_sum(map, &hull);
+                    bounded("a coordinate", largest, PRODUCT, Place::Dim(role, dim))
+                })
+            };
+            check(operand)?;
+            for (level, scale) in operand.scales.iter().enumerate() {
+                check(scale).map_err(|invalid| invalid.in_scale(level))?;
             }
         }
         Ok(())
     }
+}
 
-    fn open_stages(&mut self) -> Result<(), Invalid> {
-        let outermost = self.partitioning.level_of(Scope::Walk).map(|(level, _)| level);
-        for input in 0..self.inputs.len() {
-            let role = self.inputs[input].role;
-            let is_staged = |operand: &&mut Operand| operand.stage > 0;
-            let Some(operand) = self.case.operand_mut(role).filter(is_staged) else { continue };
-            operand.stage_at = operand.stage_at.or(outermost);
-            let Some(level) = operand.stage_at else {
-                return at(Place::OperandKey(role, OperandKey::Stage), Flaw::NoWalkToStage);
-            };
-            let placed = operand.placed_axis();
-            self.check_is_walk(level, Place::OperandKey(role, OperandKey::StageAt))?;
-            let mut extents = self.levels()[level].child();
-            if let Some(axis) = placed {
-                extents[axis] = 1;
-            }
-            let source = &self.inputs[input].coordinates;
-            let stage = Stage::new(level, source, &extents, &self.reach(level + 1));
-            self.inputs[input].stage = Some(stage);
+/// Makes each walk take one step along an axis that is routed, whatever its extent is.
+fn route(case: &Case, levels: &mut [Level]) {
+    let by_walk = |input: &Operand| input.index.as_ref().is_some_and(|it| it.by == TableBy::Walk);
+    let routed: Vec<_> = case
+        .inputs()
+        .filter(|(_, it)| by_walk(it))
+        .filter_map(|(_, it)| it.placed_axis())
+        .collect();
+    for walk in levels.iter_mut().filter(|level| level.scope == Scope::Walk) {
+        for cut in walk.cuts.iter_mut().filter(|cut| routed.contains(&cut.axis)) {
+            cut.tiles = 1;
         }
-        Ok(())
     }
 }
 

@@ -1,7 +1,9 @@
 //! The plain schedule of a case that states none.
 
 use super::facts::Plan;
-use crate::model::{Axis, Bind, Case, Chain, Method};
+use crate::model::{
+    Axis, Bind, Case, Chain, Field, IndexTable, Indexing, Map, Method, Operand, TableBy,
+};
 use crate::point::{Cuboid, Point};
 
 /// Cubes that every device allows along a dimension.
@@ -11,7 +13,11 @@ const CUBES: u64 = 65_535;
 pub(super) fn schedule(case: &mut Case) {
     let space = &case.space;
     let placed = |axis| case.inputs().any(|(_, input)| input.placed_axis() == Some(axis));
-    let tables = || case.inputs().filter_map(|(_, input)| input.index.as_ref());
+    let tables: Vec<_> = case.inputs().filter_map(|(_, input)| input.table()).collect();
+    let tables = || tables.iter();
+    let is_ranged = |table: &IndexTable, axis| {
+        table.by == TableBy::Walk && table.indexing == Indexing::Run(axis)
+    };
     let mut leaf = Vec::new();
     // The axes of each level, last first: the cubes, the walk of the tables' keys, and the walk.
     let mut cubes = Vec::new();
@@ -19,13 +25,18 @@ pub(super) fn schedule(case: &mut Case) {
     let mut walked = Vec::new();
     for axis in space.axes().filter(|&axis| !placed(axis)).rev() {
         let lined = case.operands().filter(|(_, each)| each.logical_axes().last() == Some(&axis));
-        let line = lined.map(|(_, each)| u64::from(each.width)).max().unwrap_or(1);
+        let width = |each: &Operand| each.width.max(each.packed.map_or(1, Field::per_word));
+        let line = lined.map(|(_, each)| u64::from(width(each))).max().unwrap_or(1);
         let key = tables().flat_map(|table| &table.keys).find(|&&(key, _)| key == axis);
         let kept = case.out.spans(axis);
         if let Some(&(_, positions)) = key {
             leaf.push((axis, positions));
             keys.push(axis);
-        } else if kept || space[axis].dynamic {
+        } else if kept
+            || space[axis].dynamic
+            || tables().any(|table| is_ranged(table, axis))
+            || moves_an_outer_scale(case, axis)
+        {
             leaf.push((axis, line));
             let fits_the_grid = kept && cubes.len() < 3 && space[axis].size <= CUBES;
             let run = tables().any(|table| table.indexing.axis() == axis);
@@ -55,21 +66,29 @@ pub(super) fn schedule(case: &mut Case) {
     }
 }
 
+/// Whether a level of scales past the first varies along `axis`. A leaf reads such a level once.
+fn moves_an_outer_scale(case: &Case, axis: Axis) -> bool {
+    let mut outer = case.inputs().flat_map(|(_, input)| input.scales.iter().skip(1));
+    outer.any(|scale| scale.dims.iter().flat_map(Map::axes).any(|each| each == axis))
+}
+
 /// Binds directly each operand whose stated boundary is needed, and which the launcher drops.
 /// Returns whether there was one.
 pub(super) fn keep_boundaries(plan: &Plan, case: &mut Case) -> bool {
     let space = Cuboid::new(Point::default(), &plan.extents);
     let mut changed = false;
-    for layout in plan.layouts() {
+    for layout in plan.buffers() {
         let dropped = layout.coordinates.iter().any(|each| {
             let outside = each.side(&space.last, Default::default()).is_ne();
             each.compiled != each.stated && (outside || each.indexing.is_some())
         });
-        if let Some(operand) = case.operand_mut(layout.role)
-            && operand.boundary.is_some()
-            && dropped
-        {
-            operand.bind = Bind::Spec;
+        let Some(operand) = case.operand_mut(layout.role) else { continue };
+        let buffer = match layout.level {
+            Some(level) => &mut operand.scales[level],
+            None => operand,
+        };
+        if buffer.boundary.is_some() && buffer.bind == Bind::Launcher && dropped {
+            buffer.bind = Bind::Spec;
             changed = true;
         }
     }

@@ -20,7 +20,7 @@ pub type Entries = PerInput<Entry>;
 pub enum TermValue {
     /// Nothing: it changes no result, for any finite data.
     Null,
-    /// The term of these cells of the inputs; `None` reads zero.
+    /// The term of these places of the inputs, before any page table; `None` reads zero.
     Live(PerInput<Option<u64>>),
     /// Anything: it reads outside a buffer, unmasked.
     Wild,
@@ -63,12 +63,25 @@ impl Plan {
         let mut cells = PerInput::default();
         let mut null = false;
         for (input, layout) in self.inputs.iter().enumerate() {
-            match layout.access(point, entries[input], rule) {
+            let entry = entries[input];
+            match layout.place(point, entry, rule) {
                 Access::Wild => return TermValue::Wild,
                 Access::Masked => {
                     null |= self.case.op.ignores_zeros() || self.skips_masked(input, rule);
                 }
                 Access::Inside(cell) | Access::Clamped(cell) => cells[input] = Some(cell),
+            }
+            // A level that is read at a leaf's origin has a rule of its own in `lint`.
+            let scales = layout.scales[..layout.term_scales].iter().enumerate();
+            for (_, scale) in scales.filter(|&(level, _)| !layout.reader.reads_at_origin(level)) {
+                match scale.place(point, entry, rule) {
+                    Access::Wild => return TermValue::Wild,
+                    Access::Masked => {
+                        null |= self.case.op.ignores_zeros();
+                        cells[input] = None;
+                    }
+                    Access::Inside(_) | Access::Clamped(_) => {}
+                }
             }
         }
         if null { TermValue::Null } else { TermValue::Live(cells) }
@@ -90,6 +103,19 @@ impl Plan {
             entries[input] = entry;
         }
         Some(entries)
+    }
+
+    /// The point at which a leaf at `origin` reads a level of an input's scales, for the value at
+    /// `point`.
+    #[inline]
+    pub fn scale_point<'p>(
+        &self,
+        input: usize,
+        level: usize,
+        origin: &'p Point,
+        point: &'p Point,
+    ) -> &'p Point {
+        if self.inputs[input].reader.reads_at_origin(level) { origin } else { point }
     }
 
     /// Whether `point` is in the space along `axes`.

@@ -6,9 +6,13 @@ use super::level::{Count, Cut, Level, Scope};
 use super::sums::{Start, SumOrder, UnitShare};
 use crate::limits;
 use crate::model::{
-    Accumulator, BlockModel, Combine, KernelKey, Lanes, Op, OpKind, Place, Type, Verb,
+    Accumulator, BlockModel, Combine, KernelKey, Lanes, Monoid, Op, OpKind, OperandKey, Place,
+    Role, Type, Verb,
 };
 use crate::point::Point;
+
+/// The terms that one 16-bit `mma` instruction adds to a cell.
+const MMA_DEPTH: u64 = 16;
 
 impl Plan {
     /// Works out the keys of `[kernel]` that the case leaves to defaults, and writes them into it.
@@ -31,6 +35,7 @@ impl Plan {
         self.verb = kernel.verb.unwrap_or(if continues { Verb::Mma } else { Verb::Mm });
         self.promoted_at = promoted.then_some(level);
         self.sum_type = sum_type;
+        self.check_drain()?;
         self.form = self.choose_sum_order();
         self.unit_share = self.choose_unit_share();
         let kernel = &mut self.case.kernel;
@@ -54,18 +59,91 @@ impl Plan {
                 ensure(self.levels().first().is_some_and(shared), place, Flaw::LastArrivalShape)?;
                 Ok(1)
             }
-            Combine::Store
-            | Combine::Atomic
-            | Combine::Workspace
-            | Combine::SharedAtomic
-            | Combine::SharedCyclic
-            | Combine::SharedSlots => {
+            Combine::SharedAtomic | Combine::SharedCyclic | Combine::SharedSlots => {
+                let planes = self.merging_planes().map(|(depth, _)| depth);
+                let below_cubes = self.below_the_cubes();
+                ensure(planes.is_some_and(|depth| depth >= below_cubes), place, Flaw::MergeShape)?;
+                Ok(below_cubes)
+            }
+            Combine::Store | Combine::Atomic | Combine::Workspace => {
                 let walks_a_sum = |level: &Level| {
                     level.scope == Scope::Walk && self.summed(level).next().is_some()
                 };
                 Ok(self.levels().iter().position(walks_a_sum).unwrap_or(self.levels().len()))
             }
         }
+    }
+
+    /// Checks that there is a drain where a merge or the output's scale needs one.
+    fn check_drain(&self) -> Result<(), Invalid> {
+        let combine = self.case.kernel.combine;
+        if let Some(merged_at) = self.merged_at() {
+            let drains_whole =
+                self.promoted_at == Some(merged_at) || combine == Combine::SharedAtomic;
+            let suits = drains_whole && merged_at >= self.below_the_cubes();
+            ensure(suits, Place::KernelKey(KernelKey::Combine), Flaw::MergeAccumulator)?;
+        }
+        let drains_a_sum = self.promoted_at.is_some()
+            && self.case.op.monoid() == Monoid::Sum
+            && !self.adds_in_place();
+        let place = Place::OperandKey(Role::Out, OperandKey::Scale);
+        ensure(drains_a_sum || self.case.out.scale.is_none(), place, Flaw::ScaleWithoutDrain)
+    }
+
+    fn below_the_cubes(&self) -> usize {
+        self.partitioning.level_of(Scope::Cube).map_or(0, |(depth, _)| depth + 1)
+    }
+
+    /// The level whose planes merge their parts in shared memory, and its number.
+    #[doc(hidden)]
+    pub fn merging_planes(&self) -> Option<(usize, &Level)> {
+        if !self.case.kernel.combine.merges_in_shared_memory() {
+            return None;
+        }
+        self.levels().iter().enumerate().find(|(_, level)| {
+            matches!(level.scope, Scope::Plane | Scope::Group(_)) && level.launch_wide.is_none()
+        })
+    }
+
+    /// The depth of the box over which a merge in shared memory is opened.
+    #[doc(hidden)]
+    pub fn merged_at(&self) -> Option<usize> {
+        let (planes, _) = self.merging_planes()?;
+        Some(self.promoted_at.map_or(planes, |opened| opened.min(planes)))
+    }
+
+    /// The number of planes, or groups of them, that hold a part of each cell of such a merge.
+    #[doc(hidden)]
+    pub fn merge_writers(&self) -> u64 {
+        let Some((_, level)) = self.merging_planes() else { return 1 };
+        let parts = limits::product(self.summed(level).map(|cut| cut.instances));
+        level.shared_by.unwrap_or(parts)
+    }
+
+    /// The number of instructions that one leaf of `mma` takes in lane runs, if it does: when it
+    /// is several 16-bit instructions deep, and some input is read from global memory.
+    #[doc(hidden)]
+    pub fn lane_run_steps(&self) -> Option<u64> {
+        if self.case.kernel.accumulator != Accumulator::Mma {
+            return None;
+        }
+        let depth = self.partitioning.leaf.volume(&self.contracted);
+        let is_deep = depth > MMA_DEPTH && depth.is_multiple_of(MMA_DEPTH);
+        let is_16_bit = self.inputs.iter().all(|input| input.reader.gives().bits() == 16);
+        let reads_global = self.inputs.iter().any(|input| input.stage.is_none());
+        (is_deep && is_16_bit && reads_global).then_some(depth / MMA_DEPTH)
+    }
+
+    /// Where the `nth` term that a leaf adds is in the leaf, row-major over its contracted axes.
+    /// In lane runs each quad of units holds a quarter of the depth, and gives each instruction
+    /// two pairs from it: one for each half of the instruction.
+    #[inline]
+    pub(crate) fn term_in_leaf(&self, nth: u64) -> u64 {
+        let Some(steps) = self.lane_run_steps() else { return nth };
+        let step = nth / MMA_DEPTH;
+        let half = nth / 8 % 2;
+        let quad = nth / 2 % 4;
+        4 * (steps * quad + step) + 2 * half + nth % 2
     }
 
     /// A level's cuts along contracted axes.
@@ -92,7 +170,7 @@ impl Plan {
     /// Whether a run keeps each cell's atomic addends apart, as the `one-of` comparison needs.
     #[doc(hidden)]
     pub fn keeps_addends(&self) -> bool {
-        self.case.kernel.combine == Combine::Atomic && self.terms() < limits::TERMS_WITH_ADDENDS
+        self.case.kernel.combine.adds_in_any_order() && self.terms() < limits::TERMS_WITH_ADDENDS
     }
 
     /// Whether what is written for the cell at `point` goes on to the output. The second launch
@@ -172,17 +250,28 @@ impl Plan {
         self.case.kernel.accumulator.has_fragments()
     }
 
+    /// Whether the planes of a group share its work, as in a copy or `wgmma`. If not, each does all.
+    #[doc(hidden)]
+    pub fn planes_of_a_group_work_as_one(&self) -> bool {
+        self.case.op == Op::Copy || self.case.kernel.accumulator == Accumulator::Wgmma
+    }
+
     /// The model of the tensor cores that add the terms, if they do and it is known.
     #[doc(hidden)]
     pub fn block_model(&self) -> Option<BlockModel> {
         if !self.has_fragments() || self.case.op != Op::SumProd || !self.sum_type.is_float() {
             return None;
         }
-        self.profile.tensor_cores.iter().copied().find(|model| {
-            model.instruction == self.case.kernel.accumulator
-                && model.accumulator == self.sum_type
-                && self.inputs.iter().all(|input| input.ty == model.input)
-        })
+        let of = |instruction| {
+            self.profile.tensor_cores.iter().copied().find(|model| {
+                model.instruction == instruction
+                    && model.accumulator == self.sum_type
+                    && self.inputs.iter().all(|input| input.reader.gives() == model.input)
+            })
+        };
+        // Where no model of `wgmma` is given, it is taken to round as `mma` does.
+        let instruction = self.case.kernel.accumulator;
+        of(instruction).or(of(Accumulator::Mma).filter(|_| instruction == Accumulator::Wgmma))
     }
 
     /// Whether a leaf's result is added to what its destination holds, by a read and a write.

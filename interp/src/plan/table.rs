@@ -1,7 +1,7 @@
 //! Index tables: which entry moves an operand's window.
 
-use super::level::Level;
-use crate::model::{IndexTable, Indexing, Space};
+use super::level::{Level, Scope};
+use crate::model::{IndexTable, Indexing, Space, TableBy};
 use crate::point::Point;
 
 /// What a table gives: a run's two ends, or a coordinate in `start`.
@@ -16,10 +16,13 @@ pub struct Entry {
 /// A table, placed in a schedule.
 #[derive(Clone, Debug)]
 pub struct Table {
-    /// The table as stated.
+    /// The table as stated. The windows of `within` are runs that a walk reads, with these ends.
     pub stated: IndexTable,
     /// The first level that cuts a key, where the kernel reads the table.
     pub level: Option<usize>,
+    /// Where each window of `within` starts. A run starts where the one before ends.
+    pub starts: Option<Vec<u32>>,
+    walk: Option<usize>,
     shape: Vec<u64>,
     /// The buffer's extent along the placed axis.
     size: u64,
@@ -27,12 +30,28 @@ pub struct Table {
 }
 
 impl Table {
-    pub(super) fn new(stated: &IndexTable, space: &Space, levels: &[Level], size: u64) -> Self {
+    pub(super) fn new(
+        mut stated: IndexTable,
+        starts: Option<Vec<u32>>,
+        space: &Space,
+        levels: &[Level],
+        size: u64,
+    ) -> Self {
         let cuts_a_key =
             |level: &Level| stated.keys.iter().any(|&(key, _)| level.cut(key).is_some());
         let level = levels.iter().position(cuts_a_key);
+        let below = level.map(|level| level + 1);
+        let walk = match (stated.by, stated.indexing) {
+            (TableBy::Walk, Indexing::Run(axis)) => {
+                stated.walk_within |= starts.is_none();
+                let walks = |it: &Level| it.scope == Scope::Walk && it.cut(axis).is_some();
+                (below.unwrap_or(0)..levels.len()).find(|&depth| walks(&levels[depth]))
+            }
+            (TableBy::Walk, Indexing::Coordinate(_)) | (TableBy::Operand, _) => below,
+        };
+        let walk = walk.filter(|_| stated.walk_within);
         let shape = stated.shape(space);
-        let table = Self { stated: stated.clone(), level, shape, size, longest_run: 0 };
+        let table = Self { stated, level, starts, walk, shape, size, longest_run: 0 };
         Self { longest_run: table.find_longest_run(), ..table }
     }
 
@@ -43,12 +62,15 @@ impl Table {
             position.saturating_mul(extent).saturating_add(tiles[key])
         });
         let entries = &self.stated.entries;
-        let read = |position: u64| entries[position.min(entries.len() as u64 - 1) as usize];
+        let read = |list: &[u32], at: u64| list[at.min(list.len() as u64 - 1) as usize];
         match self.stated.indexing {
-            Indexing::Coordinate(_) => Entry { start: read(position), end: 0 },
+            Indexing::Coordinate(_) => Entry { start: read(entries, position), end: 0 },
             Indexing::Run(_) => {
-                let start = position.checked_sub(1).map_or(0, read);
-                Entry { start, end: read(position).max(start) }
+                let start = match &self.starts {
+                    Some(starts) => read(starts, position),
+                    None => position.checked_sub(1).map_or(0, |before| read(entries, before)),
+                };
+                Entry { start, end: read(entries, position).max(start) }
             }
         }
     }
@@ -82,13 +104,21 @@ impl Table {
 
     fn find_longest_run(&self) -> u64 {
         let ends = &self.stated.entries;
-        let starts = std::iter::once(&0).chain(ends);
         let length = |(&start, &end)| self.run_length(Entry { start, end });
-        starts.zip(ends).map(length).max().unwrap_or(0)
+        let longest = match &self.starts {
+            Some(starts) => starts.iter().zip(ends).map(length).max(),
+            None => std::iter::once(&0).chain(ends).zip(ends).map(length).max(),
+        };
+        longest.unwrap_or(0)
     }
 
     /// The level that `walk_within` makes.
     pub fn walk(&self) -> Option<usize> {
-        if self.stated.walk_within { Some(self.level? + 1) } else { None }
+        self.walk
+    }
+
+    /// Whether that walk is a `range` that stops where the run does, even along a static axis.
+    pub fn is_ranged(&self) -> bool {
+        self.stated.walk_within && self.stated.by == TableBy::Walk
     }
 }

@@ -1,19 +1,17 @@
 //! The checks that need no defaults. What follows them may trust a case's axes and numbers.
 
+use std::ops::RangeInclusive;
+
 use super::invalid::{Flaw, Invalid, at, bounded, ensure, positive};
+use super::quantised;
 use crate::limits::{self, NUMBER, RANK, UNITS, WIDTH};
 use crate::model::{
-    Axis, Case, IndexTable, Indexing, KernelKey, Lanes, Map, Operand, OperandKey, Place, Role,
-    Space,
+    Axis, Case, Delivery, IndexTable, Indexing, KernelKey, Lanes, Map, Operand, OperandKey,
+    PageTable, Place, Prefetch, Role, Space, StageLayout, TableBy, Tensor,
 };
 
 pub(super) fn case(case: &Case) -> Result<(), Invalid> {
     space(&case.space)?;
-    let kernel = &case.kernel;
-    let combine = kernel.combine.merges_in_shared_memory().then_some(kernel.combine.name());
-    if let Some(name) = case.extensions().next().or(combine) {
-        return at(Place::Op, Flaw::Unserved(name));
-    }
     match (case.op.is_contraction(), &case.rhs) {
         (true, None) => return at(Place::Op, Flaw::RhsMissing(case.op)),
         (false, Some(_)) => return at(Place::Operand(Role::Rhs), Flaw::RhsUnwanted(case.op)),
@@ -21,6 +19,15 @@ pub(super) fn case(case: &Case) -> Result<(), Invalid> {
     }
     for (role, each) in case.operands() {
         operand(&case.space, role, each)?;
+        quantised::check_role(role, each)?;
+        quantised::check_stage_type(case, role, each)?;
+        let place = Place::OperandKey(role, OperandKey::Scales);
+        bounded("the levels of scales", each.scales.len() as u64, limits::SCALES, place)?;
+        for (level, scale) in each.scales.iter().enumerate() {
+            operand(&case.space, role, scale)
+                .and_then(|()| quantised::check_scale(&case.space, role, each, scale))
+                .map_err(|invalid| invalid.in_scale(level))?;
+        }
     }
     for axis in case.space.axes() {
         let spanning = || case.operands().filter(|(_, each)| each.spans(axis));
@@ -123,19 +130,87 @@ fn operand(space: &Space, role: Role, operand: &Operand) -> Result<(), Invalid> 
             bounded("a width", width.into(), WIDTH.into(), key(name))?;
         }
     }
+    counts(space, &operand.stored_tiles, key(OperandKey::StoredTiles))?;
+    stage(space, role, operand)?;
+    quantised::check_field(role, operand)?;
+    movers(space, role, operand)
+}
+
+/// Checks a list of axes with a count for each, in which an axis may come again.
+fn counts(space: &Space, counts: &[(Axis, u64)], place: Place) -> Result<(), Invalid> {
+    counts.iter().try_for_each(|&(axis, count)| {
+        distinct(space, [axis], |_| place)?;
+        positive("an extent", count, place)
+    })
+}
+
+fn stage(space: &Space, role: Role, operand: &Operand) -> Result<(), Invalid> {
+    let key = |key| Place::OperandKey(role, key);
     bounded("a stage's depth", operand.stage.into(), WIDTH.into(), key(OperandKey::Stage))?;
-    if operand.stage == 0 {
-        ensure(operand.stage_at.is_none(), key(OperandKey::StageAt), Flaw::NoStage)?;
-        ensure(operand.stage_width.is_none(), key(OperandKey::StageWidth), Flaw::NoStage)?;
-    }
     if role == Role::Out {
         ensure(operand.stage == 0, key(OperandKey::Stage), Flaw::InputOnly)?;
-        ensure(operand.index.is_none(), key(OperandKey::Index), Flaw::InputOnly)?;
+        ensure(operand.delivery != Delivery::Async, key(OperandKey::Delivery), Flaw::InputOnly)?;
     }
-    match &operand.index {
-        Some(index) => table(space, operand, index, key(OperandKey::Index)),
+    let described = [
+        (OperandKey::StageAt, operand.stage_at.is_some() || !operand.restage_at.is_empty()),
+        (OperandKey::StageWidth, operand.stage_width.is_some()),
+        (OperandKey::StageLayout, operand.stage_layout != StageLayout::Strided),
+        (OperandKey::Prefetch, operand.prefetch != Prefetch::None),
+        (OperandKey::Delivery, operand.delivery != Delivery::Sync && role != Role::Out),
+    ];
+    for (name, is_stated) in described {
+        ensure(operand.stage > 0 || !is_stated, key(name), Flaw::NoStage)?;
+    }
+    let levels = operand.stage_at.iter().chain(&operand.restage_at);
+    let has_a_first = operand.stage_at.is_some() || operand.restage_at.is_empty();
+    let descends = has_a_first && levels.is_sorted_by(|outer, inner| outer < inner);
+    ensure(descends, key(OperandKey::StageAt), Flaw::StageOrder)?;
+    if let Some(block) = &operand.stage_block {
+        let place = key(OperandKey::StageBlock);
+        ensure(operand.stage_layout.has_blocks(), place, Flaw::NoBlocks)?;
+        distinct(space, block.iter().map(|&(axis, _)| axis), |_| place)?;
+        counts(space, block, place)?;
+    }
+    Ok(())
+}
+
+/// Checks the operand's index table, page table and windows.
+fn movers(space: &Space, role: Role, operand: &Operand) -> Result<(), Invalid> {
+    let index = Place::OperandKey(role, OperandKey::Index);
+    let windows = Place::OperandKey(role, OperandKey::Within);
+    if let Some(stated) = &operand.index {
+        ensure(operand.pages.is_none(), index, Flaw::MovedTwice("keys", "paged"))?;
+        ensure(operand.within.is_none(), windows, Flaw::MovedTwice("index", "within"))?;
+        let most = match stated.indexing {
+            Indexing::Run(_) => 1,
+            Indexing::Coordinate(_) => RANK,
+        };
+        let is_routed = stated.by == TableBy::Walk && operand.placed_axis().is_some();
+        ensure(!(is_routed && stated.walk_within), index, Flaw::RoutedWithin)?;
+        table(space, operand, stated, 1..=most, index)?;
+    }
+    if let (Some(within), Some(ends)) = (&operand.within, operand.table()) {
+        let from = within.from.len();
+        let until = within.until.len();
+        ensure(from == until, windows, Flaw::WindowEnds { from, until })?;
+        table(space, operand, &ends, 0..=RANK, windows)?;
+    }
+    match &operand.pages {
+        Some(stated) => pages(operand, stated, index),
         None => Ok(()),
     }
+}
+
+fn pages(operand: &Operand, table: &PageTable, at: Place) -> Result<(), Invalid> {
+    let PageTable { sequence, position, columns, .. } = *table;
+    let are_bare = operand.is_bare_along(sequence) && operand.is_bare_along(position);
+    ensure(are_bare && sequence != position, at, Flaw::PagedAxes)?;
+    let entries = table.entries.len() as u64;
+    ensure(entries > 0 && entries.is_multiple_of(columns), at, Flaw::PageRows)?;
+    let has_shaped_data = |values: &Tensor| values.shape().len() == operand.dims.len();
+    let has_a_shape =
+        operand.shape.is_some() || operand.values.as_ref().is_some_and(has_shaped_data);
+    ensure(has_a_shape, at, Flaw::PoolWithoutShape)
 }
 
 fn map(space: &Space, map: &Map, place: Place) -> Result<(), Invalid> {
@@ -150,19 +225,18 @@ fn map(space: &Space, map: &Map, place: Place) -> Result<(), Invalid> {
     positive("a divisor's `min`", map.divisor.and_then(|divisor| divisor.min).unwrap_or(1), place)
 }
 
-fn table(space: &Space, operand: &Operand, table: &IndexTable, at: Place) -> Result<(), Invalid> {
+fn table(
+    space: &Space,
+    operand: &Operand,
+    table: &IndexTable,
+    key_count: RangeInclusive<usize>,
+    at: Place,
+) -> Result<(), Invalid> {
     let axis = table.indexing.axis();
     let keys = || table.keys.iter().map(|&(key, _)| key);
     distinct(space, keys(), |_| at)?;
-    let carriers: Vec<_> =
-        operand.dims.iter().filter(|map| map.axes().any(|a| a == axis)).collect();
-    let bare = matches!(carriers[..], [map] if map.identity().is_some());
-    ensure(bare && keys().all(|key| key != axis), at, Flaw::IndexedAxis)?;
-    let most = match table.indexing {
-        Indexing::Run(_) => 1,
-        Indexing::Coordinate(_) => RANK,
-    };
-    ensure((1..=most).contains(&table.keys.len()), at, Flaw::IndexKeys)?;
+    ensure(operand.is_bare_along(axis) && keys().all(|key| key != axis), at, Flaw::IndexedAxis)?;
+    ensure(key_count.contains(&table.keys.len()), at, Flaw::IndexKeys)?;
     table.keys.iter().try_for_each(|&(_, positions)| positive("a key's tile", positions, at))?;
     let found = table.entries.len();
     let expected = limits::product(table.shape(space));

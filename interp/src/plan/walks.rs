@@ -50,7 +50,9 @@ impl Plan {
     pub fn run_axis(&self, depth: usize) -> Option<Axis> {
         let (_, table) = self.walked_within(depth)?;
         match table.stated.indexing {
-            Indexing::Run(axis) => self.is_dynamic_at(depth, axis).then_some(axis),
+            Indexing::Run(axis) => {
+                (table.is_ranged() || self.is_dynamic_at(depth, axis)).then_some(axis)
+            }
             Indexing::Coordinate(_) => None,
         }
     }
@@ -81,9 +83,15 @@ impl Plan {
         tiles
     }
 
-    /// Whether the number of a cut's tiles follows from a dynamic extent.
+    /// Whether the number of a cut's tiles follows from a dynamic extent, or from a run's length.
     #[doc(hidden)]
     pub fn counted_at_launch(&self, depth: usize, cut: &Cut) -> bool {
+        if let Some((_, table)) = self.walked_within(depth)
+            && table.is_ranged()
+            && table.stated.indexing.axis() == cut.axis
+        {
+            return true;
+        }
         match cut.count {
             Count::All | Count::Across(_) => self.is_dynamic_at(depth, cut.axis),
             Count::Stated(_) | Count::Distributed(_) => false,
@@ -136,8 +144,10 @@ impl Plan {
             Ok(())
         };
         for (input, table) in self.tables().filter(|(_, table)| table.stated.walk_within) {
-            let place = Place::OperandKey(self.inputs[input].role, OperandKey::Index);
-            let Some(walk) = table.walk() else { return at(place, Flaw::NoWalkWithin) };
+            let key = if table.starts.is_some() { OperandKey::Within } else { OperandKey::Index };
+            let place = Place::OperandKey(self.inputs[input].role, key);
+            let flaw = if table.is_ranged() { Flaw::NoWalkAlong } else { Flaw::NoWalkWithin };
+            let Some(walk) = table.walk() else { return at(place, flaw) };
             claim(walk, place)?;
         }
         if let Some(ranges) = &self.case.kernel.ranges {

@@ -12,7 +12,7 @@ use super::filter::TileFilter;
 use super::order;
 use super::owned::OwnedTiles;
 use super::portion::Portion;
-use super::site::{Observer, Site};
+use super::site::{Observer, Part, Site};
 use crate::limits::{self, Budget, TooLarge};
 use crate::model::{Axis, Combine};
 use crate::plan::Plan;
@@ -47,12 +47,16 @@ struct LevelFacts {
     /// For each cut that chooses a block of an open accumulator, the tiles that it can reach.
     block_radix: SmallVec<[Option<u64>; 4]>,
     overrun_axis: Option<Axis>,
+    /// The number of chunks, if the level's tiles choose a block's chunk of a cyclic merge.
+    chunks: Option<u64>,
 }
 
 impl LevelFacts {
     fn new(plan: &Plan, depth: usize) -> Self {
         let cuts = || plan.levels()[depth].cuts.iter();
         let is_open = plan.promoted_at.is_some_and(|opened| opened <= depth);
+        let is_cyclic = plan.case().kernel.combine == Combine::SharedCyclic;
+        let is_walk = plan.levels()[depth].scope == Scope::Walk;
         Self {
             kept: cuts().map(|cut| plan.kept.contains(&cut.axis)).collect(),
             steps: cuts().map(|cut| cut.steps()).collect(),
@@ -63,6 +67,7 @@ impl LevelFacts {
                 })
                 .collect(),
             overrun_axis: plan.overrun_axis(depth),
+            chunks: (is_open && is_cyclic && is_walk).then(|| plan.merge_writers()),
         }
     }
 }
@@ -73,6 +78,10 @@ pub(super) struct Descent<'a, O> {
     observer: &'a mut O,
     budget: &'a mut Budget,
     facts: Vec<LevelFacts>,
+    /// The depth at which merges in shared memory are opened.
+    merged_at: Option<usize>,
+    /// How many of those the team has opened.
+    merges: u64,
 }
 
 impl<'a, O: Observer> Descent<'a, O> {
@@ -83,7 +92,7 @@ impl<'a, O: Observer> Descent<'a, O> {
         budget: &'a mut Budget,
     ) -> Self {
         let facts = (0..plan.levels().len()).map(|depth| LevelFacts::new(plan, depth)).collect();
-        Self { plan, filter, observer, budget, facts }
+        Self { plan, filter, observer, budget, facts, merged_at: plan.merged_at(), merges: 0 }
     }
 
     /// Does all of a team's work. A cube of a relay that has no tile takes no turn.
@@ -92,6 +101,7 @@ impl<'a, O: Observer> Descent<'a, O> {
         if is_relay && self.plan.relay_cut().is_some_and(|cut| team[0].part.turn >= cut.busy()) {
             return self.budget.spend(team.len() as u64);
         }
+        self.merges = 0;
         self.enter(0, team, None)
     }
 
@@ -103,6 +113,12 @@ impl<'a, O: Observer> Descent<'a, O> {
         window: Option<Range<u64>>,
     ) -> Result<(), TooLarge> {
         self.budget.spend(team.len() as u64)?;
+        let merging;
+        let mut team = team;
+        if self.merged_at == Some(depth) {
+            merging = self.in_a_new_merge(team);
+            team = &merging;
+        }
         match self.plan.levels().get(depth).map(|level| level.shared_by) {
             None => self.observer.leaf(team)?,
             Some(Some(shares)) => self.take_share(depth, shares, team)?,
@@ -113,6 +129,14 @@ impl<'a, O: Observer> Descent<'a, O> {
             self.observer.close();
         }
         Ok(())
+    }
+
+    /// The team, with its results going to the next merge in shared memory.
+    fn in_a_new_merge(&mut self, team: &[Site]) -> Vec<Site> {
+        self.merges += 1;
+        team.iter()
+            .map(|site| Site { part: Part { sum: self.merges, ..site.part }, ..*site })
+            .collect()
     }
 
     /// Drains the blocks of the accumulator that lie in one box.
@@ -322,12 +346,16 @@ impl<'a, O: Observer> Descent<'a, O> {
         let facts = &self.facts[depth];
         child.step = parent.step;
         child.block = parent.block;
+        child.part = parent.part;
         for (index, cut) in self.plan.levels()[depth].cuts.iter().enumerate() {
             let number = numbers[cut.axis];
             child.origin[cut.axis] = parent.origin[cut.axis] + number * cut.tile;
             child.step = child.step.wrapping_mul(facts.steps[index]).wrapping_add(taken[cut.axis]);
             if let Some(radix) = facts.block_radix[index] {
                 child.block = child.block.wrapping_mul(radix.into()).wrapping_add(number.into());
+            }
+            if let Some(chunks) = facts.chunks.filter(|_| facts.kept[index]) {
+                child.part.turn = (child.part.turn + number) % chunks;
             }
         }
         for (input, layout) in self.plan.inputs.iter().enumerate() {

@@ -7,6 +7,7 @@ use super::{order, units};
 use crate::limits::{self, Budget, TooLarge};
 use crate::model::Combine;
 use crate::plan::Plan;
+use crate::plan::level::Level;
 use crate::point::Point;
 
 /// Runs the schedule of `plan`, one cube after another, within `steps` steps.
@@ -69,11 +70,13 @@ fn start(plan: &Plan, who: Instance, member: usize) -> Site {
 fn part(plan: &Plan, who: Instance) -> Part {
     let mut part = Part::default();
     match plan.case().kernel.combine {
-        Combine::Store | Combine::Atomic => {}
-        Combine::Workspace
-        | Combine::SharedAtomic
-        | Combine::SharedCyclic
-        | Combine::SharedSlots => part.turn = slab(plan, who),
+        Combine::Store | Combine::Atomic | Combine::SharedAtomic => {}
+        Combine::Workspace => part.turn = slab(plan, who),
+        Combine::SharedSlots => part.turn = writer(plan, who),
+        // The round in which it adds to chunk 0. The descent adds the chunk's number.
+        Combine::SharedCyclic => {
+            part.turn = (plan.merge_writers() - writer(plan, who)) % plan.merge_writers();
+        }
         Combine::LastArrival => part.turn = who.cube[0].into(),
         Combine::Relay => {
             let level = &plan.levels()[0];
@@ -94,14 +97,22 @@ fn part(plan: &Plan, who: Instance) -> Part {
 fn slab(plan: &Plan, who: Instance) -> u64 {
     let mut slab = 0u64;
     for (depth, parts) in plan.splits() {
-        let level = &plan.levels()[depth];
-        let digit = if level.shared_by.is_some() {
-            order::rank(level, who)
-        } else {
-            let positions = order::positions(&plan.partitioning, level, who);
-            plan.summed(level).fold(0, |digit, cut| digit * cut.instances + positions[cut.axis])
-        };
+        let digit = rank_in_the_sum(plan, &plan.levels()[depth], who);
         slab = slab.saturating_mul(parts).saturating_add(digit);
     }
     slab
+}
+
+/// A unit's place among the writers of a merge in shared memory.
+fn writer(plan: &Plan, who: Instance) -> u64 {
+    plan.merging_planes().map_or(0, |(_, level)| rank_in_the_sum(plan, level, who))
+}
+
+/// Which of the parts that a level cuts a sum into is a unit's.
+fn rank_in_the_sum(plan: &Plan, level: &Level, who: Instance) -> u64 {
+    if level.shared_by.is_some() {
+        return order::rank(level, who);
+    }
+    let positions = order::positions(&plan.partitioning, level, who);
+    plan.summed(level).fold(0, |rank, cut| rank * cut.instances + positions[cut.axis])
 }

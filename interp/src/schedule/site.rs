@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::decode::Reading;
 use crate::limits::TooLarge;
 use crate::plan::{Entries, PerInput};
 use crate::point::Point;
@@ -40,9 +41,9 @@ impl std::fmt::Display for Instance {
 /// Where a partial result goes: which of several sums for a cell, and its turn among that sum's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Part {
-    /// The shared region, or the relay's box.
+    /// The shared region, the relay's box, or the number of the cube's merge in shared memory.
     pub sum: u64,
-    /// The slab, the share or the turn.
+    /// The slab, the share, the turn, the slot or the round.
     pub turn: u64,
 }
 
@@ -66,6 +67,15 @@ pub struct Site {
     pub block: u128,
     /// Where its results go.
     pub part: Part,
+}
+
+impl Site {
+    /// Where its leaf reads an input.
+    #[inline]
+    pub(crate) fn reading(&self, input: usize) -> Reading<'_> {
+        let staged = &self.staged[input];
+        Reading { input, entry: self.entries[input], staged, origin: &self.origin }
+    }
 }
 
 /// Something that watches a scheduled run.

@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 
 use super::order;
 use super::site::Instance;
-use crate::model::Op;
 use crate::plan::level::Scope;
 use crate::plan::{Plan, UnitShare};
 
-/// The planes that compute. Fillers of a stage do not, and the planes of a group copy as one.
+/// The planes that compute. Fillers of a stage do not, and the first plane of a group stands for
+/// all where they work as one.
 pub(super) fn planes(plan: &Plan) -> Vec<u32> {
     let idle = plan.levels().iter().enumerate().filter(|&(depth, _)| plan.is_staged_at(depth));
     let planes = plan.partitioning.planes - idle.map(|(_, level)| level.fillers).sum::<u64>();
     let together = plan.levels().iter().find_map(|level| match level.scope {
-        Scope::Group(size) if plan.case().op == Op::Copy => Some(size as usize),
+        Scope::Group(size) if plan.planes_of_a_group_work_as_one() => Some(size as usize),
         _ => None,
     });
     (0..planes as u32).step_by(together.unwrap_or(1)).collect()

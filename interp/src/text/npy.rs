@@ -38,7 +38,8 @@ pub fn read(path: &Path) -> Result<Tensor, NpyError> {
 
 /// As [`read`], from any source of bytes.
 pub fn from_reader(mut reader: impl Read) -> Result<Tensor, NpyError> {
-    let header = header(&mut reader)?;
+    let mut header = header(&mut reader)?;
+    name_the_byte_order(&mut header);
     let file = NpyFile::new(header.as_slice().chain(reader)).map_err(NpyError::Malformed)?;
     limits::within("the number of dimensions", file.shape().len() as u64, RANK as u64)?;
     limits::within(
@@ -95,6 +96,16 @@ fn header(reader: &mut impl Read) -> Result<Vec<u8>, NpyError> {
         BUFFER_CELLS,
     )?;
     Ok(header)
+}
+
+/// Spells the native order of bytes, `=`, as this machine's. The parser knows only `<` and `>`.
+fn name_the_byte_order(header: &mut [u8]) {
+    let native = if cfg!(target_endian = "big") { b'>' } else { b'<' };
+    let opens_a_type = |pair: &[u8]| matches!(pair, [b'\'' | b'"', b'=']);
+    // The first 10 bytes are binary.
+    if let Some(quote) = header.windows(2).skip(10).position(opens_a_type) {
+        header[10 + quote + 1] = native;
+    }
 }
 
 fn words<T: npyz::Deserialize>(

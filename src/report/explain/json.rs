@@ -2,10 +2,11 @@
 
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
-use tilecheck_interp::Plan;
-use tilecheck_interp::explain::{Addition, Event, Explanation, How, Read};
+use tilecheck_interp::explain::{Addition, Event, Explanation, How, PackedRead, Read};
 use tilecheck_interp::model::{Role, Type, Word};
+use tilecheck_interp::plan::layout::Layout;
 use tilecheck_interp::run::Merge;
+use tilecheck_interp::{PageRead, Plan, Scaling};
 
 use super::Sink;
 use crate::report::bits;
@@ -50,6 +51,34 @@ struct ReadJson<'a> {
     how: How,
     staged: bool,
     value: Option<Number>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    packed: Option<PackedRead>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    page: Option<PageRead>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    scales: Vec<ReadJson<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    decoded: Option<Number>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    defined_coordinate: Option<&'a [i64]>,
+}
+
+impl<'a> ReadJson<'a> {
+    fn new((read, layout): (&'a Read, &Layout)) -> Self {
+        Self {
+            operand: read.role,
+            coordinate: &read.position,
+            address: read.address,
+            how: read.how,
+            staged: read.staged,
+            value: (read.how != How::Wild).then_some(Number(read.value, layout.ty)),
+            packed: read.packed,
+            page: read.page,
+            scales: read.scales.iter().zip(&layout.scales).map(Self::new).collect(),
+            decoded: read.decoded.map(|decoded| Number(decoded, Type::F32)),
+            defined_coordinate: read.defined_position.as_deref(),
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -73,25 +102,26 @@ struct MergeJson {
     why: Merge,
     parts: [Number; 2],
     result: Number,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    scale: Option<Number>,
+}
+
+#[derive(Serialize)]
+struct ScalingJson {
+    after_terms: u64,
+    by: Scaling,
+    factor: Number,
+    result: Number,
 }
 
 impl<'a> TermJson<'a> {
     fn new(plan: &'a Plan, term: &'a Addition) -> Self {
-        let read = |(read, ty): (&'a Read, Type)| ReadJson {
-            operand: read.role,
-            coordinate: &read.position,
-            address: read.address,
-            how: read.how,
-            staged: read.staged,
-            value: (read.how != How::Wild).then_some(Number(read.value, ty)),
-        };
-        let types = plan.inputs.iter().map(|input| input.ty);
         Self {
             point: Named(plan, &term.point),
             masked: term.is_masked(),
             extra: term.extra,
             starts: term.starts,
-            reads: term.reads.iter().zip(types).map(read).collect(),
+            reads: term.reads.iter().zip(&plan.inputs).map(ReadJson::new).collect(),
             cube: term.instance.cube,
             plane: term.instance.plane,
             unit: term.instance.unit,
@@ -109,21 +139,33 @@ pub struct JsonListing<'a> {
     pending: Vec<u8>,
     terms: u64,
     merges: Vec<MergeJson>,
+    scalings: Vec<ScalingJson>,
 }
 
 impl<'a> JsonListing<'a> {
     pub fn new(plan: &'a Plan, sink: Sink<'a>) -> Self {
-        Self { plan, sink, pending: br#"{"terms":["#.into(), terms: 0, merges: Vec::new() }
+        Self {
+            plan,
+            sink,
+            pending: br#"{"terms":["#.into(),
+            terms: 0,
+            merges: Vec::new(),
+            scalings: Vec::new(),
+        }
     }
 
     pub fn push(&mut self, event: &Event) {
         if let Event::Term(term) = event {
             self.item(self.terms == 0, &TermJson::new(self.plan, term));
             self.terms += 1;
-        } else if let Event::Merge { why, parts, result, ty, .. } = *event {
+        } else if let Event::Merge { why, parts, result, ty, scale, .. } = *event {
             let parts = parts.map(|part| Number(part, ty));
             let result = Number(result, ty);
-            self.merges.push(MergeJson { after_terms: self.terms, why, parts, result });
+            let scale = scale.map(|scale| Number(scale, Type::F32));
+            self.merges.push(MergeJson { after_terms: self.terms, why, parts, result, scale });
+        } else if let Event::Scale { by, factor, result, .. } = *event {
+            let [factor, result] = [factor, result].map(|word| Number(word, self.plan.sum_type));
+            self.scalings.push(ScalingJson { after_terms: self.terms, by, factor, result });
         }
     }
 
@@ -147,7 +189,8 @@ impl<'a> JsonListing<'a> {
             ("race", json!(cell.race)),
             ("unwritten_slab", json!(cell.unwritten_slab)),
         ];
-        for (key, value) in rest {
+        let scalings = (!self.scalings.is_empty()).then(|| ("scalings", json!(self.scalings)));
+        for (key, value) in rest.into_iter().chain(scalings) {
             self.pending.extend(format!(",\"{key}\":{value}").bytes());
         }
         self.pending.extend(b"}\n");

@@ -2,13 +2,15 @@
 
 use std::collections::VecDeque;
 
-use tilecheck_interp::explain::{Addition, Event, Explanation, How, Read};
+use tilecheck_interp::explain::{Addition, Event, Explanation, How, PackedRead, Read};
 use tilecheck_interp::model::{Role, Type, Word};
+use tilecheck_interp::plan::Reader;
+use tilecheck_interp::plan::layout::Layout;
 use tilecheck_interp::run::Merge;
-use tilecheck_interp::{Instance, Plan};
+use tilecheck_interp::{Instance, PageRead, Plan, Scaling};
 
 use super::Sink;
-use crate::report::{bits, cell_name, number, point_name, table};
+use crate::report::{bits, cell_name, number, point_name, read_name, table};
 
 /// The rows that are kept at each end of a long run of ordinary rows, and of remarkable ones.
 const ORDINARY_ENDS: usize = 4;
@@ -37,18 +39,46 @@ fn with_bits(word: Word, ty: Type) -> String {
     format!("{} ({})", number(word, ty), bits(word, ty))
 }
 
-fn read(read: &Read, ty: Type) -> String {
-    let mut text = cell_name(read.role, &read.position);
+/// `rhs[1, 9] @25 = -3 (page 2 offset 1, word 3 field 1, i4 0xd)`
+fn buffer_read(read: &Read, layout: &Layout) -> String {
+    let mut text = read_name(read.role, layout.level, &read.position);
     if let Some(address) = read.address {
         text += &format!(" @{address}");
     }
     text += " = ";
-    text += &if read.how == How::Wild { "?".into() } else { number(read.value, ty) };
+    text += &if read.how == How::Wild { "?".into() } else { number(read.value, layout.ty) };
     if read.how != How::Inside {
         text += &format!(" {}", read.how);
     }
     if read.staged {
         text += " staged";
+    }
+    let page = read.page.map(|PageRead { entry, page, offset, .. }| {
+        let listed = if u64::from(entry) == page { String::new() } else { format!(" for {entry}") };
+        format!("page {page}{listed} offset {offset}")
+    });
+    let packed = read.packed.map(|PackedRead { field, word, slot, code, .. }| {
+        format!("word {word} field {slot}, {field} {code:#x}")
+    });
+    let defined = read.defined_position.as_ref();
+    let due = defined.map(|at| format!("should be {}", read_name(read.role, layout.level, at)));
+    let remarks: Vec<_> = [page, packed, due].into_iter().flatten().collect();
+    if !remarks.is_empty() {
+        text += &format!(" ({})", remarks.join(", "));
+    }
+    text
+}
+
+/// A value, each of its scales, and the factor that they give.
+fn read(read: &Read, input: &Layout) -> String {
+    let mut text = buffer_read(read, input);
+    for (scale, layout) in read.scales.iter().zip(&input.scales) {
+        text += &format!(" * {}", buffer_read(scale, layout));
+    }
+    match (read.decoded, input.reader) {
+        (Some(_), Reader::RunSum(_)) => text += " for its run",
+        (Some(decoded), _) => text += &format!(" -> {}", number(decoded, Type::F32)),
+        (None, _) => {}
     }
     text
 }
@@ -63,6 +93,7 @@ fn reason(why: Merge) -> &'static str {
         Merge::Slab => "a slab is reduced",
         Merge::Turn => "a turn of the relay is added",
         Merge::Share => "the last arrival adds a share's part",
+        Merge::Plane => "a plane's part is added in shared memory",
         unworded => unworded.name(),
     }
 }
@@ -70,7 +101,7 @@ fn reason(why: Merge) -> &'static str {
 fn term_row(plan: &Plan, index: u64, term: &Addition) -> Vec<String> {
     let mark = if term.extra { '+' } else { ' ' };
     let mut row = vec![format!("{mark} {index}"), point_name(plan, &term.point)];
-    row.extend(term.reads.iter().zip(&plan.inputs).map(|(each, input)| read(each, input.ty)));
+    row.extend(term.reads.iter().zip(&plan.inputs).map(|(each, input)| read(each, input)));
     row.extend([term.instance.to_string(), term.step.to_string()]);
     row.extend(match term.sum {
         Some(sum) => [number(sum, plan.sum_type), bits(sum, plan.sum_type)],
@@ -90,8 +121,17 @@ fn row(plan: &Plan, terms: u64, event: &Event) -> Vec<String> {
     let sentence = match *event {
         Event::Term(ref term) => return term_row(plan, terms, term),
         Event::Initial(value) => format!("the output held {}", number(value, plan.out.ty)),
-        Event::Merge { why, parts, result, ty, .. } => {
-            let [a, b] = parts.map(|part| number(part, ty));
+        Event::Scale { by, factor, result, .. } => {
+            let whose =
+                if by == Scaling::Output { "the output's scale" } else { "the outer scales" };
+            let factor = number(factor, plan.sum_type);
+            format!("times {whose}, {factor}: {}", with_bits(result, plan.sum_type))
+        }
+        Event::Merge { why, parts, result, ty, scale, .. } => {
+            let [a, mut b] = parts.map(|part| number(part, ty));
+            if let Some(scale) = scale {
+                b += &format!(" times {}", number(scale, Type::F32));
+            }
             format!("{}: {a} with {b} gives {}", reason(why), with_bits(result, ty))
         }
         Event::Cast(ty, value) => format!("cast to {ty}: {}", with_bits(value, ty)),
@@ -151,7 +191,7 @@ impl<'a> Listing<'a> {
     fn is_remarkable(&mut self, event: &Event) -> bool {
         if let Event::Term(term) = event {
             let starts_a_part = self.last_instance.replace(term.instance) != Some(term.instance);
-            starts_a_part || term.extra || term.reads.iter().any(|read| read.how == How::Wild)
+            starts_a_part || term.is_wrong()
         } else {
             !matches!(event, Event::Merge { why: Merge::Run | Merge::Lane | Merge::Seed, .. })
         }

@@ -1,7 +1,7 @@
 //! Marks the parts of a case file that cause a fault. Several kinds of fault share each cause.
 
 use tilecheck_interp::model::{Axis, Boundary, Call, KernelKey, OperandKey, Place};
-use tilecheck_interp::plan::layout::Coordinate;
+use tilecheck_interp::plan::layout::{Coordinate, Layout};
 use tilecheck_interp::plan::level::{Count, Cut, Scope};
 
 use super::witness::Witness;
@@ -48,13 +48,13 @@ pub fn misread(note: &mut Note, witness: Witness) {
     let is_replaced = |coordinate: &Coordinate| {
         coordinate.compiled != coordinate.stated && coordinate.compiled != Boundary::Unchecked
     };
-    for input in &witness.plan.inputs {
-        let mut mark = |key, text| note.label(Place::OperandKey(input.role, key), text);
+    for input in witness.plan.inputs.iter().flat_map(Layout::with_scales) {
+        let mut mark = |key, text| note.label(input.own(Place::OperandKey(input.role, key)), text);
         if input.coordinates.iter().any(is_replaced) {
             mark(OperandKey::Boundary, "the launcher does not keep this on every dimension");
-        } else if input.table.is_some() {
+        } else if let Some(table) = &input.table {
             let why = "the kernel reads one entry for each tile of the first level that cuts a key";
-            mark(OperandKey::Index, why);
+            mark(if table.starts.is_some() { OperandKey::Within } else { OperandKey::Index }, why);
         } else if input.stage.is_some() {
             mark(OperandKey::Stage, "a stage holds 0 for padding, and is read unmasked");
         }

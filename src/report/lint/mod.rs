@@ -9,7 +9,7 @@ mod words;
 pub use json::json;
 use tilecheck_interp::fix::{self, Fix};
 use tilecheck_interp::lint::{Warning, warnings};
-use tilecheck_interp::model::{KernelKey, Place};
+use tilecheck_interp::model::{KernelKey, OperandKey, Place};
 use tilecheck_interp::{Lint, Plan, refusal};
 
 use super::note::{Note, Severity};
@@ -61,6 +61,16 @@ fn waste(plan: &Plan, warning: Warning) -> Note {
             format!("each leaf is computed {times} times"),
             Place::KernelKey(KernelKey::Lanes),
         ),
+        Warning::PageOutOfRange { role, scale, entry, pages, .. } => {
+            let place = Place::OperandKey(role, OperandKey::Index);
+            (
+                "page-out-of-range",
+                format!(
+                    "the table lists page {entry} of a pool of {pages}, and reads the last instead"
+                ),
+                scale.map_or(place, |level| place.in_scale(level)),
+            )
+        }
         unworded => ("waste", format!("{unworded:?}"), Place::Levels),
     };
     let mut note = Note::new(Severity::Warning, code, title);

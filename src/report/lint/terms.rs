@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use tilecheck_interp::explain::{Addition, Explanation};
 use tilecheck_interp::lint::Detail;
-use tilecheck_interp::model::{Combine, KernelKey, Place, Verb};
+use tilecheck_interp::model::{Boundary, KernelKey, Place, Verb};
 use tilecheck_interp::plan::level::Cut;
 use tilecheck_interp::{Plan, explain};
 
@@ -22,7 +22,7 @@ const COUNTED_UNITS: u64 = 1 << 24;
 
 /// A cut along which one instance takes several steps, and starts its sum again at each.
 fn restarting_cut(plan: &Plan) -> Option<&Cut> {
-    if plan.case().kernel.combine == Combine::Atomic {
+    if plan.case().kernel.combine.adds_in_any_order() {
         return None;
     }
     plan.levels().iter().enumerate().find_map(|(depth, level)| {
@@ -30,6 +30,19 @@ fn restarting_cut(plan: &Plan) -> Option<&Cut> {
         let restarts = plan.verb == Verb::Mm || (opened_inside && !plan.adds_in_place());
         plan.summed(level).find(|cut| restarts && cut.steps() > 1)
     })
+}
+
+/// A cut along which a cube takes several steps of a sum, each with a merge of its own.
+fn cut_outside_a_merge(plan: &Plan) -> Option<&Cut> {
+    let outside = &plan.levels()[..plan.merged_at()?];
+    outside.iter().flat_map(|level| plan.summed(level)).find(|cut| cut.steps() > 1)
+}
+
+/// Whether the kernel masks a level of scales that the case says is clamped.
+fn has_a_replaced_scale_boundary(plan: &Plan) -> bool {
+    let scales = plan.inputs.iter().flat_map(|input| &input.scales);
+    let mut coordinates = scales.flat_map(|scale| &scale.coordinates);
+    coordinates.any(|it| it.stated == Boundary::Clamp && it.compiled == Boundary::Zero)
 }
 
 /// Marks why a term is missing, and gives the title.
@@ -46,6 +59,13 @@ pub fn missing(note: &mut Note, witness: Witness) -> String {
             (KernelKey::AccumulateAt, "the accumulator is opened, and stored, at each step")
         };
         note.label(Place::KernelKey(key), why);
+    } else if let Some(cut) = cut_outside_a_merge(plan) {
+        let axis = plan.name(cut.axis);
+        note.label(cut.place(), format!("a cube takes {} steps along {axis}", cut.steps()));
+        let why = "each step's merge replaces the output";
+        note.label(Place::KernelKey(KernelKey::Combine), why);
+    } else if has_a_replaced_scale_boundary(plan) {
+        marks::misread(note, witness);
     } else {
         marks::uncovered(note, witness, &plan.contracted);
     }

@@ -1,6 +1,7 @@
 //! A diagnosis with its plan, and the names of the cell, the point and the instances that show it.
 
 use tilecheck_interp::model::{Axis, Role};
+use tilecheck_interp::plan::layout::Layout;
 use tilecheck_interp::plan::level::Cut;
 use tilecheck_interp::point::Point;
 use tilecheck_interp::{Diagnosis, Plan};
@@ -26,6 +27,11 @@ impl<'a> Witness<'a> {
     /// `oh=0, rh=3`
     pub fn at(self) -> String {
         point_name(self.plan, &self.point().0)
+    }
+
+    /// An operand, or a level of its scales.
+    pub fn buffer(self, role: Role, level: Option<usize>) -> Option<&'a Layout> {
+        self.plan.buffers().find(|layout| (layout.role, layout.level) == (role, level))
     }
 
     /// The name of the diagnosis's `index`th instance.

@@ -2,13 +2,13 @@
 
 use tilecheck_interp::Kind;
 use tilecheck_interp::lint::{Detail, repeats_in_place};
-use tilecheck_interp::model::{Boundary, KernelKey, OperandKey, Place, Role, Verb};
+use tilecheck_interp::model::{Boundary, Call, KernelKey, OperandKey, Place, Role, Verb};
 use tilecheck_interp::point::Point;
 
 use super::witness::Witness;
 use super::{marks, terms};
 use crate::report::note::{Note, Severity};
-use crate::report::{cell_name, point_name};
+use crate::report::{buffer_name, cell_name, point_name, read_name};
 
 const COMBINE: Place = Place::KernelKey(KernelKey::Combine);
 const LANES: Place = Place::KernelKey(KernelKey::Lanes);
@@ -17,7 +17,7 @@ pub fn note(witness: Witness) -> Note {
     let kind = witness.diagnosis.kind;
     let mut note = Note::new(Severity::Error, kind, "");
     note.title = by_detail(&mut note, witness);
-    if matches!(kind, Kind::MissingTerm | Kind::ExtraTerm) {
+    if matches!(kind, Kind::MissingTerm | Kind::ExtraTerm | Kind::WrongScale) {
         terms::values(&mut note, witness);
     }
     note
@@ -29,7 +29,12 @@ fn by_detail(note: &mut Note, witness: Witness) -> String {
         Detail::None | Detail::Held { .. } => by_kind(note, witness),
         Detail::Alias { ref other } => alias(note, witness, other),
         Detail::AliasOutside { cell } => alias_outside(note, witness, cell),
-        Detail::Outside { role, dim, ref position } => outside(note, witness, role, dim, position),
+        Detail::Outside { role, level, dim, ref position } => {
+            outside(note, witness, (role, level), dim, position)
+        }
+        Detail::Scale { role, level, dim, ref origin } => {
+            wrong_scale(note, witness, (role, level), dim, origin)
+        }
         Detail::Slab(slab) => unwritten_slab(note, witness, slab),
         Detail::Prior => lost_prior(note, witness),
         Detail::Overflow { what, value, limit, place } => {
@@ -130,17 +135,28 @@ fn lost_prior(note: &mut Note, witness: Witness) -> String {
     format!("{} loses the value that it held", witness.cell())
 }
 
-fn outside(note: &mut Note, witness: Witness, role: Role, dim: usize, position: &[i64]) -> String {
+fn outside(
+    note: &mut Note,
+    witness: Witness,
+    (role, level): (Role, Option<usize>),
+    dim: usize,
+    position: &[i64],
+) -> String {
     let plan = witness.plan;
-    let layout = plan.layouts().find(|layout| layout.role == role);
-    let extent = layout.map_or(0, |layout| layout.shape[dim]);
-    let reach = format!("reaches {}, and the buffer has {extent}", position[dim]);
-    note.label(Place::Dim(role, dim), reach);
+    let title =
+        format!("an unmasked access leaves dimension {dim} of {}", buffer_name(role, level));
+    let Some(layout) = witness.buffer(role, level) else { return title };
+    let is_paged =
+        layout.pages.as_ref().is_some_and(|it| [it.sequence_dim, it.position_dim].contains(&dim));
+    let holder = if is_paged { "page table" } else { "buffer" };
+    let reach = format!("reaches {}, and the {holder} has {}", position[dim], layout.bounds[dim]);
+    note.label(layout.own(Place::Dim(role, dim)), reach);
     marks::overhang(note, witness);
     let verb = if role == Role::Out { "writes" } else { "reads" };
-    let cell = cell_name(role, position);
+    let cell = read_name(role, level, position);
     note.note(format!("{} {verb} {cell} at {}", witness.who(0), witness.at()));
-    note.note(match plan.case().operand(role).and_then(|operand| operand.boundary) {
+    note.note(match plan.operand_of(layout).and_then(|operand| operand.boundary) {
+        _ if is_paged => "`covering` says that the table covers the space, so no read is checked",
         None => "a check is derived only for a ragged tile, or a negative or dynamic offset",
         Some(Boundary::Unchecked) => "its boundary is `unchecked`",
         Some(_) => {
@@ -148,7 +164,38 @@ fn outside(note: &mut Note, witness: Witness, role: Role, dim: usize, position: 
              whatever the buffer's extent"
         }
     });
-    format!("an unmasked access leaves dimension {dim} of {role}")
+    title
+}
+
+fn wrong_scale(
+    note: &mut Note,
+    witness: Witness,
+    (role, level): (Role, usize),
+    dim: usize,
+    origin: &Point,
+) -> String {
+    let plan = witness.plan;
+    let title = format!("{} takes the scale of another block", witness.cell());
+    let Some(scale) = witness.buffer(role, Some(level)) else { return title };
+    let point = witness.point();
+    if point == *origin {
+        let why = "the launcher does not keep this on every dimension";
+        note.label(Place::Scale(role, level, Some(OperandKey::Boundary)), why);
+        return title;
+    }
+    let place = Place::Scale(role, level, Some(OperandKey::Dims));
+    note.label(place, format!("dimension {dim} changes inside a leaf"));
+    let leaf = Call { chain: plan.case().levels.len() - 1, method: None };
+    for axis in scale.moving_axes().filter(|&axis| point[axis] != origin[axis]) {
+        let positions = origin[axis]..origin[axis] + plan.partitioning.leaf[axis];
+        let covers = format!("one leaf covers {} = {positions:?}", plan.name(axis));
+        note.label(Place::Call(leaf, Some(axis)), covers);
+    }
+    let [read, due] = [origin, &point]
+        .map(|at| read_name(role, Some(level), &scale.position(at, Default::default())));
+    note.note("a leaf reads each level of scales past the first once, at its own origin");
+    note.note(format!("the term at {} takes {read}, and its own scale is {due}", witness.at()));
+    title
 }
 
 fn race(note: &mut Note, witness: Witness) -> String {

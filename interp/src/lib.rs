@@ -86,3 +86,8 @@ pub use run::run;
 pub use schedule::Instance;
 pub use text::npy::NpyError;
 pub use text::{CaseFile, Cause, FileError};
+
+/// This crate's `src` folder, which `cargo tilecheck test` builds the simulator on.
+#[cfg(feature = "source")]
+#[doc(hidden)]
+pub static SOURCE: include_dir::Dir<'_> = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src");

@@ -43,6 +43,8 @@ mod number;
 mod program;
 mod report;
 mod runtime;
+#[doc(hidden)]
+pub mod stand_in;
 mod stop;
 
 pub use device::{Config, Mirror, Profile, UnknownProfile};

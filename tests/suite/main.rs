@@ -3,6 +3,7 @@
 //! Those marked `#[ignore]` are the long checks, which `scripts/long` runs.
 
 mod bad_input;
+mod cargo_tilecheck;
 mod commands;
 mod compatibility;
 mod corpus;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::program::Site;
 
 pub use render::Setting;
-pub use source::name as region_name;
+pub use source::{name as region_name, short_path};
 
 /// A kind of thing that a kernel can do, for which no device promises a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -93,6 +93,14 @@ impl Hazard {
             return format!("error[{}]: {}\n", self.kind, self.message);
         }
         self.report.clone()
+    }
+
+    /// Removes a folder from the start of each path.
+    pub(crate) fn cut_from_paths(&mut self, folder: &str) {
+        self.report = self.report.replace(folder, "");
+        for place in &mut self.places {
+            place.file = place.file.replace(folder, "");
+        }
     }
 }
 

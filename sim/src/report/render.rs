@@ -26,10 +26,11 @@ struct Mark<'a> {
 }
 
 impl Mark<'_> {
-    /// The frame to show: the innermost that the user can edit.
+    /// The frame to show: the innermost that the user can edit, or else that is not CubeCL's own.
     fn shown(&self) -> Option<&Frame> {
         let own = self.stack.iter().find(|frame| !source::is_dependency(frame));
-        own.or(self.stack.first()).copied()
+        let in_library = || self.stack.iter().find(|frame| !source::is_cubecl(frame));
+        own.or_else(in_library).or(self.stack.first()).copied()
     }
 
     /// Its label and its whole stack, as text.

@@ -10,6 +10,11 @@ pub fn is_dependency(frame: &Frame) -> bool {
     frame.file.contains("/registry/src/") || frame.file.contains("/git/checkouts/")
 }
 
+/// Whether a frame is in one of CubeCL's published crates.
+pub fn is_cubecl(frame: &Frame) -> bool {
+    short_path(&frame.file).starts_with("cubecl-")
+}
+
 /// A path, without the folders above a fetched crate.
 pub fn short_path(file: &str) -> &str {
     let in_registry = file.split_once("/registry/src/").and_then(|(_, rest)| rest.split_once('/'));

@@ -19,7 +19,7 @@ use crate::decode::{Refusal, decode};
 use crate::device::Config;
 use crate::machine::{self, Binding, Launch};
 use crate::program::{Program, Space};
-use crate::report::Setting;
+use crate::report::{Setting, Severity};
 use crate::stop::Stop;
 
 /// The most instructions in the programs that are kept, before all are dropped.
@@ -32,6 +32,8 @@ pub struct Engine {
     pub properties: DeviceProperties,
     pub heap: Heap,
     pub journal: Journal,
+    /// Whether every buffer is an output. If not, an undefined value in one may be mere scratch.
+    pub all_are_outputs: bool,
     programs: HashMap<KernelId, Arc<Program>>,
     cached_instructions: usize,
 }
@@ -43,6 +45,7 @@ impl Engine {
             config,
             heap: Heap::default(),
             journal: Journal::default(),
+            all_are_outputs: false,
             programs: HashMap::new(),
             cached_instructions: 0,
         }
@@ -54,20 +57,21 @@ impl Engine {
         kernel: &dyn CubeKernel,
         count: &CubeCount,
         arguments: &KernelArguments,
-    ) {
+    ) -> Result<(), Failure> {
         let attempt = catch_unwind(AssertUnwindSafe(|| self.try_launch(kernel, count, arguments)));
         let outcome = attempt.unwrap_or_else(|_| {
             let reason =
                 format!("the simulator panicked on `{}`, which is a bug in it", kernel.name());
             Err(self.heap.failure(ServerError::Generic { reason, backtrace: BackTrace::capture() }))
         });
-        if let Err(failure) = outcome {
+        if let Err(failure) = &outcome {
             let program = self.programs.get(&kernel.id());
             let stored_to = program.into_iter().flat_map(|program| written(program, arguments));
             for binding in arguments.buffers_written(None).chain(stored_to) {
-                self.heap.settle(binding, Some(&failure));
+                self.heap.settle(binding, Some(failure));
             }
         }
+        outcome
     }
 
     fn try_launch(
@@ -232,7 +236,10 @@ impl Engine {
             let hazard = setting.hazard(finding, journal.has_none(finding.severity));
             journal.add(finding.severity, hazard);
         }
-        for leftover in outcome.leftovers {
+        for mut leftover in outcome.leftovers {
+            if self.all_are_outputs {
+                leftover.finding.severity = Severity::Hazard;
+            }
             let hazard =
                 setting.hazard(&leftover.finding, journal.has_none(leftover.finding.severity));
             journal.suspect(Suspect {

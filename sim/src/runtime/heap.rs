@@ -22,6 +22,16 @@ pub struct Failure {
     pub skipped: Vec<String>,
 }
 
+impl Failure {
+    /// Its root, on one line and without a backtrace.
+    pub fn reason(&self) -> String {
+        let text = self.root.to_string();
+        let lines = text.lines().map(str::trim).take_while(|line| !line.starts_with("Backtrace"));
+        let words = lines.filter(|line| !line.is_empty() && !line.starts_with("Caused by"));
+        words.last().unwrap_or_default().to_owned()
+    }
+}
+
 /// One allocation.
 #[derive(Debug)]
 pub struct Allocation {
@@ -204,7 +214,7 @@ impl Heap {
 }
 
 /// The bytes of each row of a pitched tensor, or all those of a dense one.
-fn rows(descriptor: &CopyDescriptor) -> Vec<Range<usize>> {
+pub fn rows(descriptor: &CopyDescriptor) -> Vec<Range<usize>> {
     let whole = bytes(&descriptor.handle);
     let Some(pitch) = Pitch::of(&descriptor.shape, &descriptor.strides, descriptor.elem_size)
     else {

@@ -1,6 +1,8 @@
 //! What a simulator's launches have found and done, until its owner takes it.
 
-use super::heap::Heap;
+use cubecl_server::server::CopyDescriptor;
+
+use super::heap::{self, Heap};
 use crate::report::{Hazard, Severity};
 use crate::stop::Stop;
 
@@ -63,6 +65,27 @@ impl Journal {
             let Some(allocation) = heap.allocations.get(&suspect.allocation) else { return true };
             suspect.bytes.iter().any(|&byte| !allocation.storage.is_defined(byte))
         });
+    }
+
+    /// Takes the hazards that no later launch can undo, and forgets what nothing can read now.
+    pub fn take_certain(&mut self, heap: &Heap) -> Vec<Hazard> {
+        self.suspects.retain(|suspect| heap.allocations.contains_key(&suspect.allocation));
+        std::mem::take(&mut self.hazards)
+    }
+
+    /// Takes the suspects whose undefined values the host reads, from some rows of an allocation.
+    pub fn take_read(&mut self, heap: &Heap, descriptor: &CopyDescriptor) -> Vec<Hazard> {
+        let id = heap::id(&descriptor.handle);
+        let Some(allocation) = heap.allocations.get(&id) else { return Vec::new() };
+        let rows = heap::rows(descriptor);
+        let is_read = |byte: usize| {
+            let row = rows.get(rows.partition_point(|row| row.end <= byte));
+            row.is_some_and(|row| row.contains(&byte)) && !allocation.storage.is_defined(byte)
+        };
+        let read = self.suspects.extract_if(.., |suspect| {
+            suspect.allocation == id && suspect.bytes.iter().copied().any(is_read)
+        });
+        read.map(|suspect| suspect.hazard).collect()
     }
 
     pub fn take(&mut self, severity: Severity) -> Vec<Hazard> {

@@ -31,6 +31,7 @@ use cubecl_server::timestamp_profiler::TimestampProfiler;
 use super::engine::Engine;
 use super::storage::NoStorage;
 use crate::device::{Ability, Config, Profile};
+use crate::stand_in::Witness;
 
 /// An engine that a server and its simulator share.
 #[derive(Clone, Debug)]
@@ -60,6 +61,8 @@ pub struct SimServer {
     engine: SharedEngine,
     utilities: Arc<ServerUtilities>,
     profiler: TimestampProfiler,
+    /// Under `cargo tilecheck test`, it takes each hazard at once.
+    witness: Option<&'static Witness>,
 }
 
 /// NVIDIA's layout of matrices in registers, which is the only one that the simulator has.
@@ -84,7 +87,28 @@ impl SimServer {
         if engine.lock().config.device.has(Ability::TensorMaps) {
             utilities.layout_policy = Box::new(PitchedMemoryLayoutPolicy::new(alignment));
         }
-        Self { engine, utilities: Arc::new(utilities), profiler: TimestampProfiler::default() }
+        let profiler = TimestampProfiler::default();
+        Self { engine, utilities: Arc::new(utilities), profiler, witness: None }
+    }
+
+    /// A server for tests that know nothing of it. They declare no buffer, so an undefined value
+    /// that a kernel stored is a hazard when the host reads it.
+    pub(crate) fn witnessed(id: DeviceId, config: Config, witness: &'static Witness) -> Self {
+        let engine = SharedEngine::new(config);
+        engine.lock().all_are_outputs = true;
+        Self { witness: Some(witness), ..Self::new(id, engine) }
+    }
+
+    /// Gives a result to the thread that waits for it, after any reports that are due to it.
+    fn answer<T: Send + 'static>(&self, result: T) -> DynFut<T> {
+        let witness = self.witness;
+        let stream = StreamId::current();
+        Box::pin(async move {
+            if let Some(witness) = witness {
+                witness.deliver(stream);
+            }
+            result
+        })
     }
 }
 
@@ -124,10 +148,15 @@ impl Server for SimServer {
         descriptors: Vec<CopyDescriptor>,
         _: StreamId,
     ) -> DynFut<Result<Vec<Bytes>, ServerError>> {
-        let heap = &mut self.engine.lock().heap;
+        let Engine { heap, journal, .. } = &mut *self.engine.lock();
+        if let Some(witness) = self.witness {
+            for descriptor in &descriptors {
+                witness.found(journal.take_read(heap, descriptor));
+            }
+        }
         let read =
             descriptors.iter().map(|descriptor| heap.read(descriptor).map(Bytes::from_bytes_vec));
-        Box::pin(std::future::ready(read.collect()))
+        self.answer(read.collect())
     }
 
     fn write(&mut self, descriptors: Vec<(CopyDescriptor, Bytes)>, _: StreamId) {
@@ -141,7 +170,8 @@ impl Server for SimServer {
         handles: Vec<BufferBinding>,
         stream: StreamId,
     ) -> DynFut<Result<(), ServerError>> {
-        Box::pin(std::future::ready(self.check(handles, stream)))
+        let checked = self.check(handles, stream);
+        self.answer(checked)
     }
 
     fn check(&mut self, handles: Vec<BufferBinding>, _: StreamId) -> Result<(), ServerError> {
@@ -157,9 +187,17 @@ impl Server for SimServer {
         _: StreamId,
         mode: LaunchMode,
     ) {
-        if !mode.discards_launch() {
-            self.engine.lock().launch(&*kernel, &count, &arguments);
+        if mode.discards_launch() {
+            return;
         }
+        let engine = &mut *self.engine.lock();
+        let outcome = engine.launch(&*kernel, &count, &arguments);
+        let Some(witness) = self.witness else { return };
+        match outcome {
+            Ok(()) => witness.ran(),
+            Err(failure) => witness.failed(failure.reason()),
+        }
+        witness.found(engine.journal.take_certain(&engine.heap));
     }
 
     fn flush(&mut self, _: StreamId) -> Result<(), ServerError> {

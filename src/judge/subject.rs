@@ -38,6 +38,9 @@ pub struct Options {
     pub most_simulated_work: Option<u64>,
     /// The most steps that the simulator spends on a launch. One that needs more is unsupported.
     pub most_simulated_steps: Option<u64>,
+    /// Whether that limit is raised for a launch with much work. It then stops a kernel that spends
+    /// its steps on the padding of a thin problem, and lets one finish a large problem.
+    pub steps_grow_with_work: bool,
 }
 
 impl Options {
@@ -45,6 +48,15 @@ impl Options {
     /// endless loop is a failure there.
     pub fn most_steps(&self, work: u64) -> Option<u64> {
         const TINY: u64 = 1 << 10;
-        if work <= TINY { None } else { self.most_simulated_steps }
+        const STEPS_OF_A_TERM: u64 = 8;
+        const MOST_EARNED: u64 = 32 << 20;
+        if work <= TINY {
+            return None;
+        }
+        let most = self.most_simulated_steps?;
+        if !self.steps_grow_with_work {
+            return Some(most);
+        }
+        Some(work.saturating_mul(STEPS_OF_A_TERM).min(MOST_EARNED).max(most))
     }
 }

@@ -23,9 +23,9 @@ const BATCH: u64 = 8;
 /// The first drawn problems, which every stand-in checks.
 const CHECKED_BY_ALL: u64 = 8;
 /// The simulator's steps that any drawn problem may take.
-const LEAST_STEPS: u64 = 8 << 20;
+const LEAST_STEPS: u64 = 1 << 20;
 /// The further steps that the drawn problems share, for each one of them.
-const SHARED_STEPS: u64 = 1 << 20;
+const SHARED_STEPS: u64 = 1 << 16;
 /// The steps for a problem that was saved or given, and the most for a drawn one.
 const MOST_STEPS: u64 = 1 << 30;
 
@@ -129,6 +129,7 @@ impl Devices {
         };
         Options {
             most_simulated_steps: Some(self.stated_steps.unwrap_or(steps)),
+            steps_grow_with_work: self.stated_steps.is_none(),
             most_simulated_work: self.stated_steps.is_none().then_some(replay::MOST_WORK),
             ..Options::default()
         }

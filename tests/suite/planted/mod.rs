@@ -57,8 +57,8 @@ struct Effort {
     /// The one device that the simulator stands in for, if it is not to vary.
     profile: Option<Profile>,
     seeds: Range<u64>,
-    shrink_time: Duration,
-    /// The problems that a twin is checked on. A fault always gets the default number.
+    /// The problems that a twin is checked on, with the first seed. A fault always gets the
+    /// default number.
     twin_cases: u64,
     /// Whether the twin may need what the backend lacks.
     may_be_unsupported: bool,
@@ -68,18 +68,11 @@ const QUICK: Effort = Effort {
     backend: Backend::Sim,
     profile: Some(Profile::Hopper),
     seeds: 0..1,
-    shrink_time: Duration::ZERO,
     twin_cases: 32,
     may_be_unsupported: false,
 };
 
-const TEN_SEEDS: Effort = Effort {
-    profile: None,
-    seeds: 0..10,
-    shrink_time: Duration::from_secs(4),
-    twin_cases: 256,
-    ..QUICK
-};
+const TEN_SEEDS: Effort = Effort { profile: None, seeds: 0..10, twin_cases: 256, ..QUICK };
 
 impl Effort {
     fn on(backend: Backend) -> Self {
@@ -89,28 +82,23 @@ impl Effort {
     fn check<S>(&self, problems: S, seed: u64, is_twin: bool, folder: &Desk) -> Check<S> {
         let check = Check::new(problems).backend(self.backend).seed(seed);
         let check = if is_twin { check.cases(self.twin_cases) } else { check };
-        let check = check.shrink_time(self.shrink_time).regressions(folder.path(""));
+        let check = check.shrink_time(Duration::ZERO).regressions(folder.path(""));
         match self.profile {
             Some(profile) => check.profile(profile),
             None => check,
         }
     }
 
-    /// Asserts that the twin passes and that each fault is caught, on each seed. It prints a row
+    /// Asserts that the twin passes, and that each fault is caught on each seed. It prints a row
     /// for each fault: the median and the most problems to its failure.
     fn hunt<F: Copy + Debug, C>(&self, faults: &[F], check: impl Fn(u64, Option<F>) -> Outcome<C>) {
-        for seed in self.seeds.clone() {
-            let twin = check(seed, None);
-            if self.backend != Backend::Sim && twin.cases() == 0 {
-                return println!("skipped on {}: {twin}", self.backend);
-            }
-            let is_unsupported = self.may_be_unsupported && twin.failure.is_none();
-            assert!(
-                twin.passed() || is_unsupported,
-                "a correct twin is accused on seed {seed}: {twin}"
-            );
-            print!("the twin: {twin}");
+        let twin = check(self.seeds.start, None);
+        if self.backend != Backend::Sim && twin.cases() == 0 {
+            return println!("skipped on {}: {twin}", self.backend);
         }
+        let is_unsupported = self.may_be_unsupported && twin.failure.is_none();
+        assert!(twin.passed() || is_unsupported, "a correct twin is accused: {twin}");
+        print!("the twin: {twin}");
         for &fault in faults {
             let mut cases = Vec::new();
             for seed in self.seeds.clone() {

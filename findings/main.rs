@@ -13,6 +13,8 @@ mod cmma_ignores_layout;
 mod cmma_orients_by_last_axis;
 #[path = "copy-ignores-axis-order/test.rs"]
 mod copy_ignores_axis_order;
+#[path = "cpu-bf16-does-not-link/test.rs"]
+mod cpu_bf16_does_not_link;
 #[path = "cpu-masked-max-drops-terms/test.rs"]
 mod cpu_masked_max_drops_terms;
 #[path = "cuda-unrolls-a-whole-sum/test.rs"]

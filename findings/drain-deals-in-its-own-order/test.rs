@@ -1,7 +1,7 @@
-// A drain finds an instance's tile in the output's order of axes, and the walk found it in the
-// space's.
+// A walk deals tiles in the order of the space that it walks, so a drain, which walks the output,
+// and a fold, which follows the level, disagree with it.
 // Class: defect
-// Upstream: cubecl-tile tile/accumulator/base.rs:694
+// Upstream: cubecl-tile space/walk/distribution.rs:71
 // Group: wgsl
 // Fails: and should be
 // Replay: tilecheck check case.toml --backend wgsl

@@ -1,7 +1,7 @@
-// Units take their tiles in the space's order, and are folded as if in the order that the level
-// names.
+// A walk deals tiles in the order of the space that it walks, so a drain, which walks the output,
+// and a fold, which follows the level, disagree with it.
 // Class: defect
-// Upstream: cubecl-tile space/share.rs:33
+// Upstream: cubecl-tile space/walk/distribution.rs:71
 // Group: wgsl
 // Fails: and should be
 // Replay: tilecheck check case.toml --backend wgsl

@@ -1,11 +1,11 @@
 // With SPIR-V linked, a WGSL client reports a sync across cubes that WGSL lacks, so a relay races.
 // Class: defect
 // Upstream: cubecl-wgpu backend/base.rs:133
-// Group: gpu
+// Group: wgsl
 // Fails: and should be
 // Replay: scripts/exported wgsl-claims-device-sync
-// Written by `tilecheck export`.
-// It needs cubecl 0.12.0-pre.1 with its feature `tile`, and its feature `wgpu`.
+// Written by `tilecheck export`, but for the test's question to the client.
+// It needs cubecl 0.12.0-pre.1 with its feature `tile`, and its feature `vulkan`.
 
 use cubecl::prelude::*;
 use cubecl::tile::*;
@@ -126,14 +126,16 @@ fn launch_case(client: &Client) -> Result<Vec<Buffer>, launch::Refusal> {
 #[test]
 fn gives_the_definition() {
     let client = std::panic::catch_unwind(open).expect("no device: `wgsl` did not open");
-    // To refuse this case is as good a fix as to compute it.
-    let buffers = match launched_unless_refused(&client) {
-        Ok(buffers) => buffers,
-        Err(why) => return println!("refused: {why}"),
-    };
+    // A kernel that needs the sync asks for it first, as cubek's do.
+    if !client.properties().features.device_memory_scope {
+        return;
+    }
+    let buffers = launched_unless_refused(&client).expect("the relay is refused");
     for buffer in buffers {
         buffer.check(&client);
     }
+    // The race shows only where cubes run at once, and the claim is wrong everywhere.
+    panic!("wrong value: `device_memory_scope` is true, and should be false");
 }
 
 fn open() -> Client {

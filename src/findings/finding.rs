@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::fixes::{Fix, fixes};
 use super::sign::Sign;
 
 /// One cause of failures.
@@ -37,6 +38,11 @@ impl Finding {
     /// Its case file, if `tilecheck check` can show it. The others have only a standalone test.
     pub fn case_text(&self) -> Option<&'static str> {
         self.case
+    }
+
+    /// The report on its `fix.patch`, if it has one.
+    pub fn fix(&self) -> Option<&'static Fix> {
+        fixes().find(|fix| fix.finding == self.name)
     }
 
     /// A line for a report that says whose fault a failure is, and why.

@@ -6,11 +6,13 @@
 
 mod catalogue;
 mod finding;
+mod fixes;
 mod recognise;
 mod sign;
 
 pub use catalogue::all;
 pub use finding::{Class, Effect, Finding, Reach};
+pub use fixes::{Fix, fixes};
 pub use recognise::{hang, matching, recognise, stall};
 
 pub use crate::symptom::Symptom;

@@ -9,6 +9,7 @@ use tilecheck_interp::schedule::Portion;
 use tilecheck_sim::HazardKind::DataRace;
 
 use super::geometry::{dealt_under_accumulator, kept_cuts, moving, position_in_leaf, tile_holding};
+use super::units::folds_other_units;
 use crate::findings::finding::{Class, Effect, Finding, Reach};
 use crate::findings::sign::{ANY_CELL, Cell, Shows, Sign, UNWRITTEN_SCRATCH};
 
@@ -89,19 +90,32 @@ pub(super) const FINDINGS: &[Finding] = &[
     },
     Finding {
         name: "drain-deals-in-its-own-order",
-        aliases: &[],
-        summary: "a drain finds an instance's tile in the output's order of axes, and the walk \
-                  found it in the space's",
+        aliases: &["unit-bits-in-level-order"],
+        summary: "a walk deals tiles in the order of the space that it walks, so a drain, which \
+                  walks the output, and a fold, which follows the level, disagree with it",
         class: Class::Defect,
-        source: "tile/accumulator/base.rs:694",
+        source: "space/walk/distribution.rs:71",
         seen_on: "all but `cpu`",
         reach: Reach::NoPathFound,
         effect: Effect::WrongValue,
         case: Some(include_str!("../../../findings/drain-deals-in-its-own-order/case.toml")),
-        signs: &[Sign {
-            when: |plan, _| drains_in_another_order(plan),
-            shows: &[ANY_CELL, Shows::Unsteady, Shows::Hazard(&[DataRace]), UNWRITTEN_SCRATCH],
-        }],
+        signs: &[
+            Sign {
+                when: |plan, _| drains_in_another_order(plan),
+                shows: &[ANY_CELL, Shows::Unsteady, Shows::Hazard(&[DataRace]), UNWRITTEN_SCRATCH],
+            },
+            Sign {
+                when: |plan, _| folds_other_units(plan),
+                // A unit with no term may store the identity over every cell, as if nothing ran.
+                shows: &[
+                    ANY_CELL,
+                    Shows::NeverRan,
+                    Shows::Unsteady,
+                    Shows::Hazard(&[DataRace]),
+                    UNWRITTEN_SCRATCH,
+                ],
+            },
+        ],
     },
 ];
 

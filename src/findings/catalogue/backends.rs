@@ -42,6 +42,19 @@ pub(super) const FINDINGS: &[Finding] = &[
         signs: &[Sign { when: shares_memory_on_lavapipe, shows: &[Shows::Crash("SIGSEGV")] }],
     },
     Finding {
+        name: "cpu-bf16-does-not-link",
+        aliases: &[],
+        summary: "`cpu` claims bf16 on every host, and a kernel that rounds to it fails to link \
+                  where the processor has no instruction for that and libgcc is older than 13",
+        class: Class::Defect,
+        source: "cubecl-llvm cpu/jit/lljit.rs:86",
+        seen_on: "`cpu`",
+        reach: Reach::Through("any kernel that rounds to bf16, on such a host"),
+        effect: Effect::Crash,
+        case: None,
+        signs: &[],
+    },
+    Finding {
         name: "idle-units-miss-the-fold",
         aliases: &[],
         summary: "CUDA claims plane operations under divergent branches, yet its fold reads every \

@@ -6,7 +6,7 @@ use tilecheck_interp::plan::UnitShare;
 use tilecheck_interp::plan::layout::Layout;
 use tilecheck_interp::plan::level::{Count, Cut, Scope};
 use tilecheck_interp::point::{Cuboid, Point};
-use tilecheck_sim::HazardKind::{DataRace, DivergentBarrier, Uninitialised};
+use tilecheck_sim::HazardKind::{DivergentBarrier, Uninitialised};
 
 use super::geometry::{is_masked, kept_cuts, may_leave, tile_holding};
 use crate::findings::finding::{Class, Effect, Finding, Reach};
@@ -27,29 +27,6 @@ pub(super) const FINDINGS: &[Finding] = &[
         signs: &[Sign {
             when: |plan, _| distributed_units_add(plan),
             shows: &[Shows::WrongCells(is_a_later_units), Shows::NeverRan, UNWRITTEN_SCRATCH],
-        }],
-    },
-    Finding {
-        name: "unit-bits-in-level-order",
-        aliases: &[],
-        summary: "units take their tiles in the space's order, and are folded as if in the order \
-                  that the level names",
-        class: Class::Defect,
-        source: "space/share.rs:33",
-        seen_on: "all but `cpu`",
-        reach: Reach::NoPathFound,
-        effect: Effect::WrongValue,
-        case: Some(include_str!("../../../findings/unit-bits-in-level-order/case.toml")),
-        signs: &[Sign {
-            when: |plan, _| folds_other_units(plan),
-            // A unit with no term may store the identity over every cell, as if nothing ran.
-            shows: &[
-                ANY_CELL,
-                Shows::NeverRan,
-                Shows::Unsteady,
-                Shows::Hazard(&[DataRace]),
-                UNWRITTEN_SCRATCH,
-            ],
         }],
     },
     Finding {
@@ -89,7 +66,7 @@ fn is_a_later_units(plan: &Plan, cell: &Cell) -> bool {
 }
 
 /// Whether the bits of a unit's index that the sum takes differ between the two orders of axes.
-fn folds_other_units(plan: &Plan) -> bool {
+pub(super) fn folds_other_units(plan: &Plan) -> bool {
     let Some((_, level)) = plan.partitioning.level_of(Scope::Unit) else { return false };
     let is_dealt = |cut: &&Cut| cut.instances > 1;
     let role = |cut: &Cut| (plan.contracted.contains(&cut.axis), cut.instances);

@@ -1,8 +1,10 @@
 //! The recorded findings: their folders, their replays, and the symptoms that they account for.
 
+mod patches;
 mod records;
 mod replay;
 mod signs;
+mod writing;
 
 use std::path::PathBuf;
 

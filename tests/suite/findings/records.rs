@@ -3,44 +3,15 @@
 //! `TILECHECK_BLESS=1` to write them again.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use tilecheck::findings::{self, Class, Finding, Reach};
 
-use super::{Folder, has_a_folder};
+use super::writing::{assert_holds, sentence, wrapped};
+use super::{Folder, has_a_folder, patches};
 use crate::support::{entries, project, read};
 
 /// Where the written part of the README starts.
 const TABLES: &str = "<!-- What follows is written from src/findings. -->\n";
-
-/// The width of a header's text, after its comment mark.
-const HEADER_WIDTH: usize = 96;
-
-#[track_caller]
-fn assert_holds(path: &Path, text: &str) {
-    if std::env::var_os("TILECHECK_BLESS").is_some() && read(path) != text {
-        std::fs::write(path, text).unwrap();
-    }
-    assert!(read(path) == text, "{} is stale; set TILECHECK_BLESS=1 to write it", path.display());
-}
-
-fn sentence(finding: &Finding) -> String {
-    let (first, rest) = finding.summary.split_at(1);
-    let names_a_project =
-        ["lavapipe", "naga", "pliron"].iter().any(|name| finding.summary.starts_with(name));
-    format!("{}{rest}.", if names_a_project { first.into() } else { first.to_uppercase() })
-}
-
-fn wrapped(text: &str) -> Vec<String> {
-    let mut lines: Vec<String> = Vec::new();
-    for word in text.split(' ') {
-        match lines.last_mut() {
-            Some(line) if line.len() + word.len() < HEADER_WIDTH => *line += &format!(" {word}"),
-            _ => lines.push(word.into()),
-        }
-    }
-    lines
-}
 
 /// The lines that open a finding's case file and its test, each after `mark`.
 fn header(finding: &Finding, mark: &str) -> String {
@@ -50,6 +21,13 @@ fn header(finding: &Finding, mark: &str) -> String {
     lines.push(format!("Class: {}", finding.class.name()));
     lines.push(format!("Upstream: {project}{}", finding.source));
     lines.iter().map(|line| format!("{mark} {line}\n")).collect()
+}
+
+fn patch_cell(finding: &Finding) -> String {
+    match finding.fix() {
+        Some(fix) => format!("[report](#{})", fix.finding),
+        None => "none".into(),
+    }
 }
 
 fn row(finding: &Finding) -> String {
@@ -70,6 +48,7 @@ fn row(finding: &Finding) -> String {
             Reach::NoPathFound => "none found",
             Reach::NotTraced => "not traced",
         }));
+        cells.push(patch_cell(finding));
     }
     format!("| {} |\n", cells.join(" | "))
 }
@@ -80,7 +59,8 @@ fn table(title: &str, class: Class) -> String {
     let head = match class {
         Class::Misuse => "| Name | The rule | Seen on | Stated at |\n|---|---|---|---|",
         _ if class.is_counted() => {
-            "| Finding | What goes wrong | Seen on | Upstream | Reached |\n|---|---|---|---|---|"
+            "| Finding | What goes wrong | Seen on | Upstream | Reached | Patch |\n\
+             |---|---|---|---|---|---|"
         }
         _ => "| Name | What goes wrong | Seen on | Source |\n|---|---|---|---|",
     };
@@ -91,12 +71,14 @@ fn table(title: &str, class: Class) -> String {
 fn reached() -> String {
     let rows: Vec<_> = findings::all()
         .filter_map(|finding| match finding.reach {
-            Reach::Through(way) => Some(format!("| `{}` | {way} |\n", finding.name)),
+            Reach::Through(way) => {
+                Some(format!("| `{}` | {way} | {} |\n", finding.name, patch_cell(finding)))
+            }
             Reach::NoPathFound | Reach::NotTraced => None,
         })
         .collect();
     let title = format!("## Reached by real kernels ({})", rows.len());
-    format!("\n{title}\n\n| Finding | Through |\n|---|---|\n{}", rows.concat())
+    format!("\n{title}\n\n| Finding | Through | Patch |\n|---|---|---|\n{}", rows.concat())
 }
 
 #[test]
@@ -114,6 +96,7 @@ fn the_readme_gives_each_findings_sentence_and_class_and_the_count() {
         table("Not counted: other projects' faults", Class::OtherProject),
         table("Not counted: faults in upstream's own tests", Class::UpstreamTest),
         table("Not counted: cause not proved", Class::Unconfirmed),
+        patches::reports(),
     ];
     assert_holds(&path, &format!("{prose}{TABLES}{}", tables.concat()));
 }

@@ -1,10 +1,53 @@
-//! The standalone tests of cubek's findings. Each fails until its fault is fixed.
+//! The standalone tests of the findings in cubek, and in the helpers of CubeCL that it calls. Each
+//! fails until its fault is fixed.
 
+#[path = "copy-into-bounds-by-the-buffer/test.rs"]
+mod copy_into_bounds_by_the_buffer;
+#[path = "copy-into-runs-ignore-output-stride/test.rs"]
+mod copy_into_runs_ignore_output_stride;
+#[path = "cubek-adaptive-pool-bounds-overflow/test.rs"]
+mod cubek_adaptive_pool_bounds_overflow;
 #[path = "cubek-auto-panics-on-a-layout/test.rs"]
 mod cubek_auto_panics_on_a_layout;
+#[path = "cubek-average-pool-sums-in-f16/test.rs"]
+mod cubek_average_pool_sums_in_f16;
 #[path = "cubek-direct-conv-ignores-channel-stride/test.rs"]
 mod cubek_direct_conv_ignores_channel_stride;
 #[path = "cubek-direct-conv-lines-from-weights/test.rs"]
 mod cubek_direct_conv_lines_from_weights;
+#[path = "cubek-flash-drops-ragged-values/test.rs"]
+mod cubek_flash_drops_ragged_values;
+#[path = "cubek-flash-lines-ignore-strides/test.rs"]
+mod cubek_flash_lines_ignore_strides;
+#[path = "cubek-flash-mask-ignores-key-stride/test.rs"]
+mod cubek_flash_mask_ignores_key_stride;
+#[path = "cubek-flash-reads-past-its-mask/test.rs"]
+mod cubek_flash_reads_past_its_mask;
 #[path = "cubek-gemm-lines-ignore-strides/test.rs"]
 mod cubek_gemm_lines_ignore_strides;
+#[path = "cubek-gemv-lines-ignore-strides/test.rs"]
+mod cubek_gemv_lines_ignore_strides;
+#[path = "cubek-max-pool-index-starts-at-zero/test.rs"]
+mod cubek_max_pool_index_starts_at_zero;
+#[path = "cubek-max-pool-starts-finite/test.rs"]
+mod cubek_max_pool_starts_finite;
+#[path = "cubek-nearest-gradient-counts-in-floats/test.rs"]
+mod cubek_nearest_gradient_counts_in_floats;
+#[path = "cubek-nearest-gradient-lines-from-one-side/test.rs"]
+mod cubek_nearest_gradient_lines_from_one_side;
+#[path = "cubek-pool-lines-from-the-input/test.rs"]
+mod cubek_pool_lines_from_the_input;
+#[path = "cubek-reduce-axis-check-off-by-one/test.rs"]
+mod cubek_reduce_axis_check_off_by_one;
+#[path = "cubek-reduce-forced-planes-miscounted/test.rs"]
+mod cubek_reduce_forced_planes_miscounted;
+#[path = "cubek-reduce-ignores-output-strides/test.rs"]
+mod cubek_reduce_ignores_output_strides;
+#[path = "cubek-reduce-lines-skip-an-axis/test.rs"]
+mod cubek_reduce_lines_skip_an_axis;
+#[path = "packed-copy-ignores-ragged-rows/test.rs"]
+mod packed_copy_ignores_ragged_rows;
+#[path = "perpendicular-lines-ignore-outer-strides/test.rs"]
+mod perpendicular_lines_ignore_outer_strides;
+#[path = "zeros-misses-pitched-rows/test.rs"]
+mod zeros_misses_pitched_rows;

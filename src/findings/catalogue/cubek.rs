@@ -1,5 +1,5 @@
-//! Findings in cubek's kernels. `examples/cubek` found them, and only their standalone tests show
-//! them, since `check` and `sweep` launch tilecheck's own kernel.
+//! Findings in cubek's kernels, and in the helpers of CubeCL that they call. Only their standalone
+//! tests and `examples/cubek` show them, since `check` and `sweep` launch tilecheck's own kernel.
 
 use crate::findings::finding::{Class, Effect, Finding, Reach};
 
@@ -52,6 +52,301 @@ pub(super) const FINDINGS: &[Finding] = &[
         source: "cubek-convolution kernels/forward/direct.rs:334",
         seen_on: "`cuda`, `wgsl` on lavapipe",
         reach: Reach::Through("the direct convolution, given strided channels"),
+        effect: Effect::WrongValue,
+        case: None,
+        signs: &[],
+    },
+    Finding {
+        name: "cubek-max-pool-starts-finite",
+        aliases: &[],
+        summary: "a max pooling starts from the least finite value, so a window of -inf gives \
+                  that value",
+        class: Class::Defect,
+        source: "cubek-pool kernel/forward/max_pool2d.rs:45",
+        seen_on: "`wgsl` on lavapipe",
+        reach: Reach::Through("`pool2d`, and Burn's `max_pool2d`, given a window of -inf"),
+        effect: Effect::WrongValue,
+        case: None,
+        signs: &[],
+    },
+    Finding {
+        name: "cubek-max-pool-index-starts-at-zero",
+        aliases: &[],
+        summary: "a max pooling's index starts at 0 and moves only for a greater value, so a \
+                  window of the type's least value points outside itself",
+        class: Class::Defect,
+        source: "cubek-pool kernel/forward/max_pool2d.rs:84",
+        seen_on: "`wgsl` on lavapipe",
+        reach: Reach::Through(
+            "`pool2d_with_indices`, and the gradient of Burn's `max_pool2d`, given a masked \
+             window",
+        ),
+        effect: Effect::WrongValue,
+        case: None,
+        signs: &[],
+    },
+    Finding {
+        name: "cubek-pool-lines-from-the-input",
+        aliases: &[],
+        summary: "a 2-D pooling picks every buffer's line width from the input alone, so an \
+                  output or a gradient with other strides is misplaced",
+        class: Class::Defect,
+        source: "cubek-pool kernel/backward/avg_pool2d_backward.rs:156",
+        seen_on: "`wgsl` on lavapipe",
+        reach: Reach::Through("each 2-D pooling, given buffers of unlike strides"),
+        effect: Effect::WrongValue,
+        case: None,
+        signs: &[],
+    },
+    Finding {
+        name: "cubek-average-pool-sums-in-f16",
+        aliases: &[],
+        summary: "an average pooling adds f16 values in f16, where the adaptive one adds in f32, \
+                  so a mean that f16 holds comes out infinite",
+        class: Class::Defect,
+        source: "cubek-pool kernel/forward/avg_pool2d.rs:39",
+        seen_on: "`sim`",
+        reach: Reach::Through("`pool2d`, and Burn's `avg_pool2d`, in f16"),
+        effect: Effect::WrongValue,
+        case: None,
+        signs: &[],
+    },
+    Finding {
+        name: "cubek-adaptive-pool-bounds-overflow",
+        aliases: &[],
+        summary: "a 2-D adaptive pooling multiplies a position by the input's extent in 32 bits, \
+                  which the 3-D one guards against",
+        class: Class::Defect,
+        source: "cubek-pool kernel/forward/adaptive_avg_pool2d.rs:87",
+        seen_on: "`wgsl` on lavapipe",
+        reach: Reach::Through(
+            "`pool2d`, and Burn's adaptive poolings, where the two extents multiply past 2^32",
+        ),
+        effect: Effect::WrongValue,
+        case: None,
+        signs: &[],
+    },
+    Finding {
+        name: "cubek-nearest-gradient-counts-in-floats",
+        aliases: &[],
+        summary: "a nearest resize's gradient works out positions in the tensor's own float \
+                  type, so in f16 a pixel gathers the wrong gradients",
+        class: Class::Defect,
+        source: "cubek-interpolate kernel/backward.rs:128",
+        seen_on: "`sim`",
+        reach: Reach::Through(
+            "`interpolate_backward`, and the gradient of Burn's `interpolate`, in f16 or on long \
+             rows",
+        ),
+        effect: Effect::WrongValue,
+        case: None,
+        signs: &[],
+    },
+    Finding {
+        name: "cubek-nearest-gradient-lines-from-one-side",
+        aliases: &[],
+        summary: "a nearest resize's gradient picks its line width from the gradient that it \
+                  reads, and ignores the strides of the one that it writes",
+        class: Class::Defect,
+        source: "cubek-interpolate kernel/backward.rs:24",
+        seen_on: "`wgsl` on lavapipe",
+        reach: Reach::Through("`interpolate_backward`, given a pitched or permuted output"),
+        effect: Effect::WrongValue,
+        case: None,
+        signs: &[],
+    },
+    Finding {
+        name: "cubek-reduce-ignores-output-strides",
+        aliases: &[],
+        summary: "a reduction takes the output's cells to lie side by side, so it fills the gaps \
+                  of a pitched output and leaves its last rows unwritten",
+        class: Class::MissingRefusal,
+        source: "cubek-reduce components/writers/layout.rs:103",
+        seen_on: "`wgsl` on lavapipe",
+        reach: Reach::Through("`reduce`, given a pitched output, as `empty_tensor` makes on CUDA"),
+        effect: Effect::WrongValue,
+        case: None,
+        signs: &[],
+    },
+    Finding {
+        name: "cubek-reduce-lines-skip-an-axis",
+        aliases: &[],
+        summary: "a reduction across lines counts every axis that input and output order alike, \
+                  and not only the leading ones, so a line mixes rows",
+        class: Class::Defect,
+        source: "cubek-reduce launch/utils.rs:93",
+        seen_on: "`wgsl` on lavapipe",
+        reach: Reach::Through("`reduce`, and Burn's reductions, given a permuted input"),
+        effect: Effect::WrongValue,
+        case: None,
+        signs: &[],
+    },
+    Finding {
+        name: "perpendicular-lines-ignore-outer-strides",
+        aliases: &[],
+        summary: "`tensor_vector_size_perpendicular` looks at no stride above its axis's, so it \
+                  allows lines that start off a multiple of their width",
+        class: Class::Defect,
+        source: "cubecl-core lib.rs:214",
+        seen_on: "`wgsl` on lavapipe",
+        reach: Reach::Through("cubek's `reduce`, given a slice of wider rows"),
+        effect: Effect::WrongValue,
+        case: None,
+        signs: &[],
+    },
+    Finding {
+        name: "cubek-reduce-forced-planes-miscounted",
+        aliases: &[],
+        summary: "a forced cube blueprint with planes must have an accumulator for each lane, \
+                  though each plane fills one, so unwritten ones join the result",
+        class: Class::Defect,
+        source: "cubek-reduce routines/cube.rs:44",
+        seen_on: "`sim`",
+        reach: Reach::Through("`reduce`, given that blueprint"),
+        effect: Effect::WrongValue,
+        case: None,
+        signs: &[],
+    },
+    Finding {
+        name: "cubek-reduce-axis-check-off-by-one",
+        aliases: &[],
+        summary: "an axis equal to the rank passes the check that should refuse it, and the \
+                  launch panics",
+        class: Class::Defect,
+        source: "cubek-reduce lib.rs:202",
+        seen_on: "`wgsl` on lavapipe",
+        reach: Reach::Through("`reduce`, given that axis"),
+        effect: Effect::Panic,
+        case: None,
+        signs: &[],
+    },
+    Finding {
+        name: "cubek-flash-lines-ignore-strides",
+        aliases: &[],
+        summary: "flash attention picks its line widths from the shapes alone, so a transposed \
+                  or pitched operand is misread",
+        class: Class::Defect,
+        source: "cubek-attention forward/definition/vectorization.rs:91",
+        seen_on: "`sim`",
+        reach: Reach::Through("`launch_ref`, and Burn's `attention`, given such a view"),
+        effect: Effect::WrongValue,
+        case: None,
+        signs: &[],
+    },
+    Finding {
+        name: "cubek-flash-mask-ignores-key-stride",
+        aliases: &[],
+        summary: "flash attention steps from one key of a mask to the next by one element, \
+                  whatever the stride",
+        class: Class::MissingRefusal,
+        source: "cubek-attention components/global/simple/reader/mask.rs:155",
+        seen_on: "`sim`",
+        reach: Reach::Through(
+            "`launch_ref`, and Burn's `attention`, given a transposed or broadcast mask",
+        ),
+        effect: Effect::WrongValue,
+        case: None,
+        signs: &[],
+    },
+    Finding {
+        name: "cubek-flash-reads-past-its-mask",
+        aliases: &[],
+        summary: "flash attention reads a whole tile of its mask with no bounds check, so a \
+                  ragged tile reads past the buffer",
+        class: Class::Defect,
+        source: "cubek-attention components/global/simple/reader/mask.rs:163",
+        seen_on: "`sim`",
+        reach: Reach::Through(
+            "`launch_ref`, and Burn's `attention`, given a mask that is no whole number of tiles",
+        ),
+        effect: Effect::Crash,
+        case: None,
+        signs: &[],
+    },
+    Finding {
+        name: "cubek-flash-drops-ragged-values",
+        aliases: &[],
+        summary: "flash attention rounds its tiles along a value's length down, and checks only \
+                  a key's, so the last columns are never written",
+        class: Class::Defect,
+        source: "cubek-attention forward/routines/blackbox_accelerated.rs:168",
+        seen_on: "`sim`",
+        reach: Reach::Through(
+            "`launch_ref`, and Burn's `attention`, given values of length 24 or 40",
+        ),
+        effect: Effect::WrongValue,
+        case: None,
+        signs: &[],
+    },
+    Finding {
+        name: "copy-into-bounds-by-the-buffer",
+        aliases: &[],
+        summary: "`copy_into` bounds its stores by the buffer and not by the tensor, so its \
+                  surplus units write zeros over a permuted output, or past a view",
+        class: Class::Defect,
+        source: "cubecl-std tensor/contiguous/base.rs:116",
+        seen_on: "`wgsl` on lavapipe",
+        reach: Reach::Through(
+            "`copy_into`, given an output that is permuted, or a view of a longer buffer",
+        ),
+        effect: Effect::WrongValue,
+        case: None,
+        signs: &[],
+    },
+    Finding {
+        name: "copy-into-runs-ignore-output-stride",
+        aliases: &[],
+        summary: "in a large `copy_into` each unit stores a run of cells side by side, whatever \
+                  the stride of the output's last dimension",
+        class: Class::Defect,
+        source: "cubecl-std tensor/contiguous/base.rs:318",
+        seen_on: "`wgsl` on lavapipe",
+        reach: Reach::Through("`copy_into`, given a large transposed output"),
+        effect: Effect::WrongValue,
+        case: None,
+        signs: &[],
+    },
+    Finding {
+        name: "zeros-misses-pitched-rows",
+        aliases: &[],
+        summary: "`TensorHandle::zeros` launches a unit for each cell but walks the buffer, gaps \
+                  included, so the last rows of a pitched tensor keep their old bytes",
+        class: Class::Defect,
+        source: "cubecl-std tensor/handle.rs:168",
+        seen_on: "`sim`",
+        reach: Reach::Through(
+            "`TensorHandle::zeros`, on a runtime that pitches rows, as CUDA does",
+        ),
+        effect: Effect::WrongValue,
+        case: None,
+        signs: &[],
+    },
+    Finding {
+        name: "packed-copy-ignores-ragged-rows",
+        aliases: &[],
+        summary: "`into_contiguous_packed` rounds each row up to whole words but fills the words \
+                  as if rows had no padding",
+        class: Class::Defect,
+        source: "cubecl-std tensor/contiguous/base.rs:172",
+        seen_on: "`wgsl` on lavapipe",
+        reach: Reach::Through(
+            "`into_contiguous_packed`, given rows that are no whole number of words",
+        ),
+        effect: Effect::WrongValue,
+        case: None,
+        signs: &[],
+    },
+    Finding {
+        name: "cubek-gemv-lines-ignore-strides",
+        aliases: &[],
+        summary: "`Strategy::GemvUnitPerpendicular` picks its line width from the shapes alone, \
+                  and never looks at the strides of its vector",
+        class: Class::Defect,
+        source: "cubek-matmul multi_level/routines/gemv_unit_perpendicular/launch.rs:33",
+        seen_on: "`sim`",
+        reach: Reach::Through(
+            "that strategy, given a vector that is a column of a matrix, or a pitched operand",
+        ),
         effect: Effect::WrongValue,
         case: None,
         signs: &[],

@@ -5,6 +5,7 @@
 mod compilers;
 mod cubek;
 mod dsl;
+mod helpers;
 
 /// The report that goes with a finding's `fix.patch`. Its texts are whole sentences, in Markdown.
 #[derive(Debug)]
@@ -29,5 +30,5 @@ pub struct Fix {
 
 /// Every fix.
 pub fn fixes() -> impl Iterator<Item = &'static Fix> + Clone {
-    [compilers::FIXES, cubek::FIXES, dsl::FIXES].into_iter().flatten()
+    [compilers::FIXES, cubek::FIXES, dsl::FIXES, helpers::FIXES].into_iter().flatten()
 }

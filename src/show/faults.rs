@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use tilecheck_interp::lint::{Detail, lint_cell};
 use tilecheck_interp::plan::layout::Rule;
 use tilecheck_interp::point::{Cuboid, Point};
-use tilecheck_interp::{Instance, Kind, Lint, Plan};
+use tilecheck_interp::{Instance, Kind, Lint, Plan, explain};
 
 /// How long cells are judged one by one. The drawing says which were left.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -55,6 +55,7 @@ impl Faults {
         }
         let mut faults = Self::default();
         let aliasing = Aliasing::new(plan, found);
+        let has_wrong_scales = found.kinds().contains(&Kind::WrongScale);
         let started = Instant::now();
         let always =
             if plan.terms() <= SMALL_TERMS && found.undecided.is_none() { ALWAYS } else { 0 };
@@ -62,7 +63,7 @@ impl Faults {
             if index >= always && started.elapsed() > PATIENCE {
                 break;
             }
-            if let Some(judged) = judge(plan, &aliasing, &cell) {
+            if let Some(judged) = judge(plan, &aliasing, has_wrong_scales, &cell) {
                 faults.cells.insert(cell, judged);
             }
         }
@@ -85,12 +86,16 @@ impl Faults {
 }
 
 /// The faults of one cell, unless it can be proved neither right nor wrong.
-fn judge(plan: &Plan, aliasing: &Aliasing, cell: &Point) -> Option<Judged> {
+fn judge(plan: &Plan, aliasing: &Aliasing, has_wrong_scales: bool, cell: &Point) -> Option<Judged> {
     let found = lint_cell(plan, cell);
     let mut judged = Judged::default();
     let is_aliased = aliasing.holds(plan, cell);
     if is_aliased == Some(true) {
         judged.kinds.push(Kind::AliasedOutput);
+    }
+    let is_misscaled = if has_wrong_scales { takes_a_wrong_scale(plan, cell) } else { Some(false) };
+    if is_misscaled == Some(true) {
+        judged.kinds.push(Kind::WrongScale);
     }
     for diagnosis in &found.diagnoses {
         if diagnosis.cell.is_some() && diagnosis.kind != Kind::AliasedOutput {
@@ -100,8 +105,16 @@ fn judge(plan: &Plan, aliasing: &Aliasing, cell: &Point) -> Option<Judged> {
             judged.racers.clone_from(&diagnosis.instances);
         }
     }
-    let is_decided = found.undecided.is_none() && is_aliased.is_some();
+    let is_decided = found.undecided.is_none() && is_aliased.is_some() && is_misscaled.is_some();
     (is_decided || !judged.kinds.is_empty()).then_some(judged)
+}
+
+/// Whether some term of the cell takes another block's scale, if the cell can be explained.
+fn takes_a_wrong_scale(plan: &Plan, point: &Point) -> Option<bool> {
+    let Some(cell) = plan.write(point, Rule::Definition).cell() else { return Some(false) };
+    let explanation = explain(plan, &plan.out.unravel(cell)).ok()?;
+    let mut scales = explanation.terms().flat_map(|term| &term.reads).flat_map(|read| &read.scales);
+    Some(scales.any(|scale| scale.defined_position.is_some()))
 }
 
 /// Which points of the space share an address of the output.

@@ -43,6 +43,11 @@ fn the_tutorials_commands_print_what_it_shows() {
 }
 
 #[test]
+fn the_quantised_example_gives_what_its_page_shows() {
+    follow("docs/quantised.md");
+}
+
+#[test]
 fn the_readmes_report_is_what_lint_prints() {
     follow("README.md");
 }

@@ -274,3 +274,16 @@ fn a_page_that_covers_part_of_the_output_says_how_to_reach_the_rest() {
     let owner: String = in_browser(&desk, &read(desk.path("far.html")), script);
     assert_eq!(owner, "cube (9999, 9999)");
 }
+
+#[test]
+#[ignore = "a long check: it needs Chromium"]
+fn a_pool_and_its_scales_are_drawn_as_they_lie() {
+    let desk = Desk::with_case(
+        "format = 1\nop = 'sum'\nspace = 'b=2, s=3'\nout = { dims = ['b'] }\n[lhs]\n\
+         dims = ['b', 's']\nshape = [4, 2]\nindex = { paged = 'b, s', entries = [[2, 0], [1, 9]] }\n\
+         scales = [{ dims = ['b'] }]",
+    );
+    let script = "go('1'); return all('.square.read').map(square => square.title.split(':')[0]);";
+    let lit: Vec<String> = in_browser(&desk, &page(&desk), script);
+    assert_eq!(lit, ["lhs[1, 0]", "lhs[1, 1]", "lhs[3, 0]", "lhs.scales[0][1]"]);
+}

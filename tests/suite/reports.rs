@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use insta::assert_snapshot;
+use serde_json::{Value, json};
 use tilecheck::{CaseFile, Kind, lint};
 
 use crate::support::{CONV, Desk, entries, matmul, project, read};
@@ -101,4 +102,48 @@ fn names_and_comments_stay_text_in_generated_rust() {
     let text =
         format!("# */ fn x() {{\u{2028}\"\n{}", CONV.replace("oh", "self").replace("ci", "fn"));
     assert_snapshot!("export", Desk::with_case(text).run("export case.toml").exits(0).stdout);
+}
+
+/// A paged rhs of 4-bit integers, under a scale for each position and one for the whole tensor.
+const QUANTISED: &str = r#"format = 1
+op = "sum-prod"
+space = "b=1, m=1, d=8, s=3"
+generate = "exact"
+lhs = { dims = ["b", "m", "s"] }
+out = { dims = ["b", "m", "d"], scale = 0.5 }
+kernel = { accumulator = "registers" }
+
+[rhs]
+dims = ["b", "s", "d"]
+shape = [3, 2, 8]
+packed = "i4"
+index = { paged = "b, s", entries = [[1, 7]] }
+scales = [
+    { dims = ["b", "s"], shape = [2, 2], index = { paged = "b, s", entries = [[1, 0]] } },
+    { dims = ["0"], packed = "ue8m0" },
+]
+"#;
+
+#[test]
+fn explain_shows_a_terms_word_field_scales_and_page() {
+    let desk = Desk::with_case(QUANTISED);
+    assert_snapshot!(
+        "explain-quantised",
+        desk.run("explain case.toml --cell 0,0,5").exits(0).stdout
+    );
+    let cell = desk.run("explain case.toml --cell 0,0,5 --json").exits(0).json();
+    let read = &cell["terms"][2]["reads"][1];
+    assert_eq!(read["page"], json!({ "entry": 7, "page": 2, "offset": 0 }));
+    assert_eq!([&read["packed"]["word"], &read["packed"]["slot"]], [4, 5]);
+    let number = |value: &Value| value.as_f64().unwrap();
+    let scales = read["scales"].as_array().unwrap().iter().map(|scale| number(&scale["value"]));
+    assert_eq!(number(&read["decoded"]), number(&read["value"]) * scales.product::<f64>());
+    assert_eq!(cell["scalings"][0]["result"], cell["value"]);
+    desk.run("lint case.toml").exits(0).says("lists page 7 of a pool of 3");
+}
+
+#[test]
+fn show_marks_the_cells_that_take_a_wrong_scale() {
+    let desk = Desk::with_case(read(project("tests/wrong/wrong-scale.toml")));
+    assert_snapshot!("show-wrong-scale", desk.run("show case.toml").exits(0).stdout);
 }

@@ -4,6 +4,7 @@
 //! operands are packed along that list, and the program runs on a block of cells at a time. Vectors
 //! lie across cells, never along a sum, so each cell keeps its order of rounding.
 
+mod aligned;
 mod flat;
 mod pack;
 mod product;

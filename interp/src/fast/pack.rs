@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::flat::FlatProgram;
+use super::aligned::Aligned;
+use super::flat::{FlatProgram, Segment};
 use crate::data::Inputs;
 use crate::decode;
 use crate::machine::Calculator;
@@ -22,7 +23,7 @@ fn advance(point: &mut Point, axis: Option<Axis>, by: u64) {
 
 /// Packed values, and the scale of each where that multiplies a run's sum.
 pub(super) struct Panel {
-    pub values: Vec<f32>,
+    pub values: Aligned,
     pub run_scales: Vec<f32>,
 }
 
@@ -65,7 +66,7 @@ impl<'a> Source<'a> {
     }
 
     /// The values as a leaf takes them: decoded, in its type, and flushed where the device flushes.
-    fn panel(&self, pack: impl Fn(&Buffer) -> Vec<f32>) -> Panel {
+    fn panel(&self, pack: impl Fn(&Buffer) -> Aligned) -> Panel {
         let Calculator { decoder, leaf, model, .. } = &self.calculator;
         let Layout { reader, ty, .. } = *self.values.layout;
         let mut values = pack(&self.values);
@@ -82,12 +83,12 @@ impl<'a> Source<'a> {
             }
         }
         if leaf.ty != Type::F32 && leaf.ty != reader.gives() {
-            for value in &mut values {
+            for value in values.iter_mut() {
                 *value = self.calculator.factor(Word::from_f32(*value), reader.gives()).f32();
             }
         }
         if leaf.flush_below > 0.0 && model.is_none() {
-            for value in &mut values {
+            for value in values.iter_mut() {
                 *value = leaf.flush(*value);
             }
         }
@@ -112,7 +113,7 @@ impl Buffer<'_> {
         axis: Option<Axis>,
         stride: u64,
         count: u64,
-        packed: &mut Vec<f32>,
+        packed: &mut Aligned,
     ) {
         let access = |point: &Point| self.layout.access(point, entry, Rule::Schedule);
         let step =
@@ -120,27 +121,49 @@ impl Buffer<'_> {
         let mut last = first;
         advance(&mut last, axis, (count - 1) * stride);
         match (access(&first), access(&last), step) {
-            (Access::Inside(from), Access::Inside(to), Some(1)) => {
-                packed
-                    .extend(self.words[from as usize..=to as usize].iter().map(|word| word.f32()));
-            }
-            (Access::Inside(from), Access::Inside(_), Some(0)) => {
-                packed.resize(packed.len() + count as usize, self.words[from as usize].f32());
-            }
             (Access::Inside(from), Access::Inside(_), Some(step)) => {
-                packed.extend(
-                    (0..count).map(|index| self.words[(from + index * step) as usize].f32()),
-                );
+                self.stepped(from, step, count, packed);
             }
-            _ if self.is_padding(&first, &last, entry) => {
-                packed.resize(packed.len() + count as usize, 0.0)
-            }
+            _ if self.is_padding(&first, &last, entry) => packed.repeat(0.0, count as usize),
             _ => packed.extend((0..count).map(|_| {
                 let cell = access(&first).cell();
                 advance(&mut first, axis, stride);
                 cell.map_or(0.0, |cell| self.words[cell as usize].f32())
             })),
         }
+    }
+
+    /// Appends the values of `count` cells from `first`, `step` apart.
+    #[inline]
+    fn stepped(&self, first: u64, step: u64, count: u64, packed: &mut Aligned) {
+        let words = &self.words[first as usize..];
+        match step {
+            0 => packed.repeat(words[0].f32(), count as usize),
+            1 => packed.extend(words[..count as usize].iter().map(|word| word.f32())),
+            _ => packed.extend((0..count).map(|index| words[(index * step) as usize].f32())),
+        }
+    }
+
+    /// Where a segment's terms of a line of columns are, if all are inside and evenly spaced: the
+    /// first cell, the step from term to term, and the step from column to column.
+    fn rectangle(
+        &self,
+        segment: &Segment,
+        term_axis: Option<Axis>,
+        line: &[Point],
+        column_axis: Option<Axis>,
+    ) -> Option<[u64; 3]> {
+        let entry = segment.entries[self.input];
+        let first = segment.first.with(&self.plan.kept, &line[0]);
+        let mut last = segment.first.with(&self.plan.kept, &line[line.len() - 1]);
+        advance(&mut last, term_axis, (segment.count - 1) * segment.stride);
+        let [Access::Inside(cell), Access::Inside(_)] =
+            [first, last].map(|corner| self.layout.access(&corner, entry, Rule::Schedule))
+        else {
+            return None;
+        };
+        let step = |axis: Option<Axis>| axis.map_or(Some(0), |axis| self.layout.step(axis));
+        Some([cell, step(term_axis)?.checked_mul(segment.stride)?, step(column_axis)?])
     }
 
     /// Whether one masked coordinate is on the same wrong side at both ends of a line.
@@ -152,8 +175,8 @@ impl Buffer<'_> {
     }
 
     /// Each row's terms side by side, padded to `height` rows.
-    fn rows(&self, rows: &[Point], height: usize, program: &FlatProgram) -> Vec<f32> {
-        let mut packed = Vec::with_capacity(height * program.terms);
+    fn rows(&self, rows: &[Point], height: usize, program: &FlatProgram) -> Aligned {
+        let mut packed = Aligned::with_capacity(height * program.terms);
         for row in rows {
             for segment in &program.segments {
                 let first = segment.first.with(&self.plan.kept, row);
@@ -166,13 +189,13 @@ impl Buffer<'_> {
                 );
             }
         }
-        packed.resize(height * program.terms, 0.0);
+        packed.pad_to(height * program.terms);
         packed
     }
 
     /// Each term's columns side by side, padded to `width` columns.
-    fn columns(&self, columns: &[Point], width: usize, program: &FlatProgram) -> Vec<f32> {
-        let mut packed = Vec::with_capacity(width * program.terms);
+    fn columns(&self, columns: &[Point], width: usize, program: &FlatProgram) -> Aligned {
+        let mut packed = Aligned::with_capacity(width * program.terms);
         let axis = self
             .plan
             .kept
@@ -184,6 +207,16 @@ impl Buffer<'_> {
         };
         let lines: Vec<_> = columns.chunk_by(next).collect();
         for segment in &program.segments {
+            if let [line] = lines[..]
+                && let Some([first, down, across]) =
+                    self.rectangle(segment, program.axis, line, axis)
+            {
+                for term in 0..segment.count {
+                    self.stepped(first + term * down, across, line.len() as u64, &mut packed);
+                    packed.pad_to(packed.len().next_multiple_of(width));
+                }
+                continue;
+            }
             let mut term = segment.first;
             for _ in 0..segment.count {
                 for line in &lines {
@@ -195,7 +228,7 @@ impl Buffer<'_> {
                         &mut packed,
                     );
                 }
-                packed.resize(packed.len().next_multiple_of(width), 0.0);
+                packed.pad_to(packed.len().next_multiple_of(width));
                 advance(&mut term, program.axis, segment.stride);
             }
         }

@@ -29,6 +29,7 @@ pub(super) struct Product<'a> {
 }
 
 /// Finished cells of the output.
+#[derive(Default)]
 pub(super) struct Band {
     /// The first cell, the step and the length of each line of `values`.
     lines: Vec<[usize; 3]>,
@@ -46,9 +47,11 @@ impl Band {
         for &[first, step, length] in &self.lines {
             let values;
             (values, rest) = rest.split_at(length);
-            let cells = words[first..].iter_mut().step_by(step);
-            for (word, &value) in cells.zip(values) {
-                *word = Word::from_f32(value);
+            let set = |(word, &value): (&mut Word, &f32)| *word = Word::from_f32(value);
+            // Neighbouring cells have a loop of their own, which becomes a copy.
+            match step {
+                1 => words[first..].iter_mut().zip(values).for_each(set),
+                _ => words[first..].iter_mut().step_by(step).zip(values).for_each(set),
             }
         }
     }
@@ -104,34 +107,44 @@ impl<'a> Product<'a> {
                     .collect();
                 (0..rows.div_ceil(band)).into_par_iter().for_each(|top| {
                     let rows = points(&first, &self.rows, top * band, band, rows);
-                    sink(&self.band(&rows, &columns, &strips, program));
+                    self.band(&rows, &columns, &strips, program, sink);
                 });
             }
         });
     }
 
-    /// The cells of some rows, against every packed strip of columns.
+    /// Gives `sink` the cells of some rows, against each packed strip of columns in turn.
     fn band(
         &self,
         rows: &[Point],
         columns: &[Point],
         strips: &[Panel],
         program: &FlatProgram,
-    ) -> Band {
+        sink: &Sink,
+    ) {
         let plan = self.plan;
         let width = self.vectors.columns();
         let lhs = self.lhs.rows(rows, rows.len().next_multiple_of(ROWS), program).values;
-        let cell = |row: &Point, column| {
+        let cell = |row: &Point, column: &Point| {
             let point = row.with(&self.columns, column);
             plan.write(&point, Rule::Schedule).cell()
         };
-        let mut band =
-            Band { lines: Vec::new(), values: Vec::with_capacity(rows.len() * columns.len()) };
+        // The first cell and the step of a row's cells in some columns, if they lie evenly.
+        let line = |row: &Point, columns: &[Point]| {
+            let step = self.column_step(columns)?;
+            cell(row, &columns[columns.len() - 1])?;
+            Some((cell(row, &columns[0])?, step))
+        };
+        let whole_rows: Vec<_> = rows.iter().map(|row| line(row, columns)).collect();
+        let mut band = Band::default();
         let mut stack = Vec::new();
-        for (strip, columns) in strips.iter().zip(columns.chunks(width)) {
-            let step = self.column_step(columns);
-            let last = &columns[columns.len() - 1];
-            for (block, rows) in rows.chunks(ROWS).enumerate() {
+        for ((strip, columns), left) in
+            strips.iter().zip(columns.chunks(width)).zip((0..).step_by(width))
+        {
+            band.lines.clear();
+            band.values.clear();
+            for (block, (rows, whole)) in rows.chunks(ROWS).zip(whole_rows.chunks(ROWS)).enumerate()
+            {
                 let initial = |index: usize| {
                     let at = rows.get(index / width).zip(columns.get(index % width));
                     let cell = at.and_then(|(row, column)| cell(row, column));
@@ -139,23 +152,21 @@ impl<'a> Product<'a> {
                 };
                 let lhs = &lhs[block * ROWS * program.terms..];
                 self.vectors.run(program, lhs, strip, &initial, &mut stack);
-                for (row, values) in rows.iter().zip(stack.chunks(width)) {
-                    match (step, cell(row, &columns[0]), cell(row, last)) {
-                        (Some(step), Some(first), Some(_)) => {
-                            band.push(first, step, &values[..columns.len()])
-                        }
-                        _ => {
-                            for (column, &value) in columns.iter().zip(values) {
-                                if let Some(cell) = cell(row, column) {
-                                    band.push(cell, 1, &[value]);
-                                }
-                            }
+                for ((row, whole), values) in rows.iter().zip(whole).zip(stack.chunks(width)) {
+                    let of_the_whole = whole.map(|(first, step)| (first + left * step, step));
+                    if let Some((first, step)) = of_the_whole.or_else(|| line(row, columns)) {
+                        band.push(first, step, &values[..columns.len()]);
+                        continue;
+                    }
+                    for (column, &value) in columns.iter().zip(values) {
+                        if let Some(cell) = cell(row, column) {
+                            band.push(cell, 1, &[value]);
                         }
                     }
                 }
             }
+            sink(&band);
         }
-        band
     }
 
     /// How far each column's cell is from the one before, if they run along one axis.

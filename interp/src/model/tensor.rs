@@ -129,6 +129,12 @@ impl Tensor {
         Ok(Self { ty: self.ty, array: self.array.clone().into_shape_with_order(shape)? })
     }
 
+    /// The values, row-major. They are copied only if another tensor shares them.
+    #[doc(hidden)]
+    pub fn into_words(self) -> Vec<Word> {
+        self.array.into_owned().into_raw_vec_and_offset().0
+    }
+
     /// The values, row-major.
     pub fn words(&self) -> &[Word] {
         self.array.as_slice().expect("every constructor lays the array out row-major")

@@ -4,13 +4,17 @@ use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
 
 use ndarray::{ArrayD, ShapeBuilder};
-use npyz::{DType, NpyFile, Order, TypeChar, WriterBuilder};
+use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriterBuilder};
 
 use crate::limits::{self, BUFFER_CELLS, RANK, TooLarge};
 use crate::model::{Tensor, Type, Word};
 
 /// The longest header that is read. NumPy's own limit is 10,000 bytes.
 const HEADER_BYTES: u64 = 10_000;
+
+/// The elements that are read or written at once. `npyz` takes them one by one, which is several
+/// times slower than the file system, so it is given only the header.
+const BATCH: usize = 1 << 14;
 
 /// Why a `.npy` file cannot be used. Each variant's message describes it.
 #[derive(Debug, thiserror::Error)]
@@ -40,7 +44,7 @@ pub fn read(path: &Path) -> Result<Tensor, NpyError> {
 pub fn from_reader(mut reader: impl Read) -> Result<Tensor, NpyError> {
     let mut header = header(&mut reader)?;
     name_the_byte_order(&mut header);
-    let file = NpyFile::new(header.as_slice().chain(reader)).map_err(NpyError::Malformed)?;
+    let file = NpyHeader::from_reader(header.as_slice()).map_err(NpyError::Malformed)?;
     limits::within("the number of dimensions", file.shape().len() as u64, RANK as u64)?;
     limits::within(
         "the cells of a buffer",
@@ -50,12 +54,17 @@ pub fn from_reader(mut reader: impl Read) -> Result<Tensor, NpyError> {
     let shape: Vec<_> = file.shape().iter().map(|&extent| extent as usize).collect();
     let fortran = file.order() == Order::Fortran;
     let DType::Plain(element) = file.dtype() else { return Err(NpyError::Type("records".into())) };
+    let data = Data {
+        reader,
+        count: shape.iter().product(),
+        is_big_endian: element.endianness() == Endianness::Big,
+    };
+    let whole = |bytes| Word(u32::from_le_bytes(bytes));
+    let half = |bytes| Word::from_f32(half::f16::from_le_bytes(bytes).to_f32());
     let (ty, mut words) = match (element.type_char(), element.size_field()) {
-        (TypeChar::Float, 4) => (Type::F32, words(file, Word::from_f32)?),
-        (TypeChar::Float, 2) => {
-            (Type::F16, words(file, |half: half::f16| Word::from_f32(half.to_f32()))?)
-        }
-        (TypeChar::Int, 4) => (Type::I32, words(file, Word::from_i32)?),
+        (TypeChar::Float, 4) => (Type::F32, data.words(whole)?),
+        (TypeChar::Float, 2) => (Type::F16, data.words(half)?),
+        (TypeChar::Int, 4) => (Type::I32, data.words(whole)?),
         (TypeChar::Float, 8) => return Err(NpyError::Float64),
         _ => return Err(NpyError::Type(format!("elements of type `{element}`"))),
     };
@@ -108,30 +117,57 @@ fn name_the_byte_order(header: &mut [u8]) {
     }
 }
 
-fn words<T: npyz::Deserialize>(
-    file: NpyFile<impl Read>,
-    word: impl Fn(T) -> Word,
-) -> Result<Vec<Word>, NpyError> {
-    let values = file.data::<T>().map_err(|error| NpyError::Malformed(io::Error::other(error)))?;
-    values.map(|value| value.map(&word).map_err(NpyError::Malformed)).collect()
+/// The elements of a file, which come after its header.
+struct Data<R> {
+    reader: R,
+    count: usize,
+    is_big_endian: bool,
+}
+
+impl<R: Read> Data<R> {
+    /// Reads every element. `word` is given each one's bytes, the least significant first.
+    fn words<const SIZE: usize>(
+        mut self,
+        word: impl Fn([u8; SIZE]) -> Word,
+    ) -> Result<Vec<Word>, NpyError> {
+        let mut words = Vec::with_capacity(self.count);
+        let mut buffer = vec![[0; SIZE]; BATCH.min(self.count)];
+        while words.len() < self.count {
+            let batch = &mut buffer[..BATCH.min(self.count - words.len())];
+            self.reader.read_exact(batch.as_flattened_mut()).map_err(NpyError::Malformed)?;
+            if self.is_big_endian {
+                batch.iter_mut().for_each(|bytes| bytes.reverse());
+            }
+            words.extend(batch.iter().map(|&bytes| word(bytes)));
+        }
+        Ok(words)
+    }
 }
 
 /// Writes a tensor. NumPy has neither bf16 nor tf32, so those are written as the equal f32.
 pub fn write(tensor: &Tensor, writer: impl Write) -> io::Result<()> {
-    fn elements<T: npyz::AutoSerialize>(
-        tensor: &Tensor,
-        writer: impl Write,
-        element: impl Fn(Word) -> T,
-    ) -> io::Result<()> {
-        let shape: Vec<_> = tensor.shape().iter().map(|&extent| extent as u64).collect();
-        let mut file =
-            npyz::WriteOptions::new().default_dtype().shape(&shape).writer(writer).begin_nd()?;
-        file.extend(tensor.words().iter().map(|&word| element(word)))?;
-        file.finish()
-    }
+    let whole = |word: Word| word.0.to_ne_bytes();
+    let half = |word: Word| half::f16::from_f32(word.f32()).to_ne_bytes();
     match tensor.ty() {
-        Type::I32 => elements(tensor, writer, Word::i32),
-        Type::F16 => elements(tensor, writer, |word| half::f16::from_f32(word.f32())),
-        Type::F32 | Type::Bf16 | Type::Tf32 => elements(tensor, writer, Word::f32),
+        Type::I32 => write_as::<i32, 4>(tensor, writer, whole),
+        Type::F16 => write_as::<half::f16, 2>(tensor, writer, half),
+        Type::F32 | Type::Bf16 | Type::Tf32 => write_as::<f32, 4>(tensor, writer, whole),
     }
+}
+
+/// Writes a tensor as elements of `T`, whose bytes are in this machine's order.
+fn write_as<T: npyz::AutoSerialize, const SIZE: usize>(
+    tensor: &Tensor,
+    mut writer: impl Write,
+    bytes: impl Fn(Word) -> [u8; SIZE],
+) -> io::Result<()> {
+    let shape: Vec<_> = tensor.shape().iter().map(|&extent| extent as u64).collect();
+    let mut header = Vec::new();
+    npyz::WriteOptions::<T>::new().default_dtype().shape(&shape).writer(&mut header).begin_nd()?;
+    writer.write_all(&header)?;
+    for batch in tensor.words().chunks(BATCH) {
+        let batch: Vec<_> = batch.iter().map(|&word| bytes(word)).collect();
+        writer.write_all(batch.as_flattened())?;
+    }
+    writer.flush()
 }

@@ -81,9 +81,9 @@ print(*codes.view(dtype).astype(np.float32).view(np.uint32))
 ";
 
 #[test]
-#[ignore = "a long check: it needs `python3`, or `$PYTHON`, with the package ml_dtypes"]
+#[ignore = "a long check: it needs `python3`, or `$TILECHECK_PYTHON`, with the package ml_dtypes"]
 fn every_code_of_every_field_decodes_as_in_ml_dtypes() {
-    let python = std::env::var("PYTHON").unwrap_or("python3".into());
+    let python = std::env::var("TILECHECK_PYTHON").unwrap_or("python3".into());
     for &field in Field::ALL {
         let name = match field {
             Field::I8 => "int8",

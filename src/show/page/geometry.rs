@@ -5,9 +5,11 @@ use tilecheck_interp::Plan;
 use tilecheck_interp::limits::{self, TooLarge};
 use tilecheck_interp::model::{Axis, Indexing};
 use tilecheck_interp::plan::layout::{Coordinate, Layout};
+use tilecheck_interp::plan::pages::Pages;
 use tilecheck_interp::plan::table::Entry;
 
 use super::window::Window;
+use crate::report::buffer_name;
 use crate::show::pieces::{Piece, hull};
 
 /// A script's numbers are exact up to 2⁵³, and it adds two of these.
@@ -16,7 +18,7 @@ const EXACT: u64 = 1 << 52;
 /// Checks that the script can work out every coordinate exactly.
 pub fn fits_a_script(plan: &Plan) -> Result<(), TooLarge> {
     let last = hull(plan).last;
-    let coordinates = plan.layouts().flat_map(|layout| &layout.coordinates);
+    let coordinates = plan.buffers().flat_map(|layout| &layout.coordinates);
     let sums = coordinates.map(|coordinate| coordinate.numerator(&last).unsigned_abs());
     limits::within("a coordinate on a page", sums.chain(last.0).max().unwrap_or(0), EXACT)
 }
@@ -63,27 +65,58 @@ fn coordinate(plan: &Plan, coordinate: &Coordinate) -> Value {
 fn operand(plan: &Plan, layout: &Layout) -> Value {
     let coordinates: Vec<_> =
         layout.coordinates.iter().map(|each| coordinate(plan, each)).collect();
-    json!({ "name": layout.role, "shape": layout.shape, "coordinates": coordinates })
+    let name = buffer_name(layout.role, layout.level);
+    let mut operand = json!({ "name": name, "shape": layout.shape, "coordinates": coordinates });
+    if let Some(pages) = &layout.pages {
+        operand["pages"] = json!({
+            "sequenceDim": pages.sequence_dim,
+            "positionDim": pages.position_dim,
+            "columns": pages.stated.columns,
+            "entries": pages.stated.entries,
+        });
+    }
+    operand
 }
 
 pub fn output(plan: &Plan) -> Value {
     operand(plan, &plan.out)
 }
 
-/// Each input, with the positions along each dimension that its buffer or a read takes up.
+/// Each input and each level of its scales, with the positions along each dimension that its buffer
+/// or a read takes up.
 pub fn inputs(plan: &Plan, pieces: &[Piece]) -> Vec<Value> {
     let hull = hull(plan);
-    let input = |(index, layout): (usize, &Layout)| {
+    let mut buffers = Vec::new();
+    for (index, input) in plan.inputs.iter().enumerate() {
         let furthest = pieces.iter().map(|piece| piece.entries[index]).max().unwrap_or_default();
-        let least = layout.position(&hull.first, Entry::default());
-        let most = layout.position(&hull.last, furthest);
-        let ends = most.iter().zip(&layout.shape);
-        let mut input = operand(plan, layout);
-        input["first"] = least.iter().map(|&least| least.min(0)).collect();
-        input["end"] = ends.map(|(most, extent)| extent.cast_signed().max(most + 1)).collect();
-        input
-    };
-    plan.inputs.iter().enumerate().map(input).collect()
+        for layout in input.with_scales() {
+            let least = layout.position(&hull.first, Entry::default());
+            let most = layout.position(&hull.last, furthest);
+            let mut buffer = operand(plan, layout);
+            buffer["input"] = index.into();
+            buffer["first"] = least.iter().map(|&least| least.min(0)).collect();
+            buffer["end"] = ends(layout, &most).into();
+            if layout.level.is_some_and(|level| input.reader.reads_at_origin(level)) {
+                buffer["leaf"] = plan.partitioning.leaf.0[..plan.case().space.rank()].into();
+            }
+            buffers.push(buffer);
+        }
+    }
+    buffers
+}
+
+/// Where the drawing of a buffer ends, given the furthest position that is read. A pool is drawn
+/// as it lies, with one more page for the reads that pass its table.
+fn ends(layout: &Layout, most: &[i64]) -> Vec<i64> {
+    let extent = |dim: usize| layout.shape[dim].cast_signed();
+    let mut ends: Vec<_> = (0..most.len()).map(|dim| extent(dim).max(most[dim] + 1)).collect();
+    if let Some(Pages { sequence_dim, position_dim, .. }) = layout.pages {
+        let passes = |dim: usize| most[dim] >= layout.bounds[dim].cast_signed();
+        let is_passed = passes(sequence_dim) || passes(position_dim) || layout.table.is_some();
+        ends[sequence_dim] = extent(sequence_dim) + i64::from(is_passed);
+        ends[position_dim] = extent(position_dim);
+    }
+    ends
 }
 
 /// A piece as numbers: its cube, plane and unit; its first point; its end; and each table entry.

@@ -69,7 +69,22 @@ function locate(operand, point, entry, position) {
     }
     position[coordinate.dims[0]] = value;
   }
+  if (operand.pages) moveToPool(operand, position);
   return how;
+}
+
+// Turns a sequence and a position into a page and an offset. Past the table, that is one page past the pool.
+function moveToPool({ pages, shape }, position) {
+  const { sequenceDim, positionDim, columns, entries } = pages;
+  const column = Math.floor(position[positionDim] / shape[positionDim]);
+  const entry = column < columns ? entries[position[sequenceDim] * columns + column] : undefined;
+  position[sequenceDim] = entry === undefined ? shape[sequenceDim] : Math.min(entry, shape[sequenceDim] - 1);
+  position[positionDim] %= shape[positionDim];
+}
+
+// The point at which an operand is read for `point`. An outer level of scales is read at its leaf's origin.
+function pointRead({ leaf }, point, piece) {
+  return leaf ? point.map((at, axis) => at - Math.max(0, at - piece.first[axis]) % leaf[axis]) : point;
 }
 
 // A cell's index in the output's buffer.
@@ -96,7 +111,7 @@ function cellAt(index) {
   return isReached && String(indexOf(cell)) === String(index) ? cell : null;
 }
 
-// Calls `visit(position, how, owner, times)` for the reads that `cell` makes of an input.
+// Calls `visit(position, how, owner, times)` for the reads that `cell` makes of an input, or of its scales.
 // Gives whether that was all of them.
 function eachRead(input, cell, cellPieces, visit) {
   const operand = data.inputs[input];
@@ -111,7 +126,7 @@ function eachRead(input, cell, cellPieces, visit) {
     const times = termsOf(piece) / count;
     for (let read = 0; read < count; read++) {
       if (left-- === 0) return false;
-      visit(position, locate(operand, point, piece.entries[input], position), piece.owner, times);
+      visit(position, locate(operand, pointRead(operand, point, piece), piece.entries[operand.input], position), piece.owner, times);
       for (const axis of moving) {
         if (++point[axis] < piece.end[axis]) break;
         point[axis] = piece.first[axis];

@@ -44,7 +44,9 @@ const outGrid = new Grid("out", data.out.shape, outDims, grid => pick(grid.dims.
 const inputGrids = data.inputs.map((input, number) => {
   const dims = input.shape.map((_, dim) => {
     const { text, terms, dims } = input.coordinates.find(coordinate => coordinate.dims.includes(dim));
-    const label = dims.length > 1 ? `${text} (part ${dims.indexOf(dim) + 1})` : text;
+    let label = dims.length > 1 ? `${text} (part ${dims.indexOf(dim) + 1})` : text;
+    if (dim === input.pages?.sequenceDim) label = "page";
+    if (dim === input.pages?.positionDim) label = `${text} in its page`;
     return { label, first: input.first[dim], end: input.end[dim], isImage: terms.some(term => windowed.has(term.axis)) };
   });
   return new Grid(input.name, input.shape, dims, () => drawInput(number, piecesOf(picked)));

@@ -59,11 +59,13 @@ impl Inputs {
     ///
     /// # Errors
     ///
-    /// One of the case's buffers has more than 2²⁸ cells.
+    /// One of the case's buffers has more than 2²⁸ cells, or its scales have together.
     pub fn new(plan: &Plan) -> Result<Self, TooLarge> {
         for layout in plan.buffers() {
             limits::within("the cells of a buffer", layout.cells(), BUFFER_CELLS)?;
         }
+        let scales = plan.inputs.iter().flat_map(|input| &input.scales);
+        limits::within("the cells of all scales", scales.map(Layout::cells).sum(), BUFFER_CELLS)?;
         let tensor = |layout| Source::new(plan, layout).tensor();
         let scales = plan.inputs.iter().map(|input| input.scales.iter().map(tensor).collect());
         Ok(Self { tensors: plan.inputs.iter().map(tensor).collect(), scales: scales.collect() })

@@ -5,7 +5,7 @@ use crate::lint::Kind::{
     ExtraTerm, MissingTerm, NeverWritten, PlaneMismatch, Race, RangeOverrun, StrayWrite,
     UninitialisedRead, WrongCombine,
 };
-use crate::model::{Accumulator, Combine, Verb};
+use crate::model::{Accumulator, Combine, Drain, Verb};
 
 pub(super) fn suggest(edits: &mut Edits) {
     let is_refused = edits.is_only_refused();
@@ -80,6 +80,7 @@ fn accumulator(edits: &mut Edits) {
         case.kernel.accumulator = Accumulator::Memory;
         case.kernel.accumulate_at = None;
         case.kernel.accumulate_in = None;
+        case.kernel.drain = Drain::default();
     });
 }
 

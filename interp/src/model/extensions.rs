@@ -1,6 +1,6 @@
 //! Names the optional keys that a case uses, so that whoever does not serve one can refuse it.
 
-use super::{Case, Delivery, Operand, Prefetch, ScaleAt, StageLayout, TableBy};
+use super::{Case, CopyBy, Delivery, Drain, Operand, Prefetch, ScaleAt, StageLayout, TableBy};
 
 impl Operand {
     fn extensions(&self) -> impl Iterator<Item = &'static str> {
@@ -29,8 +29,15 @@ impl Case {
     pub fn extensions(&self) -> impl Iterator<Item = &'static str> {
         let buffers = self.operands().flat_map(|(_, operand)| operand.with_scales());
         let scale_at = (self.kernel.scale_at != ScaleAt::Read).then_some("scale_at");
+        let copy = (self.kernel.copy != CopyBy::Tile).then_some("copy");
+        let drain = (self.kernel.drain != Drain::Descend).then_some("drain");
         let mut scales = self.inputs().flat_map(|(_, input)| &input.scales);
         let staged_scale = scales.any(|scale| scale.stage > 0).then_some("staged scales");
-        buffers.flat_map(Operand::extensions).chain(scale_at).chain(staged_scale)
+        buffers
+            .flat_map(Operand::extensions)
+            .chain(scale_at)
+            .chain(staged_scale)
+            .chain(copy)
+            .chain(drain)
     }
 }

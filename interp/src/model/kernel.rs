@@ -61,6 +61,34 @@ crate::keywords! {
 }
 
 crate::keywords! {
+    /// Which of the DSL's calls makes a copy. All give the same values.
+    #[derive(Default)]
+    CopyBy {
+        /// One call on the tile: `copy_from`, or `dequantize_from`.
+        #[default]
+        Tile = "tile",
+        /// The cube's units take the lines of `Tile::decoded` in turn.
+        Decoded = "decoded",
+        /// Each unit copies all of its leaf, cell by cell, through views.
+        Units = "units",
+        /// `product` of the values and their one level of scales.
+        Product = "product",
+    }
+}
+
+crate::keywords! {
+    /// Which of the DSL's calls drains a promoted accumulator. Both give the same values.
+    #[derive(Default)]
+    Drain {
+        /// `drained_into`, which goes down the levels to each block.
+        #[default]
+        Descend = "descend",
+        /// `copy_from`, for an accumulator of one block.
+        Copy = "copy",
+    }
+}
+
+crate::keywords! {
     /// What a leaf call starts from.
     Verb {
         /// The identity: `mm`, or `reduce_axis`.
@@ -164,4 +192,10 @@ pub struct Kernel {
     /// Where the inputs' scales are applied.
     #[serde(default)]
     pub scale_at: ScaleAt,
+    /// The call that makes a copy.
+    #[serde(default)]
+    pub copy: CopyBy,
+    /// The call that drains a promoted accumulator.
+    #[serde(default)]
+    pub drain: Drain,
 }

@@ -69,7 +69,8 @@ pub use capabilities::{Capabilities, Fragment};
 pub use case::{Case, DataStyle, Monoid, Op, Role};
 pub use field::Field;
 pub use kernel::{
-    Accumulator, Combine, Kernel, Lanes, Load, MmaIo, Ranges, RegisterBlock, ScaleAt, Verb,
+    Accumulator, Combine, CopyBy, Drain, Kernel, Lanes, Load, MmaIo, Ranges, RegisterBlock,
+    ScaleAt, Verb,
 };
 pub use levels::{Chain, CubeOrder, Method, PlaneOrder};
 pub use map::{Divisor, Map, Offset, Scale, Term};

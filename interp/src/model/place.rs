@@ -132,5 +132,9 @@ crate::keywords! {
         Ranges = "ranges",
         /// `scale_at`: where scales are applied.
         ScaleAt = "scale_at",
+        /// `copy`: the call that makes a copy.
+        Copy = "copy",
+        /// `drain`: the call that drains the accumulator.
+        Drain = "drain",
     }
 }

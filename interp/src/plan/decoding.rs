@@ -47,7 +47,7 @@ impl Plan {
     }
 
     fn reader(&self, role: Role, operand: &Operand, term_scales: usize) -> Reader {
-        if self.is_decoded_by_its_stage(operand, term_scales) {
+        if is_decoded_by_its_stage(operand, term_scales > 0, self.case.kernel.scale_at) {
             return Reader::Copy(decoded_type(operand));
         }
         let is_scaled = term_scales > 0 || operand.codebook.is_some();
@@ -68,11 +68,6 @@ impl Plan {
             }
         };
         if is_scaled { reader(ty) } else { Reader::Unscaled(ty) }
-    }
-
-    fn is_decoded_by_its_stage(&self, operand: &Operand, term_scales: usize) -> bool {
-        let keeps_something = term_scales > 0 || operand.codebook.is_some();
-        keeps_something && is_decoded_by_its_stage(operand, self.case.kernel.scale_at)
     }
 
     /// The type of the other input, which is the one that `mma` decodes an input into.

@@ -146,6 +146,10 @@ pub enum Flaw {
          accumulator other than `memory` that does not start from the output"
     )]
     ScaleWithoutDrain,
+    #[error("`copy` says how a copy is made, and `op` is `{0}`")]
+    NotACopy(Op),
+    #[error("a `memory` accumulator is not drained")]
+    NoDrain,
 }
 
 /// A chain of levels that the DSL's builder panics on.

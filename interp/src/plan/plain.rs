@@ -27,6 +27,10 @@ pub(super) fn schedule(case: &mut Case) {
         let lined = case.operands().filter(|(_, each)| each.logical_axes().last() == Some(&axis));
         let width = |each: &Operand| each.width.max(each.packed.map_or(1, Field::per_word));
         let line = lined.map(|(_, each)| u64::from(width(each))).max().unwrap_or(1);
+        let outer_scales = outer_scale_maps(case, axis);
+        // A leaf reads a level of scales past the first once, so it must lie under one of each.
+        let holds_lines = |map: &Map| map.divides_by().is_multiple_of(line) && map.terms.len() == 1;
+        let line = if outer_scales.clone().all(holds_lines) { line } else { 1 };
         let key = tables().flat_map(|table| &table.keys).find(|&&(key, _)| key == axis);
         let kept = case.out.spans(axis);
         if let Some(&(_, positions)) = key {
@@ -35,7 +39,7 @@ pub(super) fn schedule(case: &mut Case) {
         } else if kept
             || space[axis].dynamic
             || tables().any(|table| is_ranged(table, axis))
-            || moves_an_outer_scale(case, axis)
+            || outer_scales.count() > 0
         {
             leaf.push((axis, line));
             let fits_the_grid = kept && cubes.len() < 3 && space[axis].size <= CUBES;
@@ -66,10 +70,10 @@ pub(super) fn schedule(case: &mut Case) {
     }
 }
 
-/// Whether a level of scales past the first varies along `axis`. A leaf reads such a level once.
-fn moves_an_outer_scale(case: &Case, axis: Axis) -> bool {
-    let mut outer = case.inputs().flat_map(|(_, input)| input.scales.iter().skip(1));
-    outer.any(|scale| scale.dims.iter().flat_map(Map::axes).any(|each| each == axis))
+/// The maps that `axis` moves, in each level of scales past the first.
+fn outer_scale_maps(case: &Case, axis: Axis) -> impl Iterator<Item = &Map> + Clone {
+    let outer = case.inputs().flat_map(|(_, input)| input.scales.iter().skip(1));
+    outer.flat_map(|scale| &scale.dims).filter(move |map| map.axes().any(|each| each == axis))
 }
 
 /// Binds directly each operand whose stated boundary is needed, and which the launcher drops.

@@ -36,15 +36,22 @@ pub(super) fn check_field(role: Role, operand: &Operand) -> Result<(), Invalid> 
     ensure(found as u64 >= expected, place, Flaw::CodebookEntries { field, found, expected })
 }
 
-/// Whether the fill of an operand's stage scales its values and looks them up.
-pub(super) fn is_decoded_by_its_stage(operand: &Operand, scale_at: ScaleAt) -> bool {
-    operand.stage > 0 && operand.is_quantised() && scale_at != ScaleAt::Leaf
+/// Whether an operand has a stage whose fill decodes it. `is_scaled` says that some level of its
+/// scales multiplies its values. A field that fills a word is always decoded.
+pub(super) fn is_decoded_by_its_stage(operand: &Operand, is_scaled: bool, at: ScaleAt) -> bool {
+    let is_decoded = match (is_scaled, at) {
+        (true, ScaleAt::Leaf) => false,
+        (true, ScaleAt::Read | ScaleAt::Sum) => true,
+        (false, _) => operand.codebook.is_some() || operand.packed == Some(Field::F32),
+    };
+    operand.stage > 0 && is_decoded
 }
 
 pub(super) fn check_stage_type(case: &Case, role: Role, operand: &Operand) -> Result<(), Invalid> {
     let is_encoded = operand.packed.is_some() || operand.is_quantised();
-    let is_used = is_decoded_by_its_stage(operand, case.kernel.scale_at)
-        || (is_encoded && case.kernel.accumulator == Accumulator::Cmma);
+    let is_used =
+        is_decoded_by_its_stage(operand, !operand.scales.is_empty(), case.kernel.scale_at)
+            || (is_encoded && case.kernel.accumulator == Accumulator::Cmma);
     let place = Place::OperandKey(role, OperandKey::StageType);
     ensure(is_used || operand.stage_type.is_none(), place, Flaw::NothingToDecode)
 }

@@ -4,9 +4,10 @@ use super::facts::Plan;
 use super::invalid::{Flaw, Invalid, at};
 use super::layout::Layout;
 use super::level::Scope;
+use super::quantised::is_decoded_by_its_stage;
 use super::stage::Stage;
 use crate::algebra;
-use crate::model::{Operand, OperandKey, Place, Role, ScaleAt};
+use crate::model::{Operand, OperandKey, Place, Role};
 
 impl Plan {
     pub(super) fn open_stages(&mut self) -> Result<(), Invalid> {
@@ -40,8 +41,9 @@ impl Plan {
             self.check_is_walk(depth, Place::OperandKey(role, OperandKey::StageAt))?;
         }
         // Reads past the end are followed only in an operand's first stage, laid out as its source.
-        let scales = layout.term_scales > 0 && self.case.kernel.scale_at != ScaleAt::Leaf;
-        let decodes = scales || operand.codebook.is_some();
+        let scale_at = self.case.kernel.scale_at;
+        let decodes = operand.codebook.is_some()
+            || is_decoded_by_its_stage(operand, layout.term_scales > 0, scale_at);
         let is_followed = layout.level.is_none() && (!decodes || algebra::is_direct(operand));
         for &depth in [level].iter().filter(|_| !is_followed).chain(&operand.restage_at) {
             self.check_nests_evenly(depth, role, layout)?;

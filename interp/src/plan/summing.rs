@@ -6,8 +6,8 @@ use super::level::{Count, Cut, Level, Scope};
 use super::sums::{Start, SumOrder, UnitShare};
 use crate::limits;
 use crate::model::{
-    Accumulator, BlockModel, Combine, KernelKey, Lanes, Monoid, Op, OpKind, OperandKey, Place,
-    Role, Type, Verb,
+    Accumulator, BlockModel, Combine, CopyBy, KernelKey, Lanes, Monoid, Op, OpKind, OperandKey,
+    Place, Role, Type, Verb,
 };
 use crate::point::Point;
 
@@ -253,7 +253,9 @@ impl Plan {
     /// Whether the planes of a group share its work, as in a copy or `wgmma`. If not, each does all.
     #[doc(hidden)]
     pub fn planes_of_a_group_work_as_one(&self) -> bool {
-        self.case.op == Op::Copy || self.case.kernel.accumulator == Accumulator::Wgmma
+        let kernel = &self.case.kernel;
+        let copy_together = self.case.op == Op::Copy && kernel.copy != CopyBy::Units;
+        copy_together || kernel.accumulator == Accumulator::Wgmma
     }
 
     /// The model of the tensor cores that add the terms, if they do and it is known.

@@ -6,8 +6,8 @@ use super::invalid::{Flaw, Invalid, at, bounded, ensure, positive};
 use super::quantised;
 use crate::limits::{self, NUMBER, RANK, UNITS, WIDTH};
 use crate::model::{
-    Axis, Case, Delivery, IndexTable, Indexing, KernelKey, Lanes, Map, Operand, OperandKey,
-    PageTable, Place, Prefetch, Role, Space, StageLayout, TableBy, Tensor,
+    Axis, Case, CopyBy, Delivery, Drain, IndexTable, Indexing, Kernel, KernelKey, Lanes, Map, Op,
+    Operand, OperandKey, PageTable, Place, Prefetch, Role, Space, StageLayout, TableBy, Tensor,
 };
 
 pub(super) fn case(case: &Case) -> Result<(), Invalid> {
@@ -42,6 +42,11 @@ pub(super) fn case(case: &Case) -> Result<(), Invalid> {
             return at(Place::Operand(role), Flaw::PlacedAxisShared(name()));
         }
     }
+    let Kernel { accumulator, copy, drain, .. } = case.kernel;
+    let place = Place::KernelKey(KernelKey::Copy);
+    ensure(case.op == Op::Copy || copy == CopyBy::Tile, place, Flaw::NotACopy(case.op))?;
+    let place = Place::KernelKey(KernelKey::Drain);
+    ensure(accumulator.is_promoted() || drain == Drain::Descend, place, Flaw::NoDrain)?;
     if let Some(Lanes::Count(lanes)) = case.kernel.lanes {
         units("`lanes`", lanes, Place::KernelKey(KernelKey::Lanes))?;
     }

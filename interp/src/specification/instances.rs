@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::{Accumulator, Axis, CubeOrder, Op};
+use crate::model::{Accumulator, Axis, CopyBy, CubeOrder, Op};
 use crate::plan::level::{Count, Cut, Level, Scope};
 use crate::plan::{Plan, UnitShare};
 use crate::point::Point;
@@ -33,8 +33,9 @@ pub(super) fn working_planes(plan: &Plan) -> Vec<u64> {
             planes.truncate(planes.len() - level.fillers as usize);
         }
     }
-    let together =
-        plan.case().op == Op::Copy || plan.case().kernel.accumulator == Accumulator::Wgmma;
+    let kernel = &plan.case().kernel;
+    let copies_a_tile = plan.case().op == Op::Copy && kernel.copy != CopyBy::Units;
+    let together = copies_a_tile || kernel.accumulator == Accumulator::Wgmma;
     for level in plan.levels() {
         if let (Scope::Group(size), true) = (level.scope, together) {
             planes.retain(|plane| plane % size == 0);

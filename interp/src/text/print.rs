@@ -341,5 +341,7 @@ fn kernel(f: &mut Formatter<'_>, kernel: &Kernel) -> fmt::Result {
     line(f, "block", changed(kernel.block).map(inline))?;
     line(f, "mma_io", changed(kernel.mma_io).map(inline))?;
     line(f, "ranges", kernel.ranges.as_ref().map(inline))?;
+    line(f, "copy", changed(kernel.copy).map(keyword))?;
+    line(f, "drain", changed(kernel.drain).map(keyword))?;
     line(f, "scale_at", changed(kernel.scale_at).map(keyword))
 }

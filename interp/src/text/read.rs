@@ -127,6 +127,8 @@ fn kernel(table: Value, spans: &mut Spans) -> Parsed<Kernel> {
             .unwrap_or_default(),
         ranges: table
             .optional("ranges", |ranges| ranges.table(["level", "windows"])?.decode::<Ranges>())?,
+        copy: table.optional("copy", Value::keyword)?.unwrap_or_default(),
+        drain: table.optional("drain", Value::keyword)?.unwrap_or_default(),
         scale_at: table.optional("scale_at", Value::keyword)?.unwrap_or_default(),
     })
 }

@@ -152,3 +152,15 @@ fn exact_data_is_proved_exact_and_rounded_data_is_not() {
         }
     }
 }
+
+#[test]
+fn the_plain_schedule_keeps_each_leaf_under_one_outer_scale() {
+    for outer in ["n", "n / 16", "k"] {
+        let plain = plan(&format!(
+            "op = 'sum-prod'\nspace = 'm=1, n=32, k=2'\nlhs = {{ dims = ['m', 'k'] }}\n\
+             rhs = {{ dims = ['k', 'n'], packed = 'i4', scales = [{{ dims = ['k'] }}, {{ dims = ['{outer}'] }}] }}\n\
+             out = {{ dims = ['m', 'n'] }}"
+        ));
+        assert_eq!(faults(&plain), [], "{outer}");
+    }
+}

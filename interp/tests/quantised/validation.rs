@@ -32,6 +32,8 @@ fn a_mistake_is_named_and_pointed_at() {
         (&no_pages, "{ paged", "at least one"),
         ("within = { axis = 'k', from = [0, 1], until = 2 }", "{ axis", "`from` has 2 entries"),
         ("within = { axis = 'k', keys = 'n', until = 2 }", "{ axis", "its keys need 2"),
+        ("[kernel]\ncopy = 'units'", "'units'", "`op` is `sum-prod`"),
+        ("[kernel]\ndrain = 'copy'", "'copy'", "is not drained"),
         ("[kernel]\ncombine = 'shared-slots'", "'shared-slots'", "needs a level of planes"),
     ];
     for (keys, marked, message) in mistakes {

@@ -13,8 +13,11 @@ use crate::compare::WRITERS;
 use crate::probe::DeviceInfo;
 
 /// Why the bits of a plan's output cannot be predicted for arbitrary data.
+///
+/// A user sees the reason only if they asked for the `modelled` or `one-of` comparison. Otherwise
+/// the case falls back to a weaker comparison, and the reason is dropped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Unordered {
+pub enum Unpredictable {
     #[error("the kernel's schedule is not known")]
     NoSchedule,
     #[error("the device's f32 arithmetic is not known")]
@@ -27,7 +30,7 @@ pub enum Unordered {
     PlaneFold,
     #[error("the order of more than {WRITERS} atomic adds to one cell is not known")]
     ManyWriters,
-    #[error("the order of so many atomic adds is not known")]
+    #[error("atomic adds are not tracked in a case of 2^26 terms or more")]
     ManyAtomics,
     #[error("the device's compiler regroups additions, in an order that is not known")]
     Regrouped,
@@ -36,41 +39,44 @@ pub enum Unordered {
 }
 
 /// Checks that every addition of a plan is made in a known order, with a known rounding.
-pub fn check(plan: &Plan, device: &DeviceInfo) -> Result<(), Unordered> {
+///
+/// It never gives `NoSchedule` or `ManyWriters`. `PreparedCase::attempt` adds those, since they
+/// depend on the oracle and on the expected output.
+pub fn check(plan: &Plan, device: &DeviceInfo) -> Result<(), Unpredictable> {
     if !plan.sum_type.is_float() && !plan.out.ty.is_float() {
         return Ok(());
     }
     if !device.modelled {
-        return Err(Unordered::Device);
+        return Err(Unpredictable::Device);
     }
     if plan.has_fragments() {
-        plan.block_model().ok_or(Unordered::TensorCores)?;
+        plan.block_model().ok_or(Unpredictable::TensorCores)?;
     } else {
         known_rounding(&plan.profile, plan.sum_type)?;
         known_rounding(&plan.profile, plan.out.ty)?;
         // WGSL and Vulkan allow both, and NVIDIA's compiler does so in some kernels and not others.
         let is_narrow = plan.sum_type.bits() < 32 && plan.case().op.monoid().rounds();
         if is_narrow && device.backend.is_wgpu() && !plan.profile.literal {
-            return Err(Unordered::NarrowSums(plan.sum_type));
+            return Err(Unpredictable::NarrowSums(plan.sum_type));
         }
     }
     let folds_a_plane = plan.unit_share == UnitShare::Plane && plan.case().op.monoid().rounds();
     if folds_a_plane && !folds_as_a_butterfly(plan) {
-        return Err(Unordered::PlaneFold);
+        return Err(Unpredictable::PlaneFold);
     }
     if plan.case().kernel.combine == Combine::Atomic && !plan.keeps_addends() {
-        return Err(Unordered::ManyAtomics);
+        return Err(Unpredictable::ManyAtomics);
     }
     if !plan.profile.literal && (may_fuse_anew(plan) || repeats_a_read(plan)) {
-        return Err(Unordered::Regrouped);
+        return Err(Unpredictable::Regrouped);
     }
     Ok(())
 }
 
-fn known_rounding(profile: &Profile, ty: Type) -> Result<(), Unordered> {
+fn known_rounding(profile: &Profile, ty: Type) -> Result<(), Unpredictable> {
     let halves = [(Type::F16, profile.f16), (Type::Bf16, profile.bf16)];
     if halves.contains(&(ty, HalfRounding::Unknown)) {
-        return Err(Unordered::Rounding(ty));
+        return Err(Unpredictable::Rounding(ty));
     }
     Ok(())
 }

@@ -8,7 +8,7 @@ use tilecheck_interp::point::Point;
 use tilecheck_interp::{Inputs, Invalid, Output, Plan, data, definition, lint};
 
 use super::oracle::Oracle;
-use super::ordering::{self, Unordered};
+use super::ordering::{self, Unpredictable};
 use super::poison::Poison;
 use super::verdict::Comparison;
 use crate::compare::{self, WRITERS};
@@ -29,7 +29,7 @@ pub enum Unprepared {
     #[error("`tolerance` does not apply: only a reference function states one")]
     NoTolerance,
     #[error("`{0}` does not apply: {1}")]
-    Unordered(Comparison, Unordered),
+    Unpredictable(Comparison, Unpredictable),
 }
 
 /// A case with its data, and what its launch must give.
@@ -97,17 +97,17 @@ fn addends_are_exact(plan: &Plan, expected: &Output) -> bool {
 fn choose(
     wanted: Option<Comparison>,
     is_exact: bool,
-    ordered: Result<Comparison, Unordered>,
+    ordered: Result<Comparison, Unpredictable>,
 ) -> Result<Comparison, Unprepared> {
     match wanted {
         None | Some(Comparison::ExactData) if is_exact => Ok(Comparison::ExactData),
         None => Ok(ordered.unwrap_or(Comparison::Bounded)),
         Some(Comparison::ExactData) => Err(Unprepared::Inexact),
         Some(wanted @ Comparison::Modelled) => {
-            ordered.map_err(|reason| Unprepared::Unordered(wanted, reason))
+            ordered.map_err(|reason| Unprepared::Unpredictable(wanted, reason))
         }
         Some(wanted @ Comparison::OneOf) => {
-            ordered.and(Ok(wanted)).map_err(|reason| Unprepared::Unordered(wanted, reason))
+            ordered.and(Ok(wanted)).map_err(|reason| Unprepared::Unpredictable(wanted, reason))
         }
         Some(wanted @ Comparison::Bounded) => Ok(wanted),
         Some(Comparison::Tolerance) => Err(Unprepared::NoTolerance),
@@ -153,7 +153,7 @@ impl PreparedCase {
         let mut order = if oracle.follows_the_schedule() {
             ordering::check(&plan, device)
         } else {
-            Err(Unordered::NoSchedule)
+            Err(Unpredictable::NoSchedule)
         };
         if order.is_err() && may_turn_exact {
             return Ok(Attempt::Retry(DataStyle::Exact));
@@ -163,7 +163,7 @@ impl PreparedCase {
         let expected = expected_output(&plan, &inputs, oracle)?;
         let writers = expected.addends.values().map(Vec::len).max().unwrap_or(1);
         if writers > WRITERS {
-            order = order.and(Err(Unordered::ManyWriters));
+            order = order.and(Err(Unpredictable::ManyWriters));
         }
         let overflows = has_unpromised_value(&plan, &expected);
         if overflows && is_generated && case.generate == DataStyle::Wide {

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use tilecheck_interp::model::{Monoid, Tensor, Type, Word};
 use tilecheck_interp::run::{Calculator, Merge};
-use tilecheck_interp::{Output, Plan, data};
+use tilecheck_interp::{Output, Plan, arith, data};
 
 /// The most atomic writers whose orders are tried.
 pub const WRITERS: usize = 5;
@@ -48,9 +48,16 @@ fn some_order_gives(plan: &Plan, cell: u64, addends: &[Word], found: Word) -> bo
         return false;
     }
     let calculator = Calculator::new(plan);
-    let add = |sum, &addend| calculator.of(Merge::Atomic).add(sum, addend);
-    let mut orders = addends.iter().permutations(addends.len());
-    orders.any(|order| same(plan, order.into_iter().fold(data::initial(plan, cell), add), found))
+    let add_up = |order: Vec<&Word>| {
+        if plan.case().kernel.combine.merges_in_shared_memory() {
+            let add = |sum, &addend| calculator.of(Merge::Plane).add(sum, addend);
+            let sum = order.into_iter().fold(Word(0), add);
+            return arith::cast(sum, plan.sum_type, plan.out.ty);
+        }
+        let add = |sum, &addend| calculator.of(Merge::Atomic).add(sum, addend);
+        order.into_iter().fold(data::initial(plan, cell), add)
+    };
+    addends.iter().permutations(addends.len()).any(|order| same(plan, add_up(order), found))
 }
 
 /// The cells in which `found` differs from what is `expected` of a launch on `before`. With

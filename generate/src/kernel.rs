@@ -158,7 +158,9 @@ fn takes(route: Option<Route>, plan: &Plan) -> bool {
 
 /// The matrix instruction, if the kernel is to use one. A few kernels of every family do.
 fn fragment(family: Family, target: &Target, draw: &Draw) -> Option<Fragment> {
-    let offered: Vec<_> = target.capabilities.fragments.iter().map(|&each| (1, each)).collect();
+    let fragments = target.capabilities.fragments.iter();
+    let of_planes = fragments.filter(|each| each.instruction != Accumulator::Wgmma);
+    let offered: Vec<_> = of_planes.map(|&each| (1, each)).collect();
     let wanted = family == Family::TensorCore || draw.sticky("fragments", 2);
     (wanted && !offered.is_empty()).then(|| draw.sticky_pick("fragment", &offered))
 }

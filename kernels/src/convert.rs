@@ -5,12 +5,19 @@
 
 use std::fmt::Debug;
 
+use cubecl::ir::types::Fp8Format;
 use cubecl::ir::{ElemType, FloatKind, IntKind};
-use cubecl::tile::launch::BoundaryPolicy;
+use cubecl::quant::scheme::QuantValue;
+use cubecl::tile::launch::{BoundaryPolicy, Delivery};
 use cubecl::tile::layout::{Divisor, Offset, PhysicalAxisMap, Scale};
 use cubecl::tile::space::{CubeOrder, PlaneOrder, UnitCube};
-use cubecl::tile::{self, Axis, Level, Levels, Partitioning, Projection, Space, kind};
-use tilecheck_interp::model::{self, Boundary, Case, Chain, Map, Method, Operand, Type};
+use cubecl::tile::stage::{RowChunks, UnitRead};
+use cubecl::tile::{
+    self, Axis, Level, Levels, Partitioning, Projection, Space, StageStorage, kind,
+};
+use tilecheck_interp::model::{
+    self, Boundary, Case, Chain, Field, Map, Method, Operand, StageLayout, Type,
+};
 
 /// A variant of the model that the kernels have no code for.
 #[doc(hidden)]
@@ -34,12 +41,16 @@ impl Unserved {
 /// If the DSL refuses the case's levels.
 #[doc(hidden)]
 pub fn check(case: &Case) -> Result<(), Unserved> {
-    if let Some(key) = case.extensions().next() {
-        return Err(Unserved::new("key", format_args!("{key}")));
+    if case.kernel.copy != model::CopyBy::Tile {
+        return Err(Unserved::new("copy", case.kernel.copy));
+    }
+    if case.kernel.drain != model::Drain::Descend {
+        return Err(Unserved::new("drain", case.kernel.drain));
     }
     case.kernel.accumulate_in.map(try_element).transpose()?;
-    for (_, operand) in case.operands() {
+    for operand in case.operands().flat_map(|(_, operand)| operand.with_scales()) {
         try_element(operand.element())?;
+        operand.stage_type.map(try_element).transpose()?;
         operand.boundary.map(try_policy).transpose()?;
         operand.index.as_ref().map(|table| try_indexing(table.indexing)).transpose()?;
     }
@@ -231,5 +242,63 @@ fn try_indexing(indexing: model::Indexing) -> Result<tile::Indexing, Unserved> {
         model::Indexing::Coordinate(each) => Ok(tile::Indexing::Coordinate(axis(each))),
         model::Indexing::Run(each) => Ok(tile::Indexing::Run(axis(each))),
         other => Err(Unserved::new("table", other)),
+    }
+}
+
+/// The DSL names an 8-bit float in one way for a value, and in another for a scale.
+pub(crate) fn field(field: Field, is_scale: bool) -> Result<kind::Field, Unserved> {
+    Ok(match field {
+        Field::I8 => QuantValue::Q8F.into(),
+        Field::I4 => QuantValue::Q4F.into(),
+        Field::I2 => QuantValue::Q2F.into(),
+        Field::E2m1 => QuantValue::E2M1.into(),
+        Field::E4m3 if is_scale => Fp8Format::E4M3.into(),
+        Field::E5m2 if is_scale => Fp8Format::E5M2.into(),
+        Field::E4m3 => QuantValue::E4M3.into(),
+        Field::E5m2 => QuantValue::E5M2.into(),
+        Field::Ue8m0 => Fp8Format::UE8M0.into(),
+        Field::F16 => FloatKind::F16.into(),
+        Field::Bf16 => FloatKind::BF16.into(),
+        Field::F32 => FloatKind::F32.into(),
+        Field::U1 | Field::U2 | Field::U4 | Field::U8 => {
+            kind::Field::Index { bits: field.bits() as usize }
+        }
+        other => return Err(Unserved::new("field", other)),
+    })
+}
+
+/// The elements of its buffer in one of an operand's lines: words, if it is packed.
+#[doc(hidden)]
+pub fn bound_width(operand: &Operand) -> u32 {
+    (operand.width / operand.packed.map_or(1, Field::per_word)).max(1)
+}
+
+/// Who moves an operand that is bound as a buffer.
+#[doc(hidden)]
+pub fn delivery(delivery: model::Delivery) -> Result<Delivery, Unserved> {
+    match delivery {
+        model::Delivery::Sync => Ok(Delivery::SyncPerUnit),
+        model::Delivery::Async => Ok(Delivery::AsyncPerUnit),
+        other => Err(Unserved::new("delivery of a buffer", other)),
+    }
+}
+
+/// How an input's stage is laid out in shared memory.
+pub(crate) fn stage_storage(input: &Operand) -> Result<StageStorage, Unserved> {
+    let chunks = match input.stage_layout {
+        StageLayout::Strided => return Ok(StageStorage::Strided),
+        StageLayout::Blocks => RowChunks::InOrder,
+        StageLayout::Padded => RowChunks::Padded,
+        StageLayout::Swizzled => RowChunks::Swizzled,
+        other => return Err(Unserved::new("layout of a stage of values", other)),
+    };
+    Ok(StageStorage::Tiled { block: counts(input.stage_block.as_deref().unwrap_or(&[])), chunks })
+}
+
+/// How a unit reads a stage of scales that the units of its plane hold.
+pub(crate) fn unit_read(layout: StageLayout) -> Result<UnitRead, Unserved> {
+    match layout {
+        StageLayout::Lines => Ok(UnitRead::Shuffle),
+        other => Err(Unserved::new("layout of a stage of scales", other)),
     }
 }

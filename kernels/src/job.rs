@@ -3,12 +3,13 @@
 
 use cubecl::prelude::*;
 use serde::{Deserialize, Serialize};
-use tilecheck_interp::model::{Case, Role, Tensor, Type, Word};
+use tilecheck_interp::model::{Case, Operand, Role, Tensor, Type, Word};
 
 use crate::convert;
 use crate::failure::Failure;
+use crate::inputs::{self, InputName};
 use crate::launch::{
-    Batch, Buffer, BufferSpec, Cells, Change, Finished, Halt, Launchable, Purpose,
+    Batch, Buffer, BufferSpec, Cells, Change, Finished, Halt, Launchable, Purpose, row_major,
 };
 
 /// One case to launch, with its data.
@@ -18,7 +19,7 @@ pub struct Job<'a> {
     pub index: usize,
     /// The case, with every default made explicit.
     pub case: &'a Case,
-    /// The values of the case's inputs, in their order.
+    /// The values of the case's inputs, in their order, and then those of each input's scales.
     pub inputs: &'a [Tensor],
     /// What the output holds beforehand.
     pub before: &'a Tensor,
@@ -29,7 +30,8 @@ pub struct Job<'a> {
 /// A job's memory on the device.
 #[derive(Clone, Debug)]
 pub struct Buffers {
-    /// The lhs, and the rhs if there is one.
+    /// The lhs, and the rhs if there is one. Then come each one's scales, and then any codebooks.
+    /// A packed buffer holds `u32`, and its shape and strides count values.
     pub inputs: Vec<Buffer>,
     /// The buffer that the kernel writes its result to.
     pub out: Buffer,
@@ -121,16 +123,24 @@ pub struct Readback {
     pub kernel: u64,
 }
 
+/// An operand's strides: as stated, or else those of a dense buffer of `shape`.
+fn strides(operand: &Operand, shape: &[usize]) -> Vec<usize> {
+    match &operand.strides {
+        Some(strides) => strides.iter().map(|&stride| stride as usize).collect(),
+        None => row_major(shape),
+    }
+}
+
 impl Job<'_> {
     /// The job's buffers: its inputs, its output, and then the kernel's scratch memory. `output`
     /// says whether the kernel may rely on what the output holds.
     #[doc(hidden)]
     pub fn specs(&self, kernel: &dyn Kernel, output: Purpose) -> Result<Vec<BufferSpec>, Failure> {
         let mut specs = Vec::new();
-        for ((role, _), tensor) in self.case.inputs().zip(self.inputs) {
-            specs.push(self.operand(role, tensor, Purpose::Input));
+        for (index, name) in InputName::all(self.case).into_iter().enumerate() {
+            specs.push(self.input(name, index)?);
         }
-        specs.push(self.operand(Role::Out, self.before, output));
+        specs.push(self.output(output));
         let mut names = kernel.scratch_names(self.case).into_iter();
         for scratch in kernel.scratch(self.case)? {
             let name = names.next().unwrap_or_else(|| scratch.usual_name().into());
@@ -147,12 +157,18 @@ impl Job<'_> {
         client: &Client,
         buffers: &[Buffer],
     ) -> Result<u64, Failure> {
-        let inputs = self.case.inputs().zip(self.inputs).count();
-        let buffers = Buffers {
-            inputs: buffers[..inputs].to_vec(),
-            out: buffers[inputs].clone(),
-            scratch: buffers[inputs + 1..].to_vec(),
-        };
+        let mut inputs = Vec::new();
+        for (index, (name, buffer)) in InputName::all(self.case).iter().zip(buffers).enumerate() {
+            inputs.push(match name.operand(self.case).filter(|each| each.packed.is_some()) {
+                Some(packed) => {
+                    let shape = self.inputs[index].shape();
+                    buffer.laid_out(shape.into(), strides(packed, shape))
+                }
+                None => buffer.clone(),
+            });
+        }
+        let rest = &buffers[inputs.len()..];
+        let buffers = Buffers { inputs, out: rest[0].clone(), scratch: rest[1..].to_vec() };
         kernel.launch(client, self, &buffers)
     }
 
@@ -161,17 +177,37 @@ impl Job<'_> {
         BufferSpec::dense("", purpose, convert::element(ty), shape, poison)
     }
 
-    fn operand(&self, role: Role, tensor: &Tensor, purpose: Purpose) -> BufferSpec {
+    /// A dense buffer that holds `tensor`.
+    fn holding(&self, name: impl ToString, tensor: &Tensor, purpose: Purpose) -> BufferSpec {
         let ty = tensor.ty();
-        let mut spec = self.dense(purpose, ty, tensor.shape());
-        spec.name = role.to_string();
-        spec.cells =
-            Cells::Each(tensor.words().iter().map(|word| word.stored(ty).into()).collect());
-        if let Some(strides) = self.case.operand(role).and_then(|operand| operand.strides.as_ref())
-        {
-            spec.strides = strides.iter().map(|&stride| stride as usize).collect();
+        BufferSpec {
+            name: name.to_string(),
+            cells: Cells::Each(tensor.words().iter().map(|word| word.stored(ty).into()).collect()),
+            ..self.dense(purpose, ty, tensor.shape())
         }
-        spec
+    }
+
+    /// The buffer that is number `index` among the inputs.
+    fn input(&self, name: InputName, index: usize) -> Result<BufferSpec, Failure> {
+        let Some(operand) = name.operand(self.case) else {
+            let entries = self.case.operand(name.role()).and_then(|input| input.codebook.clone());
+            let codebook = Tensor::flat(Type::F32, entries.unwrap_or_default());
+            return Ok(self.holding(name, &codebook, Purpose::Input));
+        };
+        let Some(tensor) = self.inputs.get(index) else {
+            return Err(Failure::Broken(format!("the job has no values for `{name}`")));
+        };
+        let mut spec = self.holding(name, tensor, Purpose::Input);
+        spec.strides = strides(operand, tensor.shape());
+        match operand.packed {
+            Some(field) => inputs::packed(spec, field),
+            None => Ok(spec),
+        }
+    }
+
+    fn output(&self, purpose: Purpose) -> BufferSpec {
+        let strides = strides(&self.case.out, self.before.shape());
+        BufferSpec { strides, ..self.holding(Role::Out, self.before, purpose) }
     }
 
     fn scratch(&self, scratch: Scratch, output: Purpose) -> BufferSpec {
@@ -184,7 +220,7 @@ impl Job<'_> {
                 cells: Cells::Same(0),
                 ..self.dense(Purpose::Counters, Type::I32, &[count])
             },
-            Scratch::SecondOutput => self.operand(Role::Out, self.before, output),
+            Scratch::SecondOutput => self.output(output),
             Scratch::Table(shape, entries) => BufferSpec {
                 cells: Cells::Each(entries.into_iter().map(u64::from).collect()),
                 poison: u32::MAX.into(),
@@ -213,7 +249,7 @@ pub struct JobReader {
 impl JobReader {
     /// A reader for a launch of `case` on an output like `before`.
     pub fn new(case: &Case, before: &Tensor) -> Self {
-        let inputs = case.inputs().map(|(role, _)| role).collect();
+        let inputs = InputName::all(case).into_iter().map(InputName::role).collect();
         Self { inputs, ty: before.ty(), shape: before.shape().into() }
     }
 

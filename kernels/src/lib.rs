@@ -10,6 +10,9 @@ mod failure;
 #[doc(hidden)]
 pub mod general;
 pub mod import;
+#[doc(hidden)]
+#[allow(missing_docs, reason = "it serves tilecheck's own crates alone")]
+pub mod inputs;
 mod job;
 #[doc(hidden)]
 pub mod launch;

@@ -4,8 +4,10 @@ use tilecheck_interp::limits::{self, TooLarge};
 use tilecheck_interp::model::{DataStyle, Tensor};
 use tilecheck_interp::{Inputs, Plan, data, definition, explain};
 
+use super::buffers::InputBuffer;
 use super::source::Source;
 use super::values;
+use crate::judge;
 
 /// The most cells of a buffer that a test lists.
 const CELLS: u64 = 1 << 17;
@@ -14,7 +16,7 @@ const TERMS: u64 = 1 << 25;
 
 /// The plan to export. Generated data is made exact, so that the test can ask for equal values.
 pub fn with_exact_data(plan: Plan) -> Plan {
-    if plan.case().inputs().all(|(_, input)| input.values.is_some()) {
+    if !judge::has_generated_values(plan.case()) {
         return plan;
     }
     let mut exact = plan.stated().clone();
@@ -23,7 +25,7 @@ pub fn with_exact_data(plan: Plan) -> Plan {
 }
 
 pub fn affordable(plan: &Plan) -> Result<(), TooLarge> {
-    for layout in plan.layouts() {
+    for layout in plan.layouts().chain(plan.inputs.iter().flat_map(|input| &input.scales)) {
         let reach = layout.cells().max(layout.address(layout.cells() - 1));
         limits::within("the cells that a test lists", reach, CELLS)?;
     }
@@ -31,7 +33,7 @@ pub fn affordable(plan: &Plan) -> Result<(), TooLarge> {
 }
 
 pub struct Expected {
-    inputs: Inputs,
+    pub inputs: Inputs,
     before: Tensor,
     after: Tensor,
     /// How far each cell may be from `after`, unless every order of its terms gives one value.
@@ -61,10 +63,13 @@ impl Expected {
         self.bounds.is_some()
     }
 
-    /// Writes the constants `LHS`, `RHS`, `OUT`, `EXPECTED` and `BOUNDS`.
-    pub fn write(&self, plan: &Plan, source: &mut Source) {
-        for (layout, tensor) in plan.inputs.iter().zip(self.inputs.tensors()) {
-            source.line(values::constant(&layout.role.name().to_uppercase(), tensor));
+    /// Writes the constants of the inputs, `OUT`, `EXPECTED` and `BOUNDS`.
+    pub fn write(&self, inputs: &[InputBuffer], source: &mut Source) {
+        for input in inputs {
+            if input.words.is_some() {
+                source.line("/// Words of packed values, each with its first in the low bits.");
+            }
+            source.line(input.constant());
         }
         source.line("/// What the output holds before the launch.");
         source.line(values::constant("OUT", &self.before));

@@ -3,6 +3,7 @@
 //! The kernel is printed from the `Program` that tilecheck's general kernels unfold, so the test
 //! launches what `check` launches. The interpreter gives only the data and the expected output.
 
+mod buffers;
 mod expected;
 mod kernel;
 mod launch;
@@ -16,10 +17,11 @@ mod values;
 use tilecheck_interp::limits::TooLarge;
 use tilecheck_interp::{CaseFile, FileError, Plan, lint, refusal};
 use tilecheck_kernels::convert::Unserved;
-use tilecheck_kernels::general::{Destination, Program, SLAB, Workspace};
+use tilecheck_kernels::general::{Destination, Program, SLAB, Workspace, spelt_out};
 use tilecheck_kernels::{Backend, quietly};
 
 use crate::output::commented;
+use buffers::InputBuffer;
 use expected::Expected;
 use kernel::KernelWriter;
 use launch::LaunchWriter;
@@ -82,7 +84,9 @@ pub fn export_with(
         OnRefusal::PassIfWrong => !lint(&plan).diagnoses.is_empty(),
         OnRefusal::Pass => true,
     };
-    let test = Test { file, plan: &plan, expected: Expected::new(&plan)?, backend, may_refuse };
+    let expected = Expected::new(&plan)?;
+    let inputs = InputBuffer::all(plan.case(), &expected.inputs).map_err(ExportError::unwritten)?;
+    let test = Test { file, plan: &plan, inputs, expected, backend, may_refuse };
     // A program is made from the DSL's own levels, and the DSL refuses those by panicking.
     quietly(|| test.write()).map_err(ExportError::unwritten)?.map_err(ExportError::unwritten)
 }
@@ -123,6 +127,7 @@ impl Opening {
 struct Test<'a> {
     file: &'a CaseFile,
     plan: &'a Plan,
+    inputs: Vec<InputBuffer>,
     expected: Expected,
     backend: Backend,
     may_refuse: bool,
@@ -131,9 +136,10 @@ struct Test<'a> {
 impl Test<'_> {
     fn write(&self) -> Result<String, Unserved> {
         let plan = self.plan;
-        let program = &Program::new(plan.case())?;
+        let case = &*spelt_out(plan.case());
+        let program = &Program::new(case)?;
         let has_workspace = program.destination == Destination::Workspace;
-        let workspace = has_workspace.then(|| Workspace::new(plan.case(), program)).transpose()?;
+        let workspace = has_workspace.then(|| Workspace::new(case, program)).transpose()?;
         let opening = Opening::of(self.backend)?;
         let names = &Names::new(&plan.case().space);
         let mut text = Source::default();
@@ -153,11 +159,19 @@ impl Test<'_> {
         source.blank();
         let is_bounded = self.expected.is_bounded();
         let workspace = workspace.as_ref();
-        LaunchWriter { source, needs, names, plan, program, workspace, is_bounded }.write()?;
+        let inputs = &self.inputs;
+        LaunchWriter { source, needs, names, plan, case, inputs, program, workspace, is_bounded }
+            .write()?;
         source.blank();
         self.test(source, needs, &opening);
         source.blank();
-        self.expected.write(plan, source);
+        self.expected.write(inputs, source);
+        if program.inputs.iter().any(|input| input.erased.is_some()) {
+            needs.add(Support::Source);
+        }
+        if program.erased_output.is_some() {
+            needs.add(Support::Sink);
+        }
         needs.write(source);
         Ok(text.finish())
     }

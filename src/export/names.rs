@@ -6,10 +6,11 @@ use tilecheck_kernels::general::SLAB;
 
 /// The test's own constants.
 const TAKEN: &[&str] = &[
-    "LHS", "RHS", "OUT", "EXPECTED", "BOUNDS", "SLAB", "F32", "F16", "BF16", "TF32", "I32", "SELF",
+    "LHS", "RHS", "OUT", "EXPECTED", "BOUNDS", "SLAB", "F32", "F16", "BF16", "TF32", "I32", "U32",
+    "SELF",
 ];
 /// What CubeCL's built-in variables start with, and the names that are made up here.
-const TAKEN_PREFIXES: &[&str] = &["ABSOLUTE_", "CUBE_", "PLANE_", "UNIT_", "AXIS_"];
+const TAKEN_PREFIXES: &[&str] = &["ABSOLUTE_", "CUBE_", "PLANE_", "UNIT_", "AXIS_", "LHS_", "RHS_"];
 const LONGEST: usize = 24;
 
 /// An axis is named in capitals, or by its number where that would be no safe identifier.

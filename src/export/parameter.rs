@@ -1,9 +1,34 @@
 //! The parameters of a program's kernel, which both its signature and its launch are written from.
 
-use tilecheck_kernels::general::{Destination, Program, Step, Taking};
+use tilecheck_kernels::general::{Destination, Gathering, Program, Step, TableUse, Taking};
 
 /// The inputs, by their number in a program.
 pub const INPUTS: [&str; 2] = ["lhs", "rhs"];
+
+/// The variable of a level of an input's scales, which the kernel holds apart from its values.
+pub fn loose_scale(input: usize, level: usize) -> String {
+    format!("{}_scale{level}", INPUTS[input])
+}
+
+/// The variable of a table that the kernel reads for an input.
+pub fn table(input: usize, purpose: TableUse) -> String {
+    format!("{}_{}", INPUTS[input], purpose.name())
+}
+
+/// The declarations of the parameters that bring a program's inputs.
+pub fn input_declarations(program: &Program) -> Vec<String> {
+    let mut all = Vec::new();
+    for (input, reading) in program.inputs.iter().enumerate() {
+        all.push(format!("{}: &TileArg<'_>", INPUTS[input]));
+        for level in 0..reading.loose_scales.len() {
+            all.push(format!("{}: &TileArg<'_>", loose_scale(input, level)));
+        }
+        for lookup in &reading.lookups {
+            all.push(format!("{}: &Tensor<u32>", table(input, lookup.purpose)));
+        }
+    }
+    all
+}
 
 /// A parameter of a kernel, after its inputs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,7 +74,12 @@ impl Parameter {
             }
             all.push(Self::Rows);
         }
-        if program.instruction.is_some() || program.destination == Destination::LastArrival {
+        let shared = program.shared_box.as_ref();
+        let merges = shared.is_some_and(|shared| shared.gathering != Gathering::BulkStore);
+        if program.instruction.is_some()
+            || merges
+            || program.destination == Destination::LastArrival
+        {
             all.push(Self::SumType);
         }
         if program.destination == Destination::Atomic {

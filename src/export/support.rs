@@ -22,6 +22,11 @@ pub enum Support {
     Counters,
     View,
     Table,
+    Rows,
+    TensorMap,
+    Source,
+    Sink,
+    Words,
     Sequence,
     RowMajor,
     F32,
@@ -36,11 +41,12 @@ impl Support {
     fn uses(self) -> &'static [Self] {
         match self {
             Self::MustLaunch | Self::MayRefuse => &[Self::DeviceLimits, Self::Buffer],
-            Self::Scratch | Self::View | Self::Table => &[Self::RowMajor],
+            Self::Scratch | Self::View | Self::Table | Self::Rows => &[Self::RowMajor],
             Self::Counters => &[Self::I32],
             Self::DeviceLimits | Self::Buffer | Self::Bounds | Self::Sequence | Self::RowMajor => {
                 &[]
             }
+            Self::TensorMap | Self::Source | Self::Sink | Self::Words => &[],
             Self::F32 | Self::Tf32 | Self::F16 | Self::Bf16 | Self::I32 => &[],
         }
     }
@@ -56,6 +62,11 @@ impl Support {
             Self::Counters => include_str!("support/counters.rs.txt"),
             Self::View => include_str!("support/view.rs.txt"),
             Self::Table => include_str!("support/table.rs.txt"),
+            Self::Rows => include_str!("support/rows.rs.txt"),
+            Self::TensorMap => include_str!("support/tensor_map.rs.txt"),
+            Self::Source => include_str!("support/source.rs.txt"),
+            Self::Sink => include_str!("support/sink.rs.txt"),
+            Self::Words => include_str!("support/words.rs.txt"),
             Self::Sequence => include_str!("support/sequence.rs.txt"),
             Self::RowMajor => include_str!("support/row_major.rs.txt"),
             Self::F32 => include_str!("support/f32.rs.txt"),

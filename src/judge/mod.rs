@@ -7,6 +7,7 @@
 
 mod cause;
 mod conclusion;
+mod data;
 mod judgement;
 mod mismatch;
 mod observed;
@@ -23,6 +24,7 @@ mod verdict;
 
 pub use cause::Cause;
 pub(crate) use conclusion::{Evidence, conclude, judge_halt};
+pub(crate) use data::{has_generated_values, input_tensors};
 pub use judgement::Judgement;
 pub use mismatch::{Mismatch, WrongCell};
 pub(crate) use oracle::Oracle;

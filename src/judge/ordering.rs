@@ -4,7 +4,7 @@
 //! which add exactly in any order.
 
 use tilecheck_interp::Plan;
-use tilecheck_interp::model::{Boundary, Combine, HalfRounding, Op, Profile, Type};
+use tilecheck_interp::model::{Boundary, HalfRounding, Op, Profile, Type};
 use tilecheck_interp::plan::layout::Coordinate;
 use tilecheck_interp::plan::level::Scope;
 use tilecheck_interp::plan::{SumOrder, UnitShare};
@@ -36,6 +36,8 @@ pub enum Unpredictable {
     Regrouped,
     #[error("the device's compiler may regroup or widen sums of {0}, in a way that is not known")]
     NarrowSums(Type),
+    #[error("the device's compiler may fuse a scale with the addition after it")]
+    FusedScale,
 }
 
 /// Checks that every addition of a plan is made in a known order, with a known rounding.
@@ -60,11 +62,17 @@ pub fn check(plan: &Plan, device: &DeviceInfo) -> Result<(), Unpredictable> {
             return Err(Unpredictable::NarrowSums(plan.sum_type));
         }
     }
+    for ty in plan.case().inputs().filter_map(|(_, input)| input.stage_type) {
+        known_rounding(&plan.profile, ty)?;
+    }
+    if plan.may_fuse_a_scale() {
+        return Err(Unpredictable::FusedScale);
+    }
     let folds_a_plane = plan.unit_share == UnitShare::Plane && plan.case().op.monoid().rounds();
     if folds_a_plane && !folds_as_a_butterfly(plan) {
         return Err(Unpredictable::PlaneFold);
     }
-    if plan.case().kernel.combine == Combine::Atomic && !plan.keeps_addends() {
+    if plan.case().kernel.combine.adds_in_any_order() && !plan.keeps_addends() {
         return Err(Unpredictable::ManyAtomics);
     }
     if !plan.profile.literal && (may_fuse_anew(plan) || repeats_a_read(plan)) {

@@ -7,6 +7,7 @@ use tilecheck_interp::plan::Start;
 use tilecheck_interp::point::Point;
 use tilecheck_interp::{Inputs, Invalid, Output, Plan, data, definition, lint};
 
+use super::data::has_generated_values;
 use super::oracle::Oracle;
 use super::ordering::{self, Unpredictable};
 use super::poison::Poison;
@@ -146,7 +147,7 @@ impl PreparedCase {
         wanted: Option<Comparison>,
         oracle: Oracle,
     ) -> Result<Attempt, Unprepared> {
-        let is_generated = case.inputs().any(|(_, input)| input.values.is_none());
+        let is_generated = has_generated_values(case);
         let may_turn_exact = is_generated && wanted.is_none() && case.generate != DataStyle::Exact;
 
         let plan = Plan::new(case)?;
@@ -196,10 +197,15 @@ impl PreparedCase {
         if self.oracle == Oracle::Definition {
             case.levels.clear();
         }
-        for (layout, tensor) in self.plan.inputs.iter().zip(self.inputs.tensors()) {
-            if let Some(operand) = case.operand_mut(layout.role) {
-                operand.shape = Some(layout.shape.clone());
-                operand.values = Some(tensor.clone());
+        for (input, layout) in self.plan.inputs.iter().enumerate() {
+            let Some(operand) = case.operand_mut(layout.role) else { continue };
+            operand.shape = Some(layout.shape.clone());
+            operand.values = Some(self.inputs.tensors()[input].clone());
+            let scales =
+                itertools::izip!(&mut operand.scales, &layout.scales, self.inputs.scales(input));
+            for (scale, layout, tensor) in scales {
+                scale.shape = Some(layout.shape.clone());
+                scale.values = Some(tensor.clone());
             }
         }
         case.seed = 0;

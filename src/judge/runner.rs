@@ -10,6 +10,7 @@ use tilecheck_kernels::launch::{
 use tilecheck_kernels::{Backend, Buffer, Device, Failure, Job, Kernel};
 
 use super::conclusion::{self, Evidence};
+use super::data::input_tensors;
 use super::judgement::Judgement;
 use super::observed::Observed;
 use super::oracle::Oracle;
@@ -60,7 +61,7 @@ impl CaseLaunch<'_> {
     fn with_job<T>(&self, work: impl FnOnce(Job) -> T) -> T {
         let case = self.case.plan.case();
         let poison = |ty: Type| self.poison.word(case.op, ty);
-        let inputs = self.case.inputs.tensors();
+        let inputs = &input_tensors(&self.case.inputs);
         work(Job { index: self.index, case, inputs, before: &self.before, poison: &poison })
     }
 }

@@ -120,6 +120,25 @@ pub(super) fn plane(device: &Device, info: &mut DeviceInfo) -> Found {
     samples.settle(&mut info.arithmetic, [true], |profile, known| profile.plane_butterfly = known)
 }
 
+/// Whether a product is fused with the addition that alone uses it, as when a block of registers
+/// scales the sum of a run. Where additions are regrouped, no such case is compared by bits.
+pub(super) fn contraction(device: &Device, info: &mut DeviceInfo) -> Found {
+    if !info.arithmetic.literal {
+        return Ok(());
+    }
+    let case = parse(
+        "op = 'sum-prod'
+         space = 'm=2, n=2, kb=8, ki=2'
+         levels = 'leaf(m=2, n=2, kb=1, ki=2).walk_every(kb)'
+         lhs = { dims = ['m', 'kb', 'ki'], width = 2 }
+         rhs = { dims = ['n', 'kb', 'ki'], width = 2, scales = [{ dims = ['n', 'kb'] }] }
+         out = { dims = ['m', 'n'] }
+         kernel = { accumulator = 'registers' }",
+    )?;
+    let samples = Samples::new(device, &case, &[Ordinary], 3)?;
+    samples.settle(&mut info.arithmetic, [true, false], |profile, fuses| profile.contracts = fuses)
+}
+
 /// Whether the driver ends a long loop early, and after how many steps.
 pub(super) fn loop_limit(device: &Device, info: &mut DeviceInfo) -> Found {
     const STEPS: u64 = 70_000;
@@ -143,6 +162,9 @@ pub(super) fn tensor_cores(device: &Device, info: &mut DeviceInfo, fragment: Fra
     case.kernel.accumulator = instruction;
     case.kernel.accumulate_in = Some(accumulator);
     case.kernel.lanes = Some(Lanes::Plane);
+    if instruction == Accumulator::Wgmma {
+        case = warpgroup_matmul(fragment)?;
+    }
     let samples = Samples::new(device, &case, &[Ordinary, Wide], 6)?;
     // The likeliest models come first.
     let blocks = [16, 8, 4, 32, 2, 1].into_iter().filter(|&block| block <= k);
@@ -150,4 +172,21 @@ pub(super) fn tensor_cores(device: &Device, info: &mut DeviceInfo, fragment: Fra
     samples.settle(&mut info.arithmetic, iproduct!(blocks, bits), |profile, (block, bits)| {
         profile.tensor_cores.push(BlockModel::new(instruction, input, accumulator, block, bits));
     })
+}
+
+/// Two steps of a warpgroup's instruction, which reads only swizzled stages that TMA fills.
+fn warpgroup_matmul(fragment: Fragment) -> Result<Case, ProbeError> {
+    let Fragment { input, accumulator, shape: [m, n, k], .. } = fragment;
+    let staged =
+        format!("type = '{input}', stage = 1, stage_layout = 'swizzled', delivery = 'tma'");
+    parse(&format!(
+        "op = 'sum-prod'
+         space = 'm={m}, n={n}, k={}'
+         levels = 'leaf(m={m}, n={n}, k={k}).plane_groups(4, m=1).walk_every(k).cubes(m, n)'
+         lhs = {{ dims = ['m', 'k'], {staged} }}
+         rhs = {{ dims = ['n', 'k'], {staged} }}
+         out = {{ dims = ['m', 'n'], type = '{accumulator}' }}
+         kernel = {{ accumulator = 'wgmma', accumulate_in = '{accumulator}', lanes = 'plane' }}",
+        2 * k
+    ))
 }

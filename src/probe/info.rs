@@ -54,6 +54,8 @@ fn unknown_arithmetic() -> Profile {
 /// that a fault in it is a mismatch, and not a weaker comparison.
 fn simulated_arithmetic(config: &Config, capabilities: &Capabilities) -> Profile {
     let mut arithmetic = Profile::default();
+    // It runs the IR as the kernel states it, with no optimiser.
+    arithmetic.contracts = false;
     for fragment in &capabilities.fragments {
         let Some((block, bits)) = config.tensor_core_block(fragment.instruction, fragment.input)
         else {

@@ -10,7 +10,7 @@ mod samples;
 pub use info::DeviceInfo;
 use serde::{Deserialize, Serialize};
 use tilecheck_interp::Plan;
-use tilecheck_interp::model::{Combine, Fragment, Type};
+use tilecheck_interp::model::{Fragment, Type};
 use tilecheck_kernels::{Backend, Device};
 
 /// One thing to find out. Each costs a kernel's compilation.
@@ -22,6 +22,7 @@ pub(crate) enum Probe {
     Plane,
     LoopLimit,
     TensorCores(Fragment),
+    Contraction,
 }
 
 impl std::fmt::Display for Probe {
@@ -29,6 +30,7 @@ impl std::fmt::Display for Probe {
         match self {
             Self::Float(ty) => write!(f, "{ty} arithmetic"),
             Self::Literal => f.write_str("sums that start from zero"),
+            Self::Contraction => f.write_str("fused scales"),
             Self::Atomic => f.write_str("atomic adds"),
             Self::Plane => f.write_str("folds across a plane"),
             Self::LoopLimit => f.write_str("long loops"),
@@ -50,7 +52,7 @@ impl Probe {
         let capabilities = &device.capabilities;
         let floats = capabilities.types.iter().copied().filter(|ty| ty.is_float());
         let mut probes: Vec<_> = floats.map(Self::Float).collect();
-        probes.push(Self::Literal);
+        probes.extend([Self::Literal, Self::Contraction]);
         if capabilities.atomic_add.contains(&Type::F32) {
             probes.push(Self::Atomic);
         }
@@ -73,14 +75,22 @@ impl Probe {
     /// Whether its result bears on a plan.
     pub fn bears_on(self, plan: &Plan) -> bool {
         match self {
-            Self::Float(ty) => [Type::F32, plan.sum_type, plan.out.ty].contains(&ty),
+            Self::Float(ty) => {
+                let is_decoded_to = plan.case().inputs().any(|(_, it)| it.stage_type == Some(ty));
+                is_decoded_to || [Type::F32, plan.sum_type, plan.out.ty].contains(&ty)
+            }
             Self::Literal => true,
-            Self::Atomic => plan.case().kernel.combine == Combine::Atomic,
+            Self::Contraction => plan.is_quantised(),
+            Self::Atomic => plan.case().kernel.combine.adds_in_any_order(),
             Self::Plane => plan.unit_share.reduces(),
             Self::LoopLimit => plan.terms() > 1 << 10,
             Self::TensorCores(fragment) => {
                 (fragment.instruction, fragment.input, fragment.accumulator)
-                    == (plan.case().kernel.accumulator, plan.inputs[0].ty, plan.sum_type)
+                    == (
+                        plan.case().kernel.accumulator,
+                        plan.inputs[0].reader.gives(),
+                        plan.sum_type,
+                    )
             }
         }
     }
@@ -91,6 +101,7 @@ impl Probe {
             Self::Float(Type::F32) => arithmetic::single(device, info),
             Self::Float(ty) => arithmetic::half(device, info, ty),
             Self::Literal => arithmetic::literal(device, info),
+            Self::Contraction => arithmetic::contraction(device, info),
             Self::Atomic => arithmetic::atomic(device, info),
             Self::Plane => arithmetic::plane(device, info),
             Self::LoopLimit => arithmetic::loop_limit(device, info),
@@ -105,7 +116,7 @@ impl Probe {
     pub fn failed(self, info: &mut DeviceInfo, why: &str) {
         let effect = match self {
             Self::Plane if !info.capabilities.plane_ops => "cases that need them are unsupported",
-            Self::LoopLimit | Self::Atomic => "the default is assumed",
+            Self::LoopLimit | Self::Atomic | Self::Contraction => "the default is assumed",
             Self::Float(_) | Self::Literal | Self::Plane | Self::TensorCores(_) => {
                 "cases that depend on it use exact-data"
             }

@@ -7,7 +7,7 @@ use tilecheck::generate::{Draw, DrawnKernel, Target, Tier};
 use tilecheck::model::{Capabilities, Combine, Type};
 use tilecheck::{Backend, Case, CaseFile, Plan, export};
 
-use crate::support::{CONV, Desk, matmul, project, read};
+use crate::support::{CONV, Desk, entries, matmul, project, read};
 
 const WALKED: &str = "leaf(m=2, n=2, k=2).walk_every(k).cubes(m, n)";
 const SPLIT: &str = "leaf(m=2, n=2, k=2).walk(k=3).cubes(m, n, k).across(k, 2)";
@@ -86,7 +86,12 @@ fn a_case_of_too_many_terms_is_refused_before_they_are_added() {
     Desk::with_case(case).run("export case.toml").exits(2).says("the terms of a test");
 }
 
-/// Right cases for a plain device that can also run every combine: a few of each combine.
+/// The combines that cubes make. `tests/right` has a case for each of the others.
+fn combines_of_cubes() -> Vec<Combine> {
+    Combine::ALL.iter().copied().filter(|combine| !combine.merges_in_shared_memory()).collect()
+}
+
+/// Right cases for a plain device that can also run those combines: a few of each.
 fn drawn_right_cases(each: usize) -> Vec<Case> {
     let mut capabilities = Capabilities::default();
     capabilities.types.push(Type::F16);
@@ -104,11 +109,12 @@ fn drawn_right_cases(each: usize) -> Vec<Case> {
         let case = kernel.launch(draw);
         let alike = |other: &&Case| other.kernel.combine == case.kernel.combine;
         if cases.iter().filter(alike).count() < each
+            && !case.kernel.combine.merges_in_shared_memory()
             && tilecheck::lint(&Plan::new(&case).unwrap()).is_clean()
         {
             cases.push(case);
         }
-        if cases.len() == each * Combine::ALL.len() {
+        if cases.len() == each * combines_of_cubes().len() {
             break;
         }
     }
@@ -145,7 +151,16 @@ fn write_exports_to_compile() {
         }
     }
     assert!(right >= 30, "only {right} cases agree on {backend}");
-    assert_eq!(Vec::from_iter(combines), Combine::ALL);
+    assert_eq!(Vec::from_iter(combines), combines_of_cubes());
+    for path in entries(project("tests/right")) {
+        // Not every device has what each of these needs.
+        let checked = scratch.run(&format!("check {} --backend {backend}", path.display()));
+        assert!(checked.code == Some(0) || backend != Backend::Sim, "{checked:?}");
+        if checked.code == Some(0) {
+            let name = path.file_stem().unwrap().to_str().unwrap().replace('-', "_");
+            write(format!("right_{name}"), &read(&path));
+        }
+    }
 
     let windows = "[kernel]\nranges = { level = 1, windows = [[3, 1], [0, 3]] }";
     let inexact = "format = 1\nop = 'sum'\nspace = 'm=1, k=4'\n\

@@ -6,18 +6,23 @@
 use std::collections::BTreeMap;
 use std::fmt::{Debug, Display};
 
-use tilecheck::model::{Accumulator, Bind, Boundary, Combine, Load, Op, Type, Verb};
+use tilecheck::model::{Accumulator, Bind, Boundary, Combine, Field, Load, Op, Type, Verb, Word};
 use tilecheck::{Backend, Case, CaseFile, Plan, export};
 use tilecheck_kernels::convert;
 use tilecheck_kernels::general::Program;
 
-use crate::support::{CONV, Desk, matmul};
+use crate::support::{CONV, Desk, entries, matmul, project, read};
 
 const WALKED: &str = "leaf(m=2, n=2, k=2).walk_every(k).cubes(m, n)";
 const FRAGMENTS: &str = "leaf(m=16, n=8, k=16).walk_every(k).cubes(m, n)";
 
 fn parsed(text: &str) -> Case {
     text.parse().unwrap()
+}
+
+/// A case in `tests/right`.
+fn right(name: &str) -> Case {
+    parsed(&read(project("tests/right").join(name).with_extension("toml")))
 }
 
 /// Whether a message has the variant's keyword, or its name in Rust.
@@ -91,6 +96,9 @@ fn each_type() {
 #[test]
 fn each_accumulator_and_load() {
     let case_of = |accumulator: Accumulator| {
+        if accumulator == Accumulator::Wgmma {
+            return right("wgmma");
+        }
         let levels = if accumulator.has_fragments() { FRAGMENTS } else { WALKED };
         let mut case = parsed(&matmul("m=16, n=8, k=32", levels, ""));
         case.kernel.accumulator = accumulator;
@@ -111,6 +119,9 @@ fn each_accumulator_and_load() {
 #[test]
 fn each_combine() {
     each_is_served_or_refused(Combine::ALL, |combine| {
+        if combine.merges_in_shared_memory() {
+            return right(combine.name());
+        }
         let cubes = match combine {
             Combine::Store => "walk_every(k).cubes(m, n)",
             Combine::LastArrival => "walk_every(k).cubes(m, n).shared_by(2)",
@@ -162,5 +173,42 @@ fn each_backend_has_an_export_of_its_own() {
                 assert_eq!(openings.insert(opening, backend), None, "{backend}");
             }
         }
+    }
+}
+
+#[test]
+fn each_field() {
+    each_is_served_or_refused(Field::ALL, |field| {
+        let mut case = right("codebook");
+        case.space.extents[1].size = 32;
+        case.levels = parsed(&matmul("n=4, k=32, m=1", "leaf(n=2, k=32).cubes(n)", "")).levels;
+        case.lhs.packed = Some(field);
+        case.lhs.width = field.per_word();
+        let entry = |index: u32| Word::from_f32(1.0 / (index as f32 - 0.5));
+        case.lhs.codebook = field.is_index().then(|| (0..1 << field.bits()).map(entry).collect());
+        case
+    });
+}
+
+/// One small case for each way of packing, scaling, paging, staging, merging and delivering.
+#[test]
+fn each_right_case_agrees_bit_for_bit_and_has_an_export_of_its_own() {
+    let paths = entries(project("tests/right"));
+    let desk = Desk::new();
+    let report = desk
+        .run(&format!("check {}/*.toml --backend sim --json", project("tests/right").display()));
+    let report = report.exits(0).json();
+    let judged = report["cases"].as_array().unwrap();
+    assert_eq!(judged.len(), paths.len());
+    let mut exports = BTreeMap::new();
+    for (path, judgement) in paths.iter().zip(judged) {
+        let case = parsed(&read(path));
+        // Three atomic adds in shared memory come in an order that nothing fixes.
+        let is_ordered = case.kernel.combine != Combine::SharedAtomic;
+        assert_eq!(judgement["verdict"], "agree", "{judgement}");
+        assert!(judgement["misprediction"].is_null(), "{judgement}");
+        assert!(judgement["comparison"] == "modelled" || !is_ordered, "{judgement}");
+        let source = export(&CaseFile::of(&case), Backend::Sim).unwrap();
+        assert_eq!(exports.insert(source, path), None, "{}", path.display());
     }
 }

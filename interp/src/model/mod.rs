@@ -50,7 +50,6 @@ macro_rules! keywords {
 
 mod capabilities;
 mod case;
-mod extensions;
 mod field;
 mod kernel;
 mod levels;

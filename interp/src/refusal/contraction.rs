@@ -4,8 +4,8 @@
 
 use super::matrix::{self, Groups};
 use super::tile::Tile;
-use super::{Refusal, Verdict, accumulator, require};
-use crate::model::{Accumulator, Axis, Op, Role};
+use super::{Refusal, Verdict, accumulator, fragments, require, scales};
+use crate::model::{Accumulator, Axis, Bind, Op, Role};
 use crate::plan::Plan;
 
 fn leaf_rule(holds: bool, why: &'static str) -> Verdict {
@@ -30,7 +30,8 @@ pub(super) fn check(plan: &Plan) -> Verdict {
         Accumulator::Memory => memory(plan, &leaf),
         Accumulator::Registers => registers(plan, &leaf),
         Accumulator::Cmma => cmma(plan, &leaf),
-        Accumulator::Mma | Accumulator::Wgmma => mma(&leaf),
+        Accumulator::Mma => mma(plan, &leaf),
+        Accumulator::Wgmma => fragments::wgmma(plan, leaf.shape()),
     }
 }
 
@@ -87,6 +88,12 @@ impl<'a> Contraction<'a> {
         matrix::output_size(&self.out, &self.lhs)
     }
 
+    /// The rows, the columns and the terms of a cell.
+    fn shape(&self) -> [u64; 3] {
+        let [rows, columns] = self.size();
+        [rows, columns, self.depth]
+    }
+
     fn is_gathered(&self) -> bool {
         self.lhs.is_gathered || self.rhs.is_gathered
     }
@@ -133,6 +140,8 @@ impl<'a> Contraction<'a> {
     /// The terms of a cell that one step of a software leaf takes (leaf/memory/base.rs:87).
     fn values_per_step(&self) -> Result<u64, Refusal> {
         let Self { lhs, rhs, out, .. } = self;
+        // leaf/memory/base.rs:28 and tile/accumulator/base.rs:560
+        lhs.require_one_axis_loads()?;
         // leaf/memory/base.rs:96
         leaf_rule(!self.summed.is_empty(), "a contraction sums over an axis")?;
         if rhs.last_axis() != self.summed.last().copied() {
@@ -152,10 +161,13 @@ impl<'a> Contraction<'a> {
         Ok(values)
     }
 
-    /// What the views of both inputs as matrices refuse.
+    /// What the views of both inputs as matrices refuse, and the readers of their scales.
     fn require_views(&self, [lhs, rhs]: [Groups; 2]) -> Verdict {
         matrix::require_view(&self.lhs, lhs)?;
-        matrix::require_view(&self.rhs, rhs)
+        matrix::require_view(&self.rhs, rhs)?;
+        let [_, rows, columns] = matrix::output_groups(&self.out, &self.lhs);
+        scales::require_reader(&self.lhs, columns)?;
+        scales::require_reader(&self.rhs, rows)
     }
 }
 
@@ -171,6 +183,9 @@ fn memory(plan: &Plan, leaf: &Contraction) -> Verdict {
 /// The leaf in memory that addresses each input at the cell (leaf/memory/gather).
 fn cell_by_cell(plan: &Plan, leaf: &Contraction, values_per_step: u64) -> Verdict {
     let Contraction { lhs, rhs, out, summed, .. } = leaf;
+    // leaf/memory/base.rs:72
+    leaf_rule(!lhs.is_quantised() && !rhs.is_quantised(), "a scaled input is read as one matrix")?;
+    rhs.require_one_axis_loads()?;
     let column = out.last_axis();
     let last_summed = summed.last().copied();
     // leaf/memory/gather/base.rs:335
@@ -250,15 +265,14 @@ fn cmma(plan: &Plan, leaf: &Contraction) -> Verdict {
         leaf.input_matrices(transposes_lhs, transposes_rhs).is_some(),
         "`cmma` takes two matrices, and a transposed one only from a stage unless it is square",
     )?;
-    // A stage is loaded by its row stride. Any other input is first copied, through its maps, to
-    // shared memory (leaf/cmma.rs:121).
-    for input in [lhs, rhs].into_iter().filter(|input| !input.is_staged) {
-        input.require_addressable_lines()?;
-    }
-    // So too is a fragment stored, unless its cells need a mask or are added
+    fragments::load_for_cmma(plan, Role::Lhs, lhs, out)?;
+    fragments::load_for_cmma(plan, Role::Rhs, rhs, out)?;
+    // A fragment is stored by its row stride, unless its cells need a mask or are added
     // (tile/kind/plane/cmma.rs:341).
     let combine = plan.case().kernel.combine;
-    if !plan.out.checks.is_empty() || combine.adds_on_write() || combine.has_second_launch() {
+    let has_no_address = combine.merges_in_shared_memory() || plan.case().out.bind == Bind::Erased;
+    let is_added = combine.adds_on_write() || combine.has_second_launch();
+    if !plan.out.checks.is_empty() || is_added || has_no_address {
         // tile/kind/plane/cmma.rs:189
         let [_, columns] = leaf.size();
         leaf_rule(columns.is_multiple_of(out.width), "a fragment drains in whole lines")?;
@@ -267,7 +281,7 @@ fn cmma(plan: &Plan, leaf: &Contraction) -> Verdict {
     Ok(())
 }
 
-fn mma(leaf: &Contraction) -> Verdict {
+fn mma(plan: &Plan, leaf: &Contraction) -> Verdict {
     let Contraction { lhs, rhs, out, summed, .. } = leaf;
     // base.rs:410
     let order = |input: &Tile| -> Vec<Axis> {
@@ -275,8 +289,23 @@ fn mma(leaf: &Contraction) -> Verdict {
     };
     leaf_rule(order(lhs) == order(rhs), "both factors list their contracted axes alike")?;
     let [rows, columns] = leaf.size();
-    load_fragment(lhs, rows, leaf.depth, !leaf.lhs_is_transposed())?;
-    load_fragment(rhs, columns, leaf.depth, leaf.rhs_is_transposed())?;
+    let is_deep = fragments::instruction_depth(plan, leaf.depth) < leaf.depth;
+    let inputs = [(lhs, rows, !leaf.lhs_is_transposed()), (rhs, columns, leaf.rhs_is_transposed())];
+    for (input, edge, lies_along_the_sum) in inputs {
+        if !is_deep {
+            // base.rs:305
+            leaf_rule(!input.is_quantised(), "`mma` of one instruction takes no scales")?;
+        } else if lhs.is_staged && rhs.is_staged {
+            // leaf/mma.rs:104
+            fragments::load_in_steps(input)?;
+        } else {
+            fragments::load_in_lane_runs(plan, input, leaf.shape(), lies_along_the_sum)?;
+        }
+        if !is_deep || input.field.is_none() {
+            input.require_one_axis_loads()?;
+        }
+        load_fragment(input, edge, leaf.depth, lies_along_the_sum)?;
+    }
     // tile/kind/plane/mma/base.rs:852
     leaf_rule(out.width == 1, "`mma` drains one element at a time")
 }

@@ -1,9 +1,9 @@
 //! What the DSL refuses of the way in which the parts of a sum reach the output.
 
 use super::tile::Tile;
-use super::{Refusal, Verdict, require};
+use super::{Refusal, Verdict, expressible, require, stage};
 use crate::algebra;
-use crate::model::{Combine, Monoid, Op, Role};
+use crate::model::{Bind, Combine, Delivery, Monoid, Op, Role, Verb};
 use crate::plan::Plan;
 use crate::plan::level::{Count, Cut, Scope};
 
@@ -13,7 +13,7 @@ pub(super) fn check(plan: &Plan) -> Verdict {
     let case = plan.case();
     match case.kernel.combine {
         Combine::Store | Combine::Atomic => {}
-        Combine::SharedAtomic | Combine::SharedCyclic | Combine::SharedSlots => {}
+        Combine::SharedAtomic | Combine::SharedCyclic | Combine::SharedSlots => merge(plan)?,
         // The second launch is a reduction in memory (tile/kind/memory/access.rs:654 and :658).
         Combine::Workspace => require(algebra::is_direct(&case.out), NOT_DIRECT)?,
         Combine::Relay => {
@@ -33,11 +33,39 @@ pub(super) fn check(plan: &Plan) -> Verdict {
             hand_on(plan)?;
         }
     }
+    if case.out.delivery == Delivery::Tma {
+        let opened = expressible::shared_box_at(plan).unwrap_or(0);
+        stage::require_a_box(&Tile::of(plan, Role::Out, opened))?;
+    }
+    // tile/kind/memory/access.rs:199. A reduction in memory reads its cells even to start them.
+    let reads_its_cells = plan.verb == Verb::Mma || case.op.is_reduction();
+    let sums_in_the_output = plan.promoted_at.is_none() && case.kernel.combine == Combine::Store;
+    let is_read = sums_in_the_output && case.op != Op::Copy && reads_its_cells;
+    require(case.out.bind != Bind::Erased || !is_read, Refusal::Erased)?;
     // Only a leaf that accumulates in memory asks (tile/accumulator/accumulate_view.rs:72).
     if plan.promoted_at.is_none() && case.op != Op::Copy {
         admits(plan)?;
     }
     Ok(())
+}
+
+/// The cube copies the sum of its planes out of shared memory, with `copy_from`.
+fn merge(plan: &Plan) -> Verdict {
+    let case = plan.case();
+    let opened = expressible::shared_box_at(plan).unwrap_or(0);
+    let cube_box = Tile::of(plan, Role::Out, opened);
+    // tile/kind/memory/stage.rs:596
+    cube_box.require_static()?;
+    // stage/transport/base.rs:186
+    require(
+        case.kernel.combine != Combine::SharedAtomic || cube_box.width == 1,
+        Refusal::Accumulator("an atomic merge is read one element at a time"),
+    )?;
+    // stage/transport/straight.rs:141
+    require(cube_box.holds_whole_lines(cube_box.width), Refusal::PartialLine)?;
+    // stage/transport/base.rs:111 fills a whole, unmasked output straight from a buffer.
+    let is_straight = opened == 0 && plan.out.checks.is_empty() && case.out.bind != Bind::Erased;
+    require(!is_straight, Refusal::Accumulator("a merge is copied into a window of the output"))
 }
 
 /// The last cube copies its box of the total into the output, with `copy_cast_from`.
@@ -59,7 +87,9 @@ fn admits(plan: &Plan) -> Verdict {
         let takes_parts = match level.scope {
             Scope::Walk | Scope::Unit => continue,
             Scope::Cube => combine.adds_on_write(),
-            Scope::Plane | Scope::Group(_) => combine == Combine::Atomic,
+            Scope::Plane | Scope::Group(_) => {
+                matches!(combine, Combine::Atomic | Combine::SharedAtomic)
+            }
         };
         require(takes_parts || !may_split_a_cell(plan, depth), Refusal::SplitIntoStore)?;
     }

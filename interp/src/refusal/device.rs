@@ -1,11 +1,14 @@
 //! What a case needs of a device.
 
-use super::matrix;
 use super::tile::Tile;
-use crate::limits;
-use crate::model::{Capabilities, Combine, Fragment, Role, Type};
+use super::{expressible, fragments, matrix};
+use crate::model::{
+    Capabilities, Combine, Delivery, Fragment, Map, Operand, Role, StageLayout, Type,
+};
 use crate::plan::Plan;
 use crate::plan::layout::Layout;
+use crate::plan::level::Scope;
+use crate::{algebra, limits};
 
 /// What a device lacks. Each variant's message describes it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -34,21 +37,56 @@ pub enum Unsupported {
     LoopLimit(u64),
     #[error("the device's planes cannot each wait for a stage of their own")]
     PlaneSync,
+    #[error("the device has no asynchronous copy into shared memory")]
+    AsyncCopy,
+    #[error("the device has no tensor memory accelerator")]
+    Tma,
 }
 
-/// The bytes of shared memory that a plan's stages take.
+/// The bytes of shared memory that a plan's stages take, with any box that its cubes gather.
 pub fn stage_bytes(plan: &Plan) -> u64 {
     let slots = plan.case().inputs().map(|(_, input)| u64::from(input.stage)).max().unwrap_or(0);
-    let bytes = |input: &Layout| {
-        let Some(stage) = &input.stage else { return 0 };
-        let mut extents: Vec<_> = stage.dims.iter().map(|dim| dim.extent).collect();
-        if let Some(last) = extents.last_mut() {
-            *last = last.next_multiple_of(input.width.into());
+    let mut bytes = gathered_bytes(plan);
+    for (layout, (_, input)) in plan.inputs.iter().zip(plan.case().inputs()) {
+        let Some(stage) = &layout.stage else { continue };
+        bytes = bytes
+            .saturating_add(slot_bytes(plan, layout, input, stage.level).saturating_mul(slots));
+        for &level in &input.restage_at {
+            bytes = bytes.saturating_add(slot_bytes(plan, layout, input, level));
         }
-        let copies = if plan.is_staged_by_a_plane(input) { plan.partitioning.planes } else { 1 };
-        limits::product([limits::product(extents), slots, copies, input.ty.size() as u64])
-    };
-    plan.inputs.iter().map(bytes).fold(0, u64::saturating_add)
+    }
+    bytes
+}
+
+/// The bytes of one slot of an input's stage at `level`, for a whole cube.
+fn slot_bytes(plan: &Plan, layout: &Layout, input: &Operand, level: usize) -> u64 {
+    let stage = Tile::of(plan, layout.role, level + 1);
+    let span = |map: &Map| algebra::compaction(map, |axis| stage.extents[axis]).extent;
+    let mut extents: Vec<_> = stage.maps.iter().map(|map| span(map)).collect();
+    if let Some(last) = extents.last_mut() {
+        *last = last.next_multiple_of(stage.width);
+    }
+    let cells = limits::product(extents);
+    let bits = stage.field.map_or(stage.ty.bits() as u64, |field| field.bits().into());
+    let mut bytes = cells.saturating_mul(bits).div_ceil(8);
+    if input.stage_layout == StageLayout::Padded {
+        let mut block = input.stage_block.iter().flatten();
+        let row = block.find(|&&(axis, _)| Some(axis) == stage.last_axis());
+        let rows = cells / row.map_or(1, |&(_, edge)| edge.max(1));
+        bytes = bytes.saturating_add(rows.saturating_mul(16));
+    }
+    let is_a_planes = plan.levels()[..level].iter().any(|above| above.scope == Scope::Plane);
+    bytes.saturating_mul(if is_a_planes { plan.partitioning.planes } else { 1 })
+}
+
+/// The bytes of the box of the output that a cube gathers.
+fn gathered_bytes(plan: &Plan) -> u64 {
+    let Some(depth) = expressible::shared_box_at(plan) else { return 0 };
+    let combine = plan.case().kernel.combine;
+    let ty = if combine.merges_in_shared_memory() { plan.sum_type } else { plan.out.ty };
+    let copies = if combine == Combine::SharedSlots { plan.merge_writers() } else { 1 };
+    let cells = plan.partitioning.extents_at(depth).volume(&plan.kept);
+    limits::product([copies, cells, ty.size() as u64])
 }
 
 /// A bound on the iterations of all the loops that one unit runs.
@@ -71,9 +109,10 @@ fn fragment(plan: &Plan) -> Fragment {
     let depth = plan.partitioning.leaf.volume(&plan.contracted);
     Fragment {
         instruction: plan.case().kernel.accumulator,
-        input: plan.inputs[0].ty,
+        input: fragments::input_types(plan)[0],
         accumulator: plan.sum_type,
-        shape: [rows, columns, depth].map(|size| size.try_into().unwrap_or(u32::MAX)),
+        shape: [rows, columns, fragments::instruction_depth(plan, depth)]
+            .map(|size| size.try_into().unwrap_or(u32::MAX)),
     }
 }
 
@@ -84,17 +123,29 @@ pub fn unsupported(plan: &Plan, device: &Capabilities) -> Option<Unsupported> {
     // A matrix instruction is fed tf32 even where nothing else computes in it.
     let is_served =
         |ty: &Type| device.types.contains(ty) || (*ty == Type::Tf32 && plan.has_fragments());
-    let mut types = plan.layouts().map(|layout| layout.ty).chain([plan.sum_type]);
+    let buffers = || plan.case().operands().flat_map(|(_, operand)| operand.with_scales());
+    let decoded = buffers().filter_map(|buffer| buffer.stage_type);
+    let mut types = buffers().map(Operand::element).chain(decoded).chain([plan.sum_type]);
     if let Some(ty) = types.find(|ty| !is_served(ty)) {
         return Some(Unsupported::Type(ty));
     }
     if combine == Combine::Atomic && !device.atomic_add.contains(&plan.out.ty) {
         return Some(Unsupported::Atomic(plan.out.ty));
     }
+    if combine == Combine::SharedAtomic && !device.shared_atomic_add.contains(&plan.sum_type) {
+        return Some(Unsupported::Atomic(plan.sum_type));
+    }
+    if buffers().any(|buffer| buffer.delivery == Delivery::Async) && !device.async_copy {
+        return Some(Unsupported::AsyncCopy);
+    }
+    if buffers().any(|buffer| buffer.delivery == Delivery::Tma) && !device.tma {
+        return Some(Unsupported::Tma);
+    }
     if combine.hands_on() && !device.device_sync {
         return Some(Unsupported::DeviceSync);
     }
-    if plan.unit_share.reduces() && !device.plane_ops {
+    let shuffles = buffers().any(|buffer| buffer.stage_layout == StageLayout::Lines);
+    if (plan.unit_share.reduces() || shuffles) && !device.plane_ops {
         return Some(Unsupported::PlaneOps);
     }
     if plan.inputs.iter().any(|input| plan.is_staged_by_a_plane(input)) && !device.plane_sync {
@@ -114,7 +165,7 @@ pub fn unsupported(plan: &Plan, device: &Capabilities) -> Option<Unsupported> {
     }
     if plan.has_fragments() {
         let fragment = fragment(plan);
-        let has_one_type = plan.inputs.iter().all(|input| input.ty == fragment.input);
+        let has_one_type = fragments::input_types(plan).iter().all(|&ty| ty == fragment.input);
         if !has_one_type || !device.fragments.contains(&fragment) {
             return Some(Unsupported::Fragment(fragment));
         }

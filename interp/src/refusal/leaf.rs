@@ -1,9 +1,9 @@
 //! What the DSL's leaves refuse. Contractions have a file of their own.
 
 use super::tile::Tile;
-use super::{Refusal, Verdict, contraction, matrix, require};
+use super::{Refusal, Verdict, contraction, matrix, require, scales};
 use crate::algebra;
-use crate::model::{OpKind, Role};
+use crate::model::{Bind, OpKind, Role};
 use crate::plan::Plan;
 use crate::plan::level::Scope;
 
@@ -26,23 +26,51 @@ impl Plan {
     /// Whether a copy's leaf is `copy_cast_from`: it converts, or less than a cube holds its tile.
     #[doc(hidden)]
     pub fn copy_casts(&self) -> bool {
-        self.inputs[0].ty != self.out.ty
-            || self.levels().iter().any(|level| !matches!(level.scope, Scope::Walk | Scope::Cube))
+        let source = Tile::of(self, Role::Lhs, self.levels().len());
+        let converts = source.ty != self.out.ty || !self.leaf_is_the_cubes();
+        converts && source.field.is_none() && !source.is_quantised()
+    }
+
+    /// Whether the case is a copy whose leaf is `dequantize_from`.
+    pub(super) fn copy_decodes(&self) -> bool {
+        if self.case().op.kind() != OpKind::Copy {
+            return false;
+        }
+        let source = Tile::of(self, Role::Lhs, self.levels().len());
+        source.is_quantised() || (source.field.is_some() && !self.leaf_is_the_cubes())
+    }
+
+    fn leaf_is_the_cubes(&self) -> bool {
+        self.levels().iter().all(|level| matches!(level.scope, Scope::Walk | Scope::Cube))
     }
 }
 
 fn copy(plan: &Plan, source: &Tile, out: &Tile) -> Verdict {
-    // stage/transport/base.rs:181 and :186, or for a copy that casts stage/transport/scanned.rs:53
-    leaf_rule(source.is_direct(), "only a direct operand is copied, unless into a stage")?;
-    leaf_rule(source.width == out.width, "a copy's two sides have one width")?;
-    leaf_rule(!plan.copy_casts() || out.is_direct(), "a copy that casts takes direct operands")?;
-    // stage/transport/straight.rs:141
-    require(out.holds_whole_lines(source.width), Refusal::PartialLine)?;
+    if plan.copy_decodes() {
+        scales::require_decoding_copy(source, out.axes, out.width)?;
+        out.require_addressable_lines()?;
+    } else {
+        plain_copy(plan, source, out)?;
+    }
     // tile/kind/memory/base.rs:286
     leaf_rule(
         plan.partitioning.level_of(Scope::Unit).is_none(),
         "a copy is made by a cube or a plane",
     )
+}
+
+fn plain_copy(plan: &Plan, source: &Tile, out: &Tile) -> Verdict {
+    // A whole, unmasked output is filled straight from its source's buffer
+    // (stage/transport/base.rs:111), which an erased source lacks.
+    let is_straight = plan.levels().is_empty() && plan.out.checks.is_empty() && !plan.copy_casts();
+    let [lhs, to] = [&plan.case().lhs, &plan.case().out].map(|each| each.bind == Bind::Erased);
+    require(!(is_straight && lhs && !to), Refusal::Erased)?;
+    // stage/transport/base.rs:181 and :186, or for a copy that casts stage/transport/scanned.rs:53
+    leaf_rule(source.is_direct(), "only a direct operand is copied, unless into a stage")?;
+    leaf_rule(source.width == out.width, "a copy's two sides have one width")?;
+    leaf_rule(!plan.copy_casts() || out.is_direct(), "a copy that casts takes direct operands")?;
+    // stage/transport/straight.rs:141
+    require(out.holds_whole_lines(source.width), Refusal::PartialLine)
 }
 
 fn reduce(plan: &Plan, input: &Tile, out: &Tile) -> Verdict {
@@ -51,6 +79,7 @@ fn reduce(plan: &Plan, input: &Tile, out: &Tile) -> Verdict {
     // ops/reduce/leaf.rs:342 and :346
     input.require_static()?;
     out.require_static()?;
+    input.require_one_axis_loads()?;
     // ops/reduce/base.rs:57
     leaf_rule(input.holds_whole_lines(input.width), "a reduction reads whole lines")?;
     input.require_addressable_lines()?;

@@ -10,11 +10,13 @@ mod contraction;
 mod destination;
 mod device;
 mod expressible;
+mod fragments;
 mod launch;
 mod leaf;
 mod matrix;
 mod operand;
 pub mod projection;
+mod scales;
 mod stage;
 mod tile;
 
@@ -22,7 +24,7 @@ pub use contraction::matrices;
 pub use device::{Unsupported, stage_bytes, unsupported};
 pub use expressible::no_form;
 pub use matrix::Groups;
-pub use operand::{serves_lines, table_refusal};
+pub use operand::{paging_refusal, serves_lines, table_refusal};
 
 use crate::plan::Plan;
 
@@ -85,6 +87,24 @@ pub enum Refusal {
     Swizzle,
     #[error("a tile that is copied is not a whole number of lines")]
     PartialLine,
+    #[error("the DSL has no such scales: {0}")]
+    Scales(&'static str),
+    #[error("a pool of pages is gathered, or stored in tiles")]
+    PagingOfAStatedLayout,
+    #[error("a pool's pages lie along its last dimension")]
+    PagesAlongALine,
+    #[error("a pool has scales that span its pages and are not paged themselves")]
+    ScalesOfAPoolUnpaged,
+    #[error("a page table is keyed by an axis that is no dimension of its pool")]
+    PagingOfAnUnlabelledAxis,
+    #[error("a page table is keyed twice by one axis")]
+    PagingOfOneDim,
+    #[error("the DSL has no such window: {0}")]
+    Window(&'static str),
+    #[error("the DSL has no such load: {0}")]
+    Load(&'static str),
+    #[error("an erased operand has no address, and an erased output cannot be read")]
+    Erased,
 }
 
 /// `Ok` if a check lets the case through.
@@ -100,6 +120,7 @@ pub fn predict(plan: &Plan) -> Option<Refusal> {
         no_form,
         launch::check,
         operand::check,
+        scales::check,
         destination::check,
         stage::check,
         accumulator::check,

@@ -1,26 +1,96 @@
 //! What the DSL refuses when it binds an operand, opens it and descends into it.
 
-use super::tile::Tile;
+use super::tile::{Tile, load_extents};
 use super::{Refusal, Verdict, projection, require};
 use crate::algebra;
-use crate::model::{Axis, Bind, Boundary, Indexing, Operand, Role, Space};
+use crate::model::{Axis, Bind, Boundary, Indexing, Operand, Role, ScaleAt, Space, TableBy};
 use crate::plan::Plan;
 use crate::plan::layout::Layout;
 use crate::plan::level::Level;
 
+const NOT_DIRECT: &str = "it is placed on a direct operand";
+
 pub(super) fn check(plan: &Plan) -> Verdict {
-    for (layout, (_, operand)) in plan.layouts().zip(plan.case().operands()) {
-        bind(layout, operand)?;
-        composition(operand, &plan.case().space)?;
-        if let Some(table) = &operand.index {
-            let keys: Vec<_> = table.keys.iter().map(|&(key, _)| key).collect();
-            table_refusal(operand, table.indexing, &keys, plan.levels())?;
+    for (layout, (role, operand)) in plan.layouts().zip(plan.case().operands()) {
+        let layouts = std::iter::once(layout).chain(&layout.scales);
+        for (layout, buffer) in layouts.zip(operand.with_scales()) {
+            bind(plan, layout, buffer)?;
+            composition(buffer, &plan.case().space)?;
+            if let Some(pages) = &buffer.pages {
+                paging_refusal(buffer, pages.sequence, pages.position)?;
+            }
         }
+        tables(plan, operand)?;
+        window(plan, operand)?;
         for depth in 0..plan.levels().len() {
-            descend(plan, &Tile::of(plan, layout.role, depth), depth)?;
+            let tile = Tile::of(plan, role, depth);
+            descend(plan, &tile, depth)?;
+            let is_loose = plan.case().kernel.scale_at == ScaleAt::Leaf;
+            let narrowed = if is_loose { operand.scales.len() } else { tile.scales.len() };
+            for level in 0..narrowed {
+                descend(plan, &Tile::of_scale(plan, role, level, depth), depth)?;
+            }
         }
     }
     Ok(())
+}
+
+/// What the DSL refuses of a pool of pages.
+pub fn paging_refusal(pool: &Operand, sequence: Axis, position: Axis) -> Result<(), Refusal> {
+    // layout/paging/base.rs:87
+    require(
+        algebra::is_direct(pool) && pool.stored_tiles.is_empty(),
+        Refusal::PagingOfAStatedLayout,
+    )?;
+    // layout/paging/base.rs:62 and :66
+    require(pool.spans(sequence) && pool.spans(position), Refusal::PagingOfAnUnlabelledAxis)?;
+    require(sequence != position, Refusal::PagingOfOneDim)?;
+    // layout/paging/base.rs:94
+    let last = pool.dims.last().and_then(algebra::identity);
+    require(last != Some(sequence), Refusal::PagesAlongALine)
+}
+
+/// What the DSL refuses of an input's table or pages, and of the scales that move with them.
+fn tables(plan: &Plan, input: &Operand) -> Verdict {
+    if let Some(pages) =
+        input.pages.as_ref().filter(|_| plan.case().kernel.scale_at != ScaleAt::Leaf)
+    {
+        // launch/arg/tensor.rs:570
+        let spans_pages =
+            |scale: &&Operand| scale.spans(pages.sequence) || scale.spans(pages.position);
+        let mut paged = input.scales.iter().filter(spans_pages);
+        require(paged.all(|scale| scale.pages.is_some()), Refusal::ScalesOfAPoolUnpaged)?;
+    }
+    let Some(table) = &input.index else { return Ok(()) };
+    let axis = table.indexing.axis();
+    if table.by == TableBy::Walk {
+        let Indexing::Coordinate(_) = table.indexing else {
+            return require(algebra::is_direct(input), Refusal::Window(NOT_DIRECT));
+        };
+        // space/walk/base.rs:255 counts the axis's tiles.
+        require(!plan.case().space[axis].dynamic, Refusal::DynamicExtent)?;
+        // layout/storage/vector_tile.rs:190
+        let is_lined = |each: &Operand| each.width > 1 && each.logical_axes().last() == Some(&axis);
+        return require(!input.with_scales().any(is_lined), Refusal::MidLine);
+    }
+    let keys: Vec<_> = table.keys.iter().map(|&(key, _)| key).collect();
+    table_refusal(input, table.indexing, &keys, plan.levels())?;
+    // launch/arg/tensor.rs:581
+    for scale in input.scales.iter().filter(|scale| scale.spans(axis)) {
+        require(scale.pages.is_none(), Refusal::IndexOfAStatedLayout)?;
+        table_refusal(scale, table.indexing, &keys, plan.levels())?;
+    }
+    Ok(())
+}
+
+/// `Tile::within` (tile/kind/memory/access.rs:1005).
+fn window(plan: &Plan, input: &Operand) -> Verdict {
+    let Some(within) = &input.within else { return Ok(()) };
+    let is_loose = plan.case().kernel.scale_at == ScaleAt::Leaf;
+    let moves_scales = is_loose && within.from.iter().any(|&from| from > 0);
+    let scales = input.scales.iter().filter(|scale| moves_scales && scale.spans(within.axis));
+    let is_direct = std::iter::once(input).chain(scales).all(algebra::is_direct);
+    require(is_direct, Refusal::Window(NOT_DIRECT))
 }
 
 /// Whether a buffer's strides let it be read in lines of `width` along its last dimension
@@ -36,14 +106,16 @@ pub fn serves_lines(layout: &Layout, width: u32) -> bool {
     last_holds_lines && dims.all(|(&extent, stride)| extent == 1 || stride.is_multiple_of(width))
 }
 
-fn bind(layout: &Layout, operand: &Operand) -> Verdict {
+fn bind(plan: &Plan, layout: &Layout, operand: &Operand) -> Verdict {
     // launch/binding/boundaries.rs:48. A hand-made spec panics at tile/kind/memory/global.rs:274.
     require(!operand.dims.is_empty(), Refusal::NoCoordinate)?;
     // launch/binding/base.rs:210, and tile/kind/memory/global.rs:364
     projection::validate(&operand.dims, &layout.axes, operand.width)?;
+    // tile/kind/memory/global.rs:277
+    load_extents(operand)?;
     let is_scalar = operand.width == 1;
     let last_check = layout.checks.last().copied().flatten();
-    if operand.bind == Bind::Launcher {
+    if operand.bind == Bind::Launcher && operand.stored_tiles.is_empty() {
         // launch/binding/base.rs:221
         require(serves_lines(layout, operand.width), Refusal::WidthNotServed)?;
         // launch/binding/boundaries.rs:68
@@ -55,7 +127,7 @@ fn bind(layout: &Layout, operand: &Operand) -> Verdict {
         // tile/kind/memory/access.rs:407
         require(!layout.checks.contains(&Some(Boundary::Clamp)), Refusal::Clamp)?;
         // tile/kind/memory/access.rs:618 and :658, and stage/transport/base.rs:181
-        require(!algebra::is_gathered(operand), Refusal::GatheredOutput)?;
+        require(!algebra::is_gathered(operand) || plan.copy_decodes(), Refusal::GatheredOutput)?;
     }
     Ok(())
 }
@@ -91,7 +163,8 @@ pub fn table_refusal(
     let dim = operand.dims.iter().position(|map| algebra::identity(map) == Some(axis));
     require(!is_tiled && !gathers_a_run && dim.is_some(), Refusal::IndexOfAStatedLayout)?;
     // tile/index.rs:90
-    require(operand.width == 1 || dim != Some(operand.dims.len() - 1), Refusal::IndexAlongALine)?;
+    let is_scalar = operand.width == 1 && operand.packed.is_none();
+    require(is_scalar || dim != Some(operand.dims.len() - 1), Refusal::IndexAlongALine)?;
 
     // tile/index.rs:115
     let cuts = |level: &Level, axis: Axis| level.cut(axis).is_some();
@@ -109,20 +182,26 @@ pub fn table_refusal(
 fn descend(plan: &Plan, tile: &Tile, depth: usize) -> Verdict {
     let level = &plan.levels()[depth];
     // Whether each tile along `axis`, `scale` cells to a position, starts where a line does.
-    let starts_at_lines = |axis: Axis, scale: u64| {
+    let starts_at_lines = |axis: Axis, scale: u64, width: u64| {
         let edge = level.child()[axis];
         let is_uncut = edge == level.handed[axis] && !plan.is_dynamic_at(depth, axis);
-        is_uncut || edge.saturating_mul(scale).is_multiple_of(tile.width)
+        is_uncut || edge.saturating_mul(scale).is_multiple_of(width)
     };
     if tile.is_direct() {
         // layout/storage/vector_tile.rs:190
-        let cut = tile.axes.last().and_then(|&axis| level.cut(axis));
-        return require(cut.is_none_or(|cut| starts_at_lines(cut.axis, 1)), Refusal::MidLine);
+        let mut cut = tile.load.iter().filter(|&&(axis, _)| level.cut(axis).is_some());
+        return require(
+            cut.all(|&(axis, width)| starts_at_lines(axis, 1, width)),
+            Refusal::MidLine,
+        );
     }
     // tile/kind/memory/access.rs:1093
     let mut addressed = tile.maps.iter().flat_map(|map| map.axes());
     require(addressed.all(|axis| !plan.is_dynamic_at(depth + 1, axis)), Refusal::DynamicExtent)?;
     // tile/kind/memory/access.rs:1097
     let mut lined = tile.maps.last().into_iter().flat_map(|map| &map.terms);
-    require(lined.all(|term| starts_at_lines(term.axis, term.scale.value)), Refusal::MidLine)
+    require(
+        lined.all(|term| starts_at_lines(term.axis, term.scale.value, tile.width)),
+        Refusal::MidLine,
+    )
 }

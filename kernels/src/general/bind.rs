@@ -3,10 +3,11 @@
 use std::hash::{Hash, Hasher};
 
 use cubecl::prelude::*;
-use cubecl::tile::{Launcher, Partitioning, Space, TileArgLaunch, TileSpec, launch};
+use cubecl::tile::{Launcher, Partitioning, Space, TileArgLaunch, TileSpec, kind, launch};
 use tilecheck_interp::model::{Bind, Boundary, Case, Lanes, Operand};
 use xxhash_rust::xxh3::Xxh3;
 
+use super::tensor_map::Descriptor;
 use crate::convert::{self, Unserved};
 use crate::{Buffer, Failure};
 
@@ -42,7 +43,7 @@ impl Binding {
     pub fn of(case: &Case, operand: &Operand) -> Result<Self, Unserved> {
         match operand.bind {
             Bind::Launcher => Ok(Self::Launcher(operand.boundary)),
-            Bind::Spec => {
+            Bind::Spec | Bind::Erased => {
                 // With no boundary stated, an author checks where the launcher would.
                 let may_be_negative =
                     operand.dims.iter().any(|map| map.offset.dynamic || map.offset.value < 0);
@@ -55,6 +56,12 @@ impl Binding {
             other => Err(Unserved::new("binding", other)),
         }
     }
+}
+
+/// The width that the launcher checks an operand's strides for. It knows no stored tiles of a stated
+/// projection, and so cannot check a load of them.
+pub fn checked_width(operand: &Operand) -> u32 {
+    if operand.stored_tiles.is_empty() { operand.width } else { 1 }
 }
 
 /// A launcher, and a hash of everything that its kernel is compiled for.
@@ -93,27 +100,40 @@ impl Binder {
         self.hasher.finish()
     }
 
+    /// The spec of an operand whose values are in `field`, if they are packed.
     pub fn spec(
         &self,
         case: &Case,
         operand: &Operand,
+        field: Option<kind::Field>,
         buffer: &Buffer,
     ) -> Result<TileSpec, Failure> {
         let projection = convert::projection(operand);
-        match Binding::of(case, operand)? {
+        let mut spec = match Binding::of(case, operand)? {
             Binding::Launcher(boundary) => {
                 let arg = self.launcher.arg(buffer.binding(), buffer.element());
-                let mut arg = arg.gathered(projection).vectorize(operand.width as usize);
+                let mut arg = arg.gathered(projection).vectorize(checked_width(operand) as usize);
                 if let Some(boundary) = boundary {
                     arg = arg.boundary(convert::policy(boundary));
                 }
-                Ok(arg.build()?.spec)
+                if let Some(field) = field {
+                    arg = arg.packed(field);
+                }
+                arg.build()?.spec
             }
-            Binding::Spec(Some(boundary)) => {
-                Ok(TileSpec::new(projection).boundary(convert::policy(boundary)))
+            Binding::Spec(boundary) => {
+                let mut spec = TileSpec::new(projection);
+                if let Some(boundary) = boundary {
+                    spec = spec.boundary(convert::policy(boundary));
+                }
+                if let Some(field) = field {
+                    spec = spec.packed(field);
+                }
+                spec
             }
-            Binding::Spec(None) => Ok(TileSpec::new(projection)),
-        }
+        };
+        spec.stored_tiles = convert::counts(&operand.stored_tiles);
+        Ok(spec.delivery(convert::delivery(operand.delivery)?))
     }
 
     pub fn arg(&mut self, buffer: &Buffer, width: u32, spec: &TileSpec) -> TileArgLaunch {
@@ -121,22 +141,8 @@ impl Binder {
         TileArgLaunch::new(buffer.arg(), buffer.element(), width as usize, spec.clone())
     }
 
-    /// An input, with the numbers that its maps take at launch and with its index table.
-    pub fn input(
-        &mut self,
-        case: &Case,
-        operand: &Operand,
-        buffer: &Buffer,
-        table: Option<&Buffer>,
-    ) -> Result<TileArgLaunch, Failure> {
-        let spec = self.spec(case, operand, buffer)?;
-        let (coefficients, offsets) = convert::runtime_map(operand);
-        let arg = self.arg(buffer, operand.width, &spec).runtime_map(coefficients, offsets);
-        let Some((index, table)) = operand.index.as_ref().zip(table) else { return Ok(arg) };
-        let keys: Vec<_> = index.keys.iter().map(|&(key, _)| convert::axis(key)).collect();
-        self.compiled_for((index.indexing, &keys));
-        let table =
-            TileArgLaunch::new(table.arg(), u32::elem_type_native(), 1, TileSpec::direct(&keys));
-        Ok(arg.indexed(table, convert::indexing(index.indexing))?)
+    pub fn tensor_map(&mut self, buffer: &Buffer, descriptor: &Descriptor) -> TileArgLaunch {
+        self.compiled_for((&descriptor.axes, buffer.element()));
+        descriptor.arg(buffer)
     }
 }

@@ -4,87 +4,39 @@
 //! would write by hand for the same levels.
 
 use cubecl::prelude::*;
-use cubecl::tile::stage::Role;
-use cubecl::tile::{Partitioning, Region, StageStorage, Stages, Tile, Walk};
+use cubecl::tile::stage::{AsyncStage, AsyncStageExpand, OperandPair, Role};
+use cubecl::tile::{Partitioning, Region, Stages, Tile, Walk};
 
-use super::program::{Program, Stage, Staging, Step, Taking, Work};
-
-/// The operands, narrowed to one box. With one input, `rhs` is unused.
-#[derive(CubeType)]
-pub struct Tiles {
-    pub lhs: Tile,
-    pub rhs: Tile,
-    pub destination: Tile,
-}
+use super::program::{CopyCall, Program, Step, Taking, Work};
+use super::shared_box::{Gathering, Writers};
+use super::staging::{Pair, Stage, Staging};
+use super::tiles::Tiles;
 
 /// A box of the space, and what a walk of it is given at launch.
 #[derive(CubeType)]
 pub struct Area {
+    space: Partitioning,
     /// The box, unless it is the whole space.
-    pub region: ComptimeOption<Region>,
+    region: ComptimeOption<Region>,
     /// The steps that a share owns in it.
-    pub first: usize,
-    pub steps: usize,
+    first: usize,
+    steps: usize,
     /// The first step and the length of each `range` window.
-    pub windows: Sequence<usize>,
+    windows: Sequence<usize>,
 }
 
+/// The same partitioning. Its own `clone` forgets the extents that are passed at launch.
 #[cube]
-impl Tiles {
-    pub fn new(lhs: &Tile, rhs: &Tile, destination: &Tile) -> Tiles {
-        Tiles { lhs: lhs.clone(), rhs: rhs.clone(), destination: destination.clone() }
-    }
-
-    fn input(&self, #[comptime] input: usize) -> Tile {
-        if comptime!(input == 0) { self.lhs.clone() } else { self.rhs.clone() }
-    }
-
-    fn with_input(&self, #[comptime] input: usize, tile: &Tile) -> Tiles {
-        if comptime!(input == 0) {
-            Tiles::new(tile, &self.rhs, &self.destination)
-        } else {
-            Tiles::new(&self.lhs, tile, &self.destination)
-        }
-    }
-
-    /// The tiles of a region of level `depth`.
-    pub fn at(
-        &self,
-        region: &Region,
-        #[comptime] program: Program,
-        #[comptime] depth: usize,
-    ) -> Tiles {
-        let rhs =
-            if comptime!(program.contracts()) { self.rhs.at(region) } else { self.rhs.clone() };
-        let destination = if comptime!(program.narrows_destination(depth)) {
-            self.destination.at(region)
-        } else {
-            self.destination.clone()
-        };
-        Tiles::new(&self.lhs.at(region), &rhs, &destination)
-    }
-
-    /// The same inputs, with a promoted accumulator for the destination in its area.
-    pub fn promoted<Sum: Numeric>(&self, #[comptime] program: Program) -> Tiles {
-        let sums = match comptime!((program.work, program.instruction)) {
-            (Work::Contract(semiring), Some(instruction)) => {
-                self.destination.accumulator::<Sum>(&self.lhs, &self.rhs, instruction, semiring)
-            }
-            (Work::Reduce(monoid), _) => {
-                self.destination.block_reducer::<Sum>(&self.lhs, comptime!(program.block), monoid)
-            }
-            (Work::Contract(_), None) => panic!("a memory accumulator is not promoted"),
-            (Work::Copy, _) => panic!("a copy has no accumulator"),
-            (Work::Cast, _) => panic!("a copy has no accumulator"),
-        };
-        Tiles::new(&self.lhs, &self.rhs, &sums)
-    }
+#[allow(unused_variables, reason = "only the expansion reads it")]
+fn copied(space: &Partitioning) -> Partitioning {
+    intrinsic!(|_| space.clone_unchecked())
 }
 
 #[cube]
 impl Area {
-    pub fn whole(windows: &Sequence<usize>) -> Area {
+    pub fn whole(space: &Partitioning, windows: &Sequence<usize>) -> Area {
         Area {
+            space: copied(space),
             region: ComptimeOption::new_None(),
             first: 0usize,
             steps: 0usize,
@@ -94,6 +46,7 @@ impl Area {
 
     pub fn share(&self, region: &Region, first: usize, steps: usize) -> Area {
         Area {
+            space: copied(&self.space),
             region: ComptimeOption::new_Some(region.clone()),
             first,
             steps,
@@ -106,84 +59,156 @@ impl Area {
     }
 
     /// The walk of the next level with all of its steps, unrolled if it must be.
-    fn whole_walk(&self, space: &Partitioning, tiles: &Tiles, #[comptime] step: Step) -> Walk {
-        let walk = self.walk(space, tiles, comptime!(step.within));
+    fn whole_walk(&self, tiles: &Tiles, #[comptime] step: Step) -> Walk {
+        let walk = self.walk(tiles, comptime!(step.clone()));
         if comptime!(step.taking == Taking::Unrolled) { walk.unrolled() } else { walk }
     }
 
-    /// The walk of the next level over this box.
-    fn walk(&self, space: &Partitioning, tiles: &Tiles, #[comptime] within: Option<usize>) -> Walk {
+    /// The walk of the next level over this box, routed if a table routes it.
+    fn walk(&self, tiles: &Tiles, #[comptime] step: Step) -> Walk {
+        let walk = self.unrouted_walk(tiles, comptime!(step.within));
+        match comptime!(step.route) {
+            Some((input, axis)) => walk.routed(axis, tiles.input(input).first),
+            None => walk,
+        }
+    }
+
+    fn unrouted_walk(&self, tiles: &Tiles, #[comptime] within: Option<usize>) -> Walk {
         #[comptime]
         match &self.region {
-            ComptimeOption::None => space.walk(),
+            ComptimeOption::None => self.space.walk(),
             ComptimeOption::Some(region) => match comptime!(within) {
-                Some(input) => region.walk_within(&tiles.input(input)),
+                Some(input) => region.walk_within(&tiles.input(input).values),
                 None => region.walk(),
             },
         }
     }
 }
 
-/// Does the work of a box at `depth`, in an accumulator of its own if one is opened there.
+/// Does the work of a box at `depth`, by way of shared memory if the cube gathers it there.
 #[cube]
-pub fn enter<Sum: Numeric>(
-    space: &Partitioning,
+pub fn enter(area: &Area, tiles: &Tiles, #[comptime] program: Program, #[comptime] depth: usize) {
+    match comptime!(program.gathering_at(depth)) {
+        None => accumulate(area, tiles, program, depth),
+        Some(gathering) => {
+            let gathered = gather(area, tiles, gathering, program, depth);
+            let mut out = tiles.destination.clone();
+            out.copy_from(&gathered);
+        }
+    }
+}
+
+/// Does the work of a box in shared memory, and gives the tile that then holds the result.
+#[cube]
+fn gather(
+    area: &Area,
+    tiles: &Tiles,
+    #[comptime] gathering: Gathering,
+    #[comptime] program: Program,
+    #[comptime] depth: usize,
+) -> Tile {
+    let define!(Sum) = program.sum;
+    match comptime!(gathering) {
+        Gathering::Atomic => {
+            let merge = tiles.destination.smem_accumulation::<Sum>();
+            accumulate(area, &tiles.writing_to(&merge.sink), program, depth);
+            sync_cube();
+            merge.source.clone()
+        }
+        Gathering::Cyclic(writers) => {
+            let count = comptime!(writers.count());
+            let merge = tiles.destination.smem_cyclic_accumulation::<Sum>(count);
+            let part = summed(area, tiles, program, depth);
+            merge.drain(&part, writer(area.unrouted_walk(tiles, comptime!(None)), writers, depth));
+            merge.source.clone()
+        }
+        Gathering::Slots(writers) => {
+            let count = comptime!(writers.count());
+            let merge = tiles.destination.smem_slots_accumulation::<Sum>(count);
+            let part = summed(area, tiles, program, depth);
+            merge.drain(&part, writer(area.unrouted_walk(tiles, comptime!(None)), writers, depth));
+            merge.source.clone()
+        }
+        Gathering::BulkStore => {
+            let gathered = tiles.destination.smem_box();
+            accumulate(area, &tiles.writing_to(&gathered), program, depth);
+            gathered
+        }
+    }
+}
+
+/// This plane's place among the writers, from a walk of level `depth`.
+#[cube]
+fn writer(walk: Walk, #[comptime] writers: Writers, #[comptime] depth: usize) -> usize {
+    if comptime!(depth < writers.level) {
+        writer(walk.region(0usize).walk(), writers, comptime!(depth + 1))
+    } else {
+        let mut place = 0usize;
+        #[unroll]
+        for index in 0..comptime!(writers.parts.len()) {
+            let (axis, parts) = comptime!(writers.parts[index]);
+            place = place * parts + walk.position(axis);
+        }
+        place
+    }
+}
+
+/// Does the work of a box in a new accumulator, and gives that, ready to drain.
+#[cube]
+fn summed(
     area: &Area,
     tiles: &Tiles,
     #[comptime] program: Program,
     #[comptime] depth: usize,
-) {
+) -> Tile {
+    let promoted = tiles.promoted(comptime!(program.clone()));
+    cut(area, &promoted, comptime!(program.clone()), depth);
+    promoted.finished(program)
+}
+
+/// Does the work of a box, in an accumulator of its own if one is opened at `depth`.
+#[cube]
+fn accumulate(area: &Area, tiles: &Tiles, #[comptime] program: Program, #[comptime] depth: usize) {
     if comptime!(program.opens_at == Some(depth)) {
-        let promoted = tiles.promoted::<Sum>(comptime!(program.clone()));
-        cut::<Sum>(space, area, &promoted, comptime!(program.clone()), depth);
+        let sums = summed(area, tiles, comptime!(program.clone()), depth);
         match comptime!(program.computing_planes) {
-            None => promoted.destination.drained_into(&tiles.destination),
+            None => sums.drained_into(&tiles.destination),
             Some(planes) => {
                 if UNIT_POS_Y < planes {
-                    promoted.destination.drained_into(&tiles.destination);
+                    sums.drained_into(&tiles.destination);
                 }
             }
         }
     } else {
-        cut::<Sum>(space, area, tiles, program, depth);
+        cut(area, tiles, program, depth);
     }
 }
 
 /// Takes this instance's steps of level `depth`, or calls the leaf.
 #[cube]
-fn cut<Sum: Numeric>(
-    space: &Partitioning,
-    area: &Area,
-    tiles: &Tiles,
-    #[comptime] program: Program,
-    #[comptime] depth: usize,
-) {
+fn cut(area: &Area, tiles: &Tiles, #[comptime] program: Program, #[comptime] depth: usize) {
     match comptime!(program.steps.get(depth).cloned()) {
         None => leaf(tiles, program),
         Some(step) => match comptime!(step.taking.clone()) {
             Taking::Whole => {
-                let walk = area.whole_walk(space, tiles, step);
-                take::<Sum>(space, area, walk, 0usize, tiles, program, depth);
+                take(area, area.whole_walk(tiles, step), 0usize, tiles, program, depth);
             }
             Taking::Unrolled => {
-                let walk = area.whole_walk(space, tiles, step);
-                take::<Sum>(space, area, walk, 0usize, tiles, program, depth);
+                take(area, area.whole_walk(tiles, step), 0usize, tiles, program, depth);
             }
             Taking::Share(next_level) => {
-                let portion = area.walk(space, tiles, comptime!(None)).portion(next_level);
+                let portion = area.walk(tiles, comptime!(step.clone())).portion(next_level);
                 for index in 0..portion.touched() {
                     let region = portion.region(index);
                     let (first, steps) = portion.steps(index);
                     let inner = tiles.at(&region, comptime!(program.clone()), depth);
                     let share = area.share(&region, first, steps);
-                    let below = comptime!(depth + 1);
-                    enter::<Sum>(space, &share, &inner, comptime!(program.clone()), below);
+                    enter(&share, &inner, comptime!(program.clone()), comptime!(depth + 1));
                 }
             }
             Taking::InShare => {
-                let walk = area.walk(space, tiles, comptime!(step.within));
-                let walk = walk.range(area.first, area.steps);
-                take::<Sum>(space, area, walk, area.first, tiles, program, depth);
+                let walk = area.walk(tiles, step).range(area.first, area.steps);
+                take(area, walk, area.first, tiles, program, depth);
             }
             Taking::Windows(windows) =>
             {
@@ -191,9 +216,14 @@ fn cut<Sum: Numeric>(
                 for window in 0..windows {
                     let first = *area.windows.index(2 * window);
                     let steps = *area.windows.index(2 * window + 1);
-                    let walk = area.walk(space, tiles, comptime!(None)).range(first, steps);
-                    take::<Sum>(space, area, walk, first, tiles, comptime!(program.clone()), depth);
+                    let walk = area.walk(tiles, comptime!(step.clone())).range(first, steps);
+                    take(area, walk, first, tiles, comptime!(program.clone()), depth);
                 }
+            }
+            Taking::Ranged(input) => {
+                let input = tiles.input(input);
+                let walk = area.walk(tiles, step).range(input.first, input.steps);
+                take(area, walk, input.first, tiles, program, depth);
             }
         },
     }
@@ -201,8 +231,7 @@ fn cut<Sum: Numeric>(
 
 /// Enters each region of a walk whose first step is `first`, through its stages.
 #[cube]
-fn take<Sum: Numeric>(
-    space: &Partitioning,
+fn take(
     area: &Area,
     walk: Walk,
     first: usize,
@@ -212,87 +241,80 @@ fn take<Sum: Numeric>(
 ) {
     let step = comptime!(program.steps[depth].clone());
     let below = comptime!(depth + 1);
-    match comptime!(step.staging) {
+    match comptime!(step.staging.clone()) {
         Staging::None => {
             for region in walk {
                 let inner = tiles.at(&region, comptime!(program.clone()), depth);
-                let inside = area.inside(&region);
-                enter::<Sum>(space, &inside, &inner, comptime!(program.clone()), below);
+                enter(&area.inside(&region), &inner, comptime!(program.clone()), below);
             }
         }
-        Staging::Pair(slots) => {
-            let mut stages =
-                Stages::smem(&walk, &tiles.lhs, &tiles.rhs, StageStorage::Strided, slots, None);
+        Staging::Pair(pair) => {
+            let mut stages = both(&walk, tiles, pair);
             stages.pipelined(walk, |slot, region| {
                 let inner = tiles.at(region, comptime!(program.clone()), depth);
                 slot.consume(|lhs, rhs| {
-                    let staged = Tiles::new(lhs, rhs, &inner.destination);
-                    let inside = area.inside(region);
-                    enter::<Sum>(space, &inside, &staged, comptime!(program.clone()), below);
+                    let staged = inner.staged(0usize, lhs).staged(1usize, rhs);
+                    enter(&area.inside(region), &staged, comptime!(program.clone()), below);
                 });
             });
         }
-        Staging::Roles(slots) => {
-            let mut stages =
-                Stages::smem(&walk, &tiles.lhs, &tiles.rhs, StageStorage::Strided, slots, None);
+        Staging::Prefetched(pair) => {
+            let mut stages = both(&walk, tiles, pair);
+            stages.prefetched(walk, |slot, region| {
+                let inner = tiles.at(region, comptime!(program.clone()), depth);
+                slot.consume(|lhs, rhs| {
+                    let staged = inner.staged(0usize, lhs).staged(1usize, rhs);
+                    enter(&area.inside(region), &staged, comptime!(program.clone()), below);
+                });
+            });
+        }
+        Staging::Roles(pair) => {
+            let mut stages = both(&walk, tiles, pair);
             match stages.role() {
                 Role::Fill => {
-                    for region in area.whole_walk(space, tiles, comptime!(step.clone())) {
+                    for region in area.whole_walk(tiles, comptime!(step.clone())) {
                         stages.fill(0usize, &region);
                     }
                 }
                 Role::Compute => {
-                    for region in area.whole_walk(space, tiles, comptime!(step.clone())) {
+                    for region in area.whole_walk(tiles, comptime!(step.clone())) {
                         let inner = tiles.at(&region, comptime!(program.clone()), depth);
                         stages.consume(0usize, |lhs, rhs| {
-                            let staged = Tiles::new(lhs, rhs, &inner.destination);
+                            let staged = inner.staged(0usize, lhs).staged(1usize, rhs);
                             let inside = area.inside(&region);
-                            enter::<Sum>(
-                                space,
-                                &inside,
-                                &staged,
-                                comptime!(program.clone()),
-                                below,
-                            );
+                            enter(&inside, &staged, comptime!(program.clone()), below);
                         });
                     }
                 }
             }
         }
+        Staging::Asynchronous(pair) => take_asynchronously(area, walk, tiles, pair, program, depth),
         Staging::Single(stage) => {
-            let mut stages = single(&walk, tiles, stage);
+            let mut stages = single(&walk, tiles, comptime!(stage.clone()));
             stages.pipelined(walk, |slot, region| {
                 let inner = tiles.at(region, comptime!(program.clone()), depth);
                 slot.consume(|tile| {
-                    let staged = inner.with_input(comptime!(stage.input), tile);
-                    let inside = area.inside(region);
-                    enter::<Sum>(space, &inside, &staged, comptime!(program.clone()), below);
+                    let staged = inner.staged(comptime!(stage.input), tile);
+                    enter(&area.inside(region), &staged, comptime!(program.clone()), below);
                 });
             });
         }
         Staging::Apart(stage, other) => {
-            let mut stages = single(&walk, tiles, stage);
+            let mut stages = single(&walk, tiles, comptime!(stage.clone()));
             // Two pipelines cannot drive one walk, so the other is given one step at a time.
-            let mut other_stages = single(&walk, tiles, other);
+            let mut other_stages = single(&walk, tiles, comptime!(other.clone()));
             let mut next = 0usize;
             next += first;
             stages.pipelined(walk, |slot, region| {
                 let inner = tiles.at(region, comptime!(program.clone()), depth);
                 slot.consume(|tile| {
-                    let one = area.walk(space, tiles, comptime!(step.within)).range(next, 1usize);
+                    let one = area.walk(tiles, comptime!(step.clone())).range(next, 1usize);
                     other_stages.pipelined(one, |other_slot, _region| {
                         other_slot.consume(|other_tile| {
                             let staged = inner
-                                .with_input(comptime!(stage.input), tile)
-                                .with_input(comptime!(other.input), other_tile);
-                            let inside = area.inside(region);
-                            enter::<Sum>(
-                                space,
-                                &inside,
-                                &staged,
-                                comptime!(program.clone()),
-                                below,
-                            );
+                                .staged(comptime!(stage.input), tile)
+                                .staged(comptime!(other.input), other_tile);
+                            enter(&area.inside(region), &staged, comptime!(program.clone()), below);
                         });
                     });
                     next += 1;
@@ -302,16 +324,88 @@ fn take<Sum: Numeric>(
     }
 }
 
+/// The work on one slot of [`Staging::Asynchronous`].
+#[derive(CubeType)]
+struct SlotWork {
+    area: Area,
+    tiles: Tiles,
+    #[cube(comptime)]
+    program: Program,
+    #[cube(comptime)]
+    depth: usize,
+}
+
+#[cube]
+impl AsyncStage for SlotWork {
+    fn issue(&self, region: &Region, lhs: &Tile, rhs: &Tile) -> Pending<()> {
+        let inner = self.tiles.at(region, comptime!(self.program.clone()), self.depth);
+        let staged = inner.staged(0usize, lhs).staged(1usize, rhs);
+        let below = comptime!(self.depth + 1);
+        enter(&self.area.inside(region), &staged, comptime!(self.program.clone()), below);
+        self.tiles.destination.commit()
+    }
+
+    fn done(&self) -> Pending<()> {
+        self.tiles.destination.commit()
+    }
+}
+
+#[cube]
+fn take_asynchronously(
+    area: &Area,
+    walk: Walk,
+    tiles: &Tiles,
+    #[comptime] pair: Pair,
+    #[comptime] program: Program,
+    #[comptime] depth: usize,
+) {
+    let slots = comptime!(pair.depth);
+    let mut stages = both(&walk, tiles, pair);
+    match stages.role() {
+        Role::Fill => {
+            for lap in 0..walk.total().div_ceil(slots) {
+                #[unroll]
+                for slot in 0..slots {
+                    if lap * slots + slot < walk.total() {
+                        stages.fill(slot, &walk.region(lap * slots + slot));
+                    }
+                }
+            }
+        }
+        Role::Compute => {
+            let work = SlotWork {
+                area: Area::whole(&area.space, &area.windows),
+                tiles: tiles.promoted(comptime!(program.clone())),
+                program: comptime!(program.clone()),
+                depth,
+            };
+            stages.consume_async::<SlotWork>(&walk, &work);
+            work.tiles.finished(comptime!(program.clone())).drained_into(&tiles.destination);
+        }
+    }
+}
+
+#[cube]
+fn both(walk: &Walk, tiles: &Tiles, #[comptime] pair: Pair) -> Stages<OperandPair> {
+    Stages::smem(
+        walk,
+        &tiles.lhs.values,
+        &tiles.rhs.values,
+        comptime!(pair.storage.clone()),
+        comptime!(pair.depth),
+        comptime!(pair.decoded),
+    )
+}
+
 #[cube]
 fn single(walk: &Walk, tiles: &Tiles, #[comptime] stage: Stage) -> Stages<Tile> {
-    let input = tiles.input(comptime!(stage.input));
     Stages::smem_single_at(
         walk,
-        &input,
-        StageStorage::Strided,
+        &tiles.input(comptime!(stage.input)).values,
+        comptime!(stage.storage.clone()),
         comptime!(stage.width),
         comptime!(stage.depth),
-        None,
+        comptime!(stage.decoded),
     )
 }
 
@@ -321,12 +415,21 @@ fn leaf(tiles: &Tiles, #[comptime] program: Program) {
         Some(semiring) => tiles.destination.accumulating(comptime!(program.block), semiring),
         None => tiles.destination.clone(),
     };
+    let lhs = tiles.lhs.for_leaf(&sums, comptime!(program.inputs[0].clone()));
+    let rhs = match comptime!(program.inputs.get(1).cloned()) {
+        Some(reading) => tiles.rhs.for_leaf(&sums, reading),
+        None => lhs.clone(),
+    };
     match comptime!((program.work, program.continues)) {
-        (Work::Contract(_), true) => sums.mma(&tiles.lhs, &tiles.rhs),
-        (Work::Contract(_), false) => sums.mm(&tiles.lhs, &tiles.rhs),
-        (Work::Reduce(monoid), true) => sums.reduce_axis_accumulate(&tiles.lhs, monoid),
-        (Work::Reduce(monoid), false) => sums.reduce_axis(&tiles.lhs, monoid),
-        (Work::Copy, _) => sums.copy_from(&tiles.lhs),
-        (Work::Cast, _) => sums.copy_cast_from(&tiles.lhs),
+        (Work::Contract(_), true) => sums.mma(&lhs, &rhs),
+        (Work::Contract(_), false) => sums.mm(&lhs, &rhs),
+        (Work::Reduce(monoid), true) => sums.reduce_axis_accumulate(&lhs, monoid),
+        (Work::Reduce(monoid), false) => sums.reduce_axis(&lhs, monoid),
+        (Work::Copy(CopyCall::Plain), _) => sums.copy_from(&lhs),
+        (Work::Copy(CopyCall::Cast), _) => sums.copy_cast_from(&lhs),
+        (Work::Copy(CopyCall::Dequantize), _) => sums.dequantize_from(&lhs),
+    }
+    if comptime!(program.waits_at_the_leaf()) {
+        sums.commit().wait();
     }
 }

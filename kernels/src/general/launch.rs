@@ -2,13 +2,15 @@
 
 use cubecl::prelude::*;
 use cubecl::tile::launch::AccumulateArgLaunch;
-use cubecl::tile::{Axis, TileArgLaunch, TileSpec};
+use cubecl::tile::{Axis, TileSpec};
 use tilecheck_interp::model::{Boundary, Case, Role};
 
 use super::bind::{Binder, Grid};
 use super::entry;
-use super::program::{Destination, Program, sum_type};
+use super::inputs::Inputs;
+use super::program::{Destination, Program};
 use super::scratch::{NamedScratch, ScratchName, slots_may_overhang};
+use super::tensor_map::Descriptor;
 use super::workspace::Workspace;
 use crate::{Buffer, Failure, convert};
 
@@ -35,20 +37,6 @@ fn sequence(numbers: impl IntoIterator<Item = usize>) -> SequenceArg<usize> {
 }
 
 impl Launch<'_> {
-    /// The lhs and the rhs. A kernel of one input is given its lhs twice, and ignores the second.
-    fn bind_inputs(&self, binder: &mut Binder) -> Result<[TileArgLaunch; 2], Failure> {
-        let mut bind = |role: Role, operand: &_, buffer| {
-            let table = self.scratch.get(ScratchName::Table(role)).ok();
-            binder.input(self.case, operand, buffer, table)
-        };
-        let lhs = bind(Role::Lhs, &self.case.lhs, &self.inputs[0])?;
-        let rhs = match &self.case.rhs {
-            Some(rhs) => bind(Role::Rhs, rhs, &self.inputs[1])?,
-            None => bind(Role::Lhs, &self.case.lhs, &self.inputs[0])?,
-        };
-        Ok([lhs, rhs])
-    }
-
     /// The first step and the length of each `range` window.
     fn windows(&self) -> SequenceArg<usize> {
         let windows = self.case.kernel.ranges.iter().flat_map(|ranges| &ranges.windows);
@@ -68,30 +56,34 @@ impl Launch<'_> {
         let concrete = convert::concrete(&case.space);
         let mut binder =
             Binder::new(client, convert::partitioning(case), concrete, Grid::of(case)?)?;
-        let sum = convert::element(sum_type(case));
-        binder.compiled_for((&program, sum));
+        binder.compiled_for(&program);
 
-        let [lhs, rhs] = self.bind_inputs(&mut binder)?;
-        let spec = binder.spec(case, &case.out, output)?;
+        let inputs =
+            Inputs { case, program: &program, buffers: self.inputs, scratch: self.scratch };
+        let [lhs, rhs] = inputs.bind(&mut binder)?;
         let width = case.out.width;
         let windows = self.windows();
         let cubes = binder.launcher.cube_count();
         let cube = binder.launcher.cube_dim();
         let space = binder.launcher.partitioning_arg();
 
+        if let Some(descriptor) = Descriptor::of(case, &program, Role::Out, &case.out)? {
+            let out = binder.tensor_map(output, &descriptor);
+            entry::store::launch(client, cubes, cube, lhs, rhs, out, space, windows, program);
+            return Ok(binder.hash());
+        }
+        let spec = binder.spec(case, &case.out, None, output)?;
         match program.destination {
             Destination::Store => {
                 let out = binder.arg(output, width, &spec);
-                entry::store::launch(
-                    client, cubes, cube, lhs, rhs, out, space, windows, program, sum,
-                );
+                entry::store::launch(client, cubes, cube, lhs, rhs, out, space, windows, program);
             }
             Destination::Atomic => {
                 binder.compiled_for((&spec, width, output.element()));
                 let out = AccumulateArgLaunch::new(output.arg(), width as usize, spec);
-                let types = [sum, output.element()];
+                let element = output.element();
                 entry::atomic::launch(
-                    client, cubes, cube, lhs, rhs, out, space, windows, program, types,
+                    client, cubes, cube, lhs, rhs, out, space, windows, program, element,
                 );
             }
             Destination::Workspace => {
@@ -103,7 +95,7 @@ impl Launch<'_> {
                 let rows = workspace.slab[0];
                 entry::slabs::launch(
                     client, cubes, cube, lhs, rhs, slabs, space, windows, parts, rows, kept[0],
-                    program, sum,
+                    program,
                 );
                 binder.compiled_for(workspace.reduce(client, buffer, output, &spec)?);
             }
@@ -114,7 +106,7 @@ impl Launch<'_> {
                 let width = width as usize;
                 entry::relay::launch(
                     client, cubes, cube, lhs, rhs, carry, out, turns, space, windows, width,
-                    program, sum,
+                    program,
                 );
             }
             Destination::LastArrival => {
@@ -129,7 +121,7 @@ impl Launch<'_> {
                 let width = width as usize;
                 entry::last_arrival::launch(
                     client, cubes, cube, lhs, rhs, slots, out, arrivals, space, windows, width,
-                    program, sum,
+                    program,
                 );
             }
         }

@@ -9,15 +9,28 @@
 mod bind;
 mod descent;
 mod entry;
+mod inputs;
 mod launch;
+mod lookup;
 mod program;
+mod reading;
 mod scratch;
+mod shared_box;
+mod staging;
+mod tensor_map;
+mod tiles;
 mod workspace;
 
-pub use bind::{Binding, Grid};
+pub use bind::{Binding, Grid, checked_width};
 use cubecl::prelude::*;
-pub use program::{Destination, Program, Stage, Staging, Step, Taking, Work};
+pub use inputs::CODE;
+pub use lookup::{Lookup, TableUse, bound_table, spelt_out};
+pub use program::{CopyCall, Destination, Program, Step, Taking, Work};
+pub use reading::{Erased, Reading, holds_scales_apart};
 pub use scratch::{ScratchName, slots_may_overhang};
+pub use shared_box::{Gathering, Writers};
+pub use staging::{Pair, Stage, Staging};
+pub use tensor_map::Descriptor;
 use tilecheck_interp::model::Case;
 pub use workspace::{SLAB, Workspace};
 
@@ -37,6 +50,7 @@ impl From<Unserved> for Failure {
 
 impl Kernel for General {
     fn scratch(&self, case: &Case) -> Result<Vec<Scratch>, Failure> {
+        let case = &*spelt_out(case);
         let program = Program::new(case)?;
         let names = ScratchName::all(case, program.destination);
         names.into_iter().map(|name| Ok(name.memory(case, &program)?)).collect()
@@ -44,15 +58,16 @@ impl Kernel for General {
 
     fn scratch_names(&self, case: &Case) -> Vec<String> {
         let Ok(destination) = Destination::of(case.kernel.combine) else { return Vec::new() };
-        ScratchName::all(case, destination).iter().map(ToString::to_string).collect()
+        ScratchName::all(&spelt_out(case), destination).iter().map(ToString::to_string).collect()
     }
 
     fn launch(&self, client: &Client, job: &Job, buffers: &Buffers) -> Result<u64, Failure> {
-        let program = Program::new(job.case)?;
-        let scratch = NamedScratch::new(job.case, program.destination, &buffers.scratch);
+        let case = &*spelt_out(job.case);
+        let program = Program::new(case)?;
+        let scratch = NamedScratch::new(case, program.destination, &buffers.scratch);
         let launch = launch::Launch {
             client,
-            case: job.case,
+            case,
             program: &program,
             inputs: &buffers.inputs,
             scratch: &scratch,

@@ -1,10 +1,17 @@
 //! Every decision about a case's kernel, made once: what the kernel is told when it is compiled.
 
+use cubecl::ir::ElemType;
 use cubecl::tile::ops::matmul::{LoadMethod, MmaIo};
 use cubecl::tile::space::{ComputeScope, Count, Coverage};
 use cubecl::tile::{Axis, Instruction, Level, MmaOperands, Monoid, RegisterBlock, Semiring, Space};
-use tilecheck_interp::model::{self, Accumulator, Case, Combine, Load, Op, Type, Verb};
+use tilecheck_interp::model::{self, Accumulator, Case, Combine, Load, Op, Type, Verb, Word};
 
+use super::lookup::{TableUse, bound_table, key_level, routed_axis, steered_walk};
+use super::reading::{
+    Erased, Reading, is_packed_at_the_leaf, is_scaled_at_the_leaf, stage_decodes,
+};
+use super::shared_box::{Gathering, SharedBox};
+use super::staging::Staging;
 use crate::convert::{self, Unserved};
 
 /// What a leaf does.
@@ -12,10 +19,18 @@ use crate::convert::{self, Unserved};
 pub enum Work {
     Contract(Semiring),
     Reduce(Monoid),
+    Copy(CopyCall),
+}
+
+/// The call that makes a copy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum CopyCall {
     /// `copy_from`, which the whole cube does together.
-    Copy,
+    Plain,
     /// `copy_cast_from`, which the holder of the tile does.
     Cast,
+    /// `dequantize_from`, which the holder of the tile does.
+    Dequantize,
 }
 
 /// Where partial results go. Each variant has a kernel of its own.
@@ -26,31 +41,6 @@ pub enum Destination {
     Workspace,
     Relay,
     LastArrival,
-}
-
-/// One input's stage.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Stage {
-    pub input: usize,
-    /// The number of its slots.
-    pub depth: usize,
-    /// The width that its lines are padded to.
-    pub width: Option<usize>,
-}
-
-/// How a level's steps are staged.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Staging {
-    #[default]
-    None,
-    /// Both inputs, in one pipeline of this depth.
-    Pair(usize),
-    /// As `Pair`, but some planes only fill the stage, and the others only consume it.
-    Roles(usize),
-    /// One input, in a pipeline.
-    Single(Stage),
-    /// The first input in a pipeline, and the second in one slot of its own.
-    Apart(Stage, Stage),
 }
 
 /// Which of a level's steps an instance takes.
@@ -68,6 +58,8 @@ pub enum Taking {
     InShare,
     /// This many `range` windows, one after another.
     Windows(usize),
+    /// The `range` that a table of this input gives.
+    Ranged(usize),
 }
 
 /// How one level is walked.
@@ -76,6 +68,8 @@ pub struct Step {
     pub taking: Taking,
     /// The input that it is walked within.
     pub within: Option<usize>,
+    /// The input whose table routes it, and the axis along which.
+    pub route: Option<(usize, Axis)>,
     pub staging: Staging,
     /// The contracted axes that it splits over the slabs of a workspace.
     pub splits: Vec<Axis>,
@@ -86,17 +80,42 @@ pub struct Program {
     pub destination: Destination,
     /// One step for each level, outermost first.
     pub steps: Vec<Step>,
+    pub inputs: Vec<Reading>,
+    pub erased_output: Option<Erased>,
+    pub shared_box: Option<SharedBox>,
     pub work: Work,
+    /// The type of a promoted accumulator, and of a merge in shared memory.
+    pub sum: ElemType,
+    /// The f32 that multiplies each sum before it is drained.
+    pub output_scale: Option<Word>,
     /// Whether a leaf continues its sum, and does not start it again.
     pub continues: bool,
     pub block: RegisterBlock,
     /// The promoted accumulator's instruction.
     pub instruction: Option<Instruction>,
     /// The depth at which the descent opens and drains the accumulator, unless the kernel of the
-    /// destination does so itself.
+    /// destination, a merge or a stage does so itself.
     pub opens_at: Option<usize>,
     /// The planes that compute, where others only fill stages.
     pub computing_planes: Option<u32>,
+}
+
+impl CopyCall {
+    fn of(case: &Case, levels: &[Level]) -> Self {
+        let source = &case.lhs;
+        let whole_cube = levels.iter().map(Level::coverage).all(|coverage| {
+            matches!(coverage, Coverage::Walk | Coverage::Distribute(ComputeScope::Cube))
+        });
+        if is_scaled_at_the_leaf(case, source) {
+            return Self::Dequantize;
+        }
+        if is_packed_at_the_leaf(case, source) {
+            return if whole_cube { Self::Plain } else { Self::Dequantize };
+        }
+        let decoded = source.stage_type.filter(|_| stage_decodes(case, source));
+        let same_type = decoded.unwrap_or(source.element()) == case.out.element();
+        if whole_cube && same_type { Self::Plain } else { Self::Cast }
+    }
 }
 
 impl Work {
@@ -109,13 +128,7 @@ impl Work {
             Op::Prod => Self::Reduce(Monoid::Prod),
             Op::Min => Self::Reduce(Monoid::Min),
             Op::Max => Self::Reduce(Monoid::Max),
-            Op::Copy => {
-                let whole_cube = levels.iter().map(Level::coverage).all(|coverage| {
-                    matches!(coverage, Coverage::Walk | Coverage::Distribute(ComputeScope::Cube))
-                });
-                let same_type = case.lhs.element() == case.out.element();
-                if whole_cube && same_type { Self::Copy } else { Self::Cast }
-            }
+            Op::Copy => Self::Copy(CopyCall::of(case, levels)),
             other => return Err(Unserved::new("operation", other)),
         })
     }
@@ -125,7 +138,7 @@ impl Work {
         match self {
             Self::Contract(semiring) => semiring.add(),
             Self::Reduce(monoid) => monoid,
-            Self::Copy | Self::Cast => Monoid::Sum,
+            Self::Copy(_) => Monoid::Sum,
         }
     }
 }
@@ -134,6 +147,8 @@ impl Destination {
     pub fn of(combine: Combine) -> Result<Self, Unserved> {
         match combine {
             Combine::Store => Ok(Self::Store),
+            // The cube stores what its planes have merged.
+            Combine::SharedAtomic | Combine::SharedCyclic | Combine::SharedSlots => Ok(Self::Store),
             Combine::Atomic => Ok(Self::Atomic),
             Combine::Workspace => Ok(Self::Workspace),
             Combine::Relay => Ok(Self::Relay),
@@ -186,28 +201,21 @@ fn instruction(
             };
             Ok(Some(Instruction::Mma { io, operands: MmaOperands::Plain }))
         }
+        Accumulator::Wgmma => Ok(Some(Instruction::Wgmma)),
         other => Err(Unserved::new("accumulator", other)),
     }
 }
 
-fn staging(case: &Case, depth: usize, level: &Level) -> Staging {
-    let staged = case.inputs().enumerate().filter(|(_, (_, input))| input.stage_at == Some(depth));
-    let mut stages = staged.map(|(input, (_, operand))| Stage {
-        input,
-        depth: operand.stage as usize,
-        width: operand.stage_width.map(|width| width as usize),
-    });
-    let Some(lhs) = stages.next() else { return Staging::None };
-    let Some(rhs) = stages.next() else { return Staging::Single(lhs) };
-    let (deeper, other) = if rhs.depth > lhs.depth { (rhs, lhs) } else { (lhs, rhs) };
-    let padded = lhs.width.is_some() || rhs.width.is_some();
-    if padded || (other.depth == 1 && deeper.depth > 1) {
-        Staging::Apart(deeper, Stage { depth: 1, ..other })
-    } else if level.fillers() > 0 {
-        Staging::Roles(deeper.depth)
-    } else {
-        Staging::Pair(deeper.depth)
-    }
+/// The input that has a table for `purpose`, with which it steers the walk at `depth`.
+fn steering_input(case: &Case, levels: &[Level], depth: usize, purpose: TableUse) -> Option<usize> {
+    case.inputs().position(|(_, input)| {
+        TableUse::all(input).contains(&purpose) && steered_walk(input, levels) == Some(depth)
+    })
+}
+
+fn route(case: &Case, levels: &[Level], depth: usize) -> Option<(usize, Axis)> {
+    let input = steering_input(case, levels, depth, TableUse::Route)?;
+    Some((input, convert::axis(routed_axis(case.inputs().nth(input)?.1)?)))
 }
 
 /// Which steps of level `depth` are taken, in a box whose extents are `handed`.
@@ -215,6 +223,9 @@ fn taking(case: &Case, levels: &[Level], depth: usize, handed: &Space) -> Taking
     let level = &levels[depth];
     if level.shared_by().is_some() {
         return Taking::Share(levels[depth + 1].clone());
+    }
+    if let Some(input) = steering_input(case, levels, depth, TableUse::Range) {
+        return Taking::Ranged(input);
     }
     if let Some(ranges) = case.kernel.ranges.as_ref().filter(|ranges| ranges.level == depth) {
         return Taking::Windows(ranges.windows.len());
@@ -246,7 +257,7 @@ fn splits(case: &Case, level: &Level, handed: &Space) -> Vec<Axis> {
     handed.axes().filter(|axis| level.distributes(*axis) && !kept.contains(axis)).collect()
 }
 
-fn steps(case: &Case, levels: &[Level], destination: Destination) -> Vec<Step> {
+fn steps(case: &Case, levels: &[Level], destination: Destination) -> Result<Vec<Step>, Unserved> {
     let mut steps = Vec::new();
     let mut handed = convert::concrete(&case.space);
     for (depth, level) in levels.iter().enumerate() {
@@ -254,28 +265,27 @@ fn steps(case: &Case, levels: &[Level], destination: Destination) -> Vec<Step> {
         steps.push(Step {
             taking: taking(case, levels, depth, &handed),
             within: None,
-            staging: staging(case, depth, level),
+            route: route(case, levels, depth),
+            staging: Staging::of(case, depth, level)?,
             splits: if has_slabs { splits(case, level, &handed) } else { Vec::new() },
         });
         handed = level.child(&handed);
     }
     // The walk just below the level that cuts a table's keys may be made within its input.
     for (input, (_, operand)) in case.inputs().enumerate() {
-        let Some(table) = operand.index.as_ref().filter(|table| table.walk_within) else {
+        let Some(table) = bound_table(operand).filter(|table| table.walk_within) else {
             continue;
         };
-        let cuts_a_key = |level: &Level| {
-            table.keys.iter().any(|&(key, _)| level.tile(convert::axis(key)).is_some())
-        };
-        if let Some(depth) = levels.iter().position(cuts_a_key) {
+        if let Some(depth) = key_level(&table.keys, levels) {
             steps[depth + 1].within = Some(input);
         }
     }
-    steps
+    Ok(steps)
 }
 
 impl Program {
-    /// The program of a case whose defaults are explicit.
+    /// The program of a case whose defaults are explicit, and that is
+    /// [spelt out](super::spelt_out).
     ///
     /// # Panics
     /// If the DSL refuses the case's levels.
@@ -285,7 +295,9 @@ impl Program {
         let partitioning = convert::partitioning(case);
         let levels = partitioning.levels();
         let destination = Destination::of(kernel.combine)?;
-        let steps = steps(case, levels, destination);
+        let steps = steps(case, levels, destination)?;
+        let inputs = case.inputs().map(|(_, input)| Reading::of(case, input, levels));
+        let shared_box = SharedBox::of(case, levels)?;
 
         let model::RegisterBlock { budget, split_edge, component_fanout, partials, .. } =
             kernel.block;
@@ -296,13 +308,21 @@ impl Program {
             Some(Verb::Mm) | None => false,
             Some(other) => return Err(Unserved::new("verb", other)),
         };
-        let in_the_descent =
-            |depth: &usize| destination.own_accumulator().is_none_or(|own| *depth > own);
+        let is_asynchronous = |step: &Step| matches!(step.staging, Staging::Asynchronous(_));
+        let in_the_descent = |depth: &usize| {
+            destination.own_accumulator().is_none_or(|own| *depth > own)
+                && !steps.get(*depth).is_some_and(is_asynchronous)
+        };
         let staged = levels.iter().zip(&steps).filter(|(_, step)| step.staging != Staging::None);
         let fillers: usize = staged.map(|(level, _)| level.fillers()).sum();
         Ok(Self {
             destination,
+            inputs: inputs.collect::<Result<_, _>>()?,
+            erased_output: Erased::of(&case.out),
+            shared_box,
             work: Work::of(case, levels)?,
+            sum: convert::element(sum_type(case)),
+            output_scale: case.out.scale,
             continues,
             block,
             instruction: instruction(kernel, block)?,
@@ -313,13 +333,18 @@ impl Program {
         })
     }
 
-    /// The program of one level whose leaf folds its input in place.
-    pub(super) fn reduction(monoid: Monoid, continues: bool) -> Self {
+    /// The program of one level whose leaf folds its input into the output of `case`, in place.
+    pub(super) fn reduction(monoid: Monoid, case: &Case) -> Self {
         Self {
             destination: Destination::Store,
             steps: vec![Step::default()],
+            inputs: vec![Reading::default()],
+            erased_output: None,
+            shared_box: None,
             work: Work::Reduce(monoid),
-            continues,
+            sum: convert::element(case.out.element()),
+            output_scale: None,
+            continues: case.out.values.is_some(),
             block: RegisterBlock::new(1),
             instruction: None,
             opens_at: None,
@@ -336,13 +361,25 @@ impl Program {
     pub fn contracts_in_memory(&self) -> Option<Semiring> {
         match self.work {
             Work::Contract(semiring) if self.instruction.is_none() => Some(semiring),
-            Work::Contract(_) | Work::Reduce(_) | Work::Copy | Work::Cast => None,
+            Work::Contract(_) | Work::Reduce(_) | Work::Copy(_) => None,
         }
     }
 
     /// Whether level `depth` narrows the destination. A carry or a slot is already one cube's box.
     pub fn narrows_destination(&self, depth: usize) -> bool {
         depth > 0 || !self.destination.hands_on()
+    }
+
+    /// How the cube gathers its box at `depth` in shared memory, if it does.
+    pub fn gathering_at(&self, depth: usize) -> Option<Gathering> {
+        let shared = self.shared_box.as_ref().filter(|shared| shared.opens_at == depth)?;
+        Some(shared.gathering.clone())
+    }
+
+    /// Whether each leaf waits for its `wgmma`, so that the stage which it read can be filled again.
+    pub fn waits_at_the_leaf(&self) -> bool {
+        let waits_later = |step: &Step| matches!(step.staging, Staging::Asynchronous(_));
+        self.instruction == Some(Instruction::Wgmma) && !self.steps.iter().any(waits_later)
     }
 
     /// Whether a relay's cube computes its part in an accumulator before it waits for its turn.

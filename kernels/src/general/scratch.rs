@@ -2,9 +2,11 @@
 
 use tilecheck_interp::model::{Case, Role};
 
+use super::lookup::{TableUse, bound_table};
 use super::program::{Destination, Program, sum_type};
 use super::workspace::Workspace;
 use crate::convert::{self, Unserved};
+use crate::inputs::InputName;
 use crate::{Buffer, Failure, Scratch};
 
 /// One buffer of scratch memory.
@@ -24,6 +26,10 @@ pub enum ScratchName {
     SecondOutput,
     /// An input's index table.
     Table(Role),
+    /// The page table of an input's values, or of its scales.
+    Pages(InputName),
+    /// A table that the kernel reads itself, for an input.
+    Rows(Role, TableUse),
 }
 
 impl std::fmt::Display for ScratchName {
@@ -36,6 +42,8 @@ impl std::fmt::Display for ScratchName {
             Self::Arrivals => f.write_str("arrivals"),
             Self::SecondOutput => f.write_str("second_out"),
             Self::Table(role) => write!(f, "{role}_table"),
+            Self::Pages(pool) => write!(f, "{pool}_pages"),
+            Self::Rows(role, purpose) => write!(f, "{role}_{}", purpose.name()),
         }
     }
 }
@@ -61,9 +69,19 @@ impl ScratchName {
             Destination::Relay => vec![Self::Carry, Self::Turns, Self::SecondOutput],
             Destination::LastArrival => vec![Self::Slots, Self::Arrivals, Self::SecondOutput],
         };
-        let indexed = case.inputs().filter(|(_, input)| input.index.is_some());
+        let indexed = case.inputs().filter(|(_, input)| bound_table(input).is_some());
         names.extend(indexed.map(|(role, _)| Self::Table(role)));
+        let is_paged = |name: &InputName| name.operand(case).is_some_and(|it| it.pages.is_some());
+        names.extend(InputName::all(case).into_iter().filter(is_paged).map(Self::Pages));
+        for (role, input) in case.inputs() {
+            names.extend(TableUse::all(input).into_iter().map(|purpose| Self::Rows(role, purpose)));
+        }
         names
+    }
+
+    /// Whether it is a table, which a kernel only reads.
+    pub fn is_table(self) -> bool {
+        matches!(self, Self::Table(_) | Self::Pages(_) | Self::Rows(..))
     }
 
     /// The buffer's shape, and what it holds at first.
@@ -87,6 +105,17 @@ impl ScratchName {
                 let table = case.operand(role).and_then(|input| input.index.as_ref());
                 let table = table.ok_or_else(|| Unserved::new("scratch buffer", self))?;
                 Scratch::Table(sizes(table.shape(&case.space)), table.entries.clone())
+            }
+            Self::Pages(pool) => {
+                let pages = pool.operand(case).and_then(|pool| pool.pages.as_ref());
+                let pages = pages.ok_or_else(|| Unserved::new("scratch buffer", self))?;
+                Scratch::Table(sizes([pages.rows(), pages.columns]), pages.entries.clone())
+            }
+            Self::Rows(role, purpose) => {
+                let input =
+                    case.operand(role).ok_or_else(|| Unserved::new("scratch buffer", self))?;
+                let (shape, numbers) = purpose.contents(case, input)?;
+                Scratch::Table(shape, numbers)
             }
         })
     }

@@ -6,8 +6,8 @@ use cubecl::tile::{Monoid, Partitioning, Space, TileSpec};
 use tilecheck_interp::model::{Axis, Case, Chain, Method, Type, Word};
 
 use super::bind::{Binder, Grid};
-use super::entry;
 use super::program::{Program, sum_type};
+use super::{entry, inputs};
 use crate::convert::{self, Unserved};
 use crate::{Buffer, Failure};
 
@@ -92,7 +92,7 @@ impl Workspace {
         let (batches, grid) = kept.split_at(kept.len().saturating_sub(2));
         let levels =
             Chain::leaf(&[]).then(Method::Cubes(grid.into())).then(Method::Batches(batches.into()));
-        let reduction = Program::reduction(monoid, case.out.values.is_some());
+        let reduction = Program::reduction(monoid, case);
         Ok(Self { parts, kept, slab, fill, extents, dynamic, levels, reduction })
     }
 
@@ -126,8 +126,8 @@ impl Workspace {
         let (axes, shape) = self.unstacked();
         let slabs = buffer.viewed(shape);
         let spec = TileSpec::direct(&convert::axes(&axes));
-        let lhs = binder.arg(&slabs, 1, &spec);
-        let unused_rhs = binder.arg(&slabs, 1, &spec);
+        let lhs = inputs::plain(binder.arg(&slabs, 1, &spec));
+        let unused_rhs = inputs::plain(binder.arg(&slabs, 1, &spec));
         let out = binder.arg(output, 1, out_spec);
         entry::store::launch(
             client,
@@ -139,7 +139,6 @@ impl Workspace {
             binder.launcher.partitioning_arg(),
             SequenceArg::new(),
             self.reduction.clone(),
-            output.element(),
         );
         Ok(binder.hash())
     }

@@ -9,8 +9,9 @@ mod operand;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use cubecl::tile::{self, Partitioning, TileSpec};
-use tilecheck_interp::model::{Axis, Case, Chain, Op, Operand, Role, Space};
+use cubecl::tile::space::Coverage;
+use cubecl::tile::{self, Partitioning, TileSpec, launch};
+use tilecheck_interp::model::{Axis, Case, Chain, Delivery, Op, Operand, PageTable, Role, Space};
 
 use crate::convert;
 
@@ -26,11 +27,13 @@ pub enum ImportError {
     #[error("level {0} could not be built again from what the DSL shows of it")]
     Level(usize),
     #[error(
-        "the {0} has something that a case cannot state: packing, paging, stored tiles, or boundaries that differ"
+        "the {0} has something that a case cannot state: a field, a delivery, or boundaries that differ"
     )]
     Spec(Role),
     #[error("the {0} has dynamic terms, and `runtime_map` does not give one value for each")]
     RuntimeMap(Role),
+    #[error("the {0} is a pool of pages, and `Tiled::paged` does not give its table")]
+    Pages(Role),
 }
 
 /// One operand of a kernel, as its author holds it.
@@ -41,6 +44,9 @@ pub struct Tiled<'a> {
     width: u32,
     coefficients: Vec<u32>,
     offsets: Vec<i32>,
+    scales: Vec<Self>,
+    codebook: Option<Vec<f32>>,
+    pages: Option<PageTable>,
 }
 
 impl<'a> Tiled<'a> {
@@ -52,10 +58,14 @@ impl<'a> Tiled<'a> {
             width: 1,
             coefficients: Vec::new(),
             offsets: Vec::new(),
+            scales: Vec::new(),
+            codebook: None,
+            pages: None,
         }
     }
 
-    /// Says that the kernel reads this operand in lines of `width` elements.
+    /// Says that the kernel reads this operand in lines of `width` elements. Packed ones count
+    /// values, and are at least a word.
     pub fn width(self, width: u32) -> Self {
         Self { width, ..self }
     }
@@ -64,11 +74,32 @@ impl<'a> Tiled<'a> {
     pub fn runtime_map(self, coefficients: Vec<u32>, offsets: Vec<i32>) -> Self {
         Self { coefficients, offsets, ..self }
     }
+
+    /// Puts the operand under one more level of scales, as `TileArgLaunch::scales` does.
+    pub fn scales(mut self, mut scale: Self) -> Self {
+        let outer = std::mem::take(&mut scale.scales);
+        self.scales.push(scale);
+        self.scales.extend(outer);
+        self
+    }
+
+    /// Gives the value that each of the operand's indices stands for.
+    pub fn codebook(self, entries: Vec<f32>) -> Self {
+        Self { codebook: Some(entries), ..self }
+    }
+
+    /// Reads the operand as a pool of pages, through a table over `[sequence, position]` that has
+    /// `columns` entries for each sequence. Its shape is the pool's.
+    pub fn paged(self, keys: [tile::Axis; 2], columns: usize, entries: Vec<u32>) -> Self {
+        let [sequence, position] = keys.map(|label| Axis(label.0));
+        Self { pages: Some(PageTable::new(sequence, position, columns as u64, entries)), ..self }
+    }
 }
 
 /// The case that computes `op` with a kernel's own partitioning and specs: the inputs, and then
 /// the output. `concrete` gives the extents of dynamic axes. An axis is named `a0`, `a1` and so on
-/// after its label, unless `names` names it.
+/// after its label, unless `names` names it. An input that is copied asynchronously is given a
+/// stage of one slot.
 ///
 /// # Errors
 /// If the operands do not suit `op`, an extent is unknown, or a value holds something that a case
@@ -98,8 +129,22 @@ pub fn import(
     let rhs = rhs.map(|rhs| labels.operand(Role::Rhs, rhs)).transpose()?;
     let out = labels.operand(Role::Out, out)?;
     let mut case = Case::new(op, space, lhs, rhs, out);
+    // A delivery says who fills a stage, so with no walk to stage it says nothing.
+    if partitioning.levels().iter().any(|level| level.coverage() == Coverage::Walk) {
+        for (input, tiled) in std::iter::once(&mut case.lhs).chain(&mut case.rhs).zip(operands) {
+            if tiled.spec.delivery == launch::Delivery::AsyncPerUnit {
+                input.delivery = Delivery::Async;
+                input.stage = 1;
+            }
+        }
+    }
     case.levels = if chains.is_empty() { vec![Chain::default()] } else { chains };
     Ok(case)
+}
+
+/// The chain that builds one level, with each axis numbered by its label.
+pub(crate) fn level_chain(level: &tile::Level) -> Chain {
+    levels::chain(level, &|label| Axis(label.0))
 }
 
 /// Whether `build` gives `original` again. The DSL's constructors refuse by panicking. Such a
@@ -139,7 +184,7 @@ impl Labels {
     }
 
     fn chain(&self, depth: usize, level: &tile::Level) -> Result<Chain, ImportError> {
-        let labelled = levels::chain(level, &|label| Axis(label.0));
+        let labelled = level_chain(level);
         if !rebuilds(&vec![level.clone()], || convert::levels(&labelled)) {
             return Err(ImportError::Level(depth));
         }
@@ -154,6 +199,13 @@ impl Labels {
         let terms = operand.dims.iter_mut().flat_map(|map| &mut map.terms);
         for axis in terms.map(|term| &mut term.axis).chain(operand.axes.iter_mut().flatten()) {
             *axis = self.number(axis.0)?;
+        }
+        let paged = operand.pages.iter_mut().flat_map(|it| [&mut it.sequence, &mut it.position]);
+        for axis in operand.stored_tiles.iter_mut().map(|(axis, _)| axis).chain(paged) {
+            *axis = self.number(axis.0)?;
+        }
+        for scale in &tiled.scales {
+            operand.scales.push(self.operand(role, scale)?);
         }
         Ok(operand)
     }

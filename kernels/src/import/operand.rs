@@ -1,8 +1,10 @@
 //! Reads one of the DSL's specs back as an operand, under the kernel's own labels.
 
+use cubecl::quant::scheme::QuantValue;
+use cubecl::tile::launch::Delivery;
 use cubecl::tile::{TileSpec, kind};
 use tilecheck_interp::model::{
-    Axis, Bind, Boundary, Divisor, Map, Offset, Operand, Role, Scale, Term,
+    Axis, Bind, Boundary, Divisor, Field, Map, Offset, Operand, Role, Scale, Term, Word,
 };
 
 use super::debug_text::{between, numbers};
@@ -14,7 +16,18 @@ pub fn read(role: Role, tiled: &Tiled) -> Result<Operand, ImportError> {
     let mut operand = Operand::new(dims(tiled).ok_or(ImportError::RuntimeMap(role))?);
     operand.axes = Some(spec.axes().iter().map(|label| Axis(label.0)).collect());
     operand.shape = Some(tiled.shape.clone());
-    operand.width = tiled.width;
+    if !format!("{spec:?}").contains("packing: Plain") {
+        operand.packed = Some(field(spec).ok_or(ImportError::Spec(role))?);
+    }
+    operand.width = tiled.width.max(operand.packed.map_or(1, Field::per_word));
+    let tiles = spec.stored_tiles.iter();
+    operand.stored_tiles = tiles.map(|&(label, count)| (Axis(label.0), count as u64)).collect();
+    let words = |entries: &Vec<f32>| entries.iter().copied().map(Word::from_f32).collect();
+    operand.codebook = tiled.codebook.as_ref().map(words);
+    operand.pages.clone_from(&tiled.pages);
+    if spec.paging.is_some() && operand.pages.is_none() {
+        return Err(ImportError::Pages(role));
+    }
 
     let mut checks = spec.boundaries.iter().flatten();
     let first = checks.next();
@@ -30,7 +43,7 @@ pub fn read(role: Role, tiled: &Tiled) -> Result<Operand, ImportError> {
 
     let one_boundary = checks.all(|check| Some(check) == first);
     if one_boundary
-        && is_plain(spec)
+        && spec.delivery != Delivery::AsyncBulk
         && rebuilds(&spec.projection, || convert::projection(&operand))
     {
         Ok(operand)
@@ -39,10 +52,28 @@ pub fn read(role: Role, tiled: &Tiled) -> Result<Operand, ImportError> {
     }
 }
 
-/// Whether a spec is neither packed, paged nor stored in tiles.
-fn is_plain(spec: &TileSpec) -> bool {
-    let unpacked = format!("{spec:?}").contains("packing: Plain");
-    unpacked && spec.paging.is_none() && spec.stored_tiles.is_empty()
+/// Each of the DSL's fields that decodes as `field` does. The launcher picks one for its device.
+fn spellings(field: Field) -> Vec<kind::Field> {
+    let named =
+        [false, true].into_iter().filter_map(|is_scale| convert::field(field, is_scale).ok());
+    let mut all: Vec<_> = named.collect();
+    if let Some(&kind::Field::Quant(value)) = all.first() {
+        all.push(kind::Field::Placed { value, lifted: true });
+    }
+    let others = [
+        (Field::I8, QuantValue::Q8S.into()),
+        (Field::I4, QuantValue::Q4S.into()),
+        (Field::I2, QuantValue::Q2S.into()),
+        (Field::E2m1, kind::Field::ConvertedE2M1),
+    ];
+    all.extend(others.into_iter().filter(|&(of, _)| of == field).map(|(_, spelling)| spelling));
+    all
+}
+
+/// The field that a packed spec has, if a case can state it.
+fn field(spec: &TileSpec) -> Option<Field> {
+    let is_spelt = |spelling: &kind::Field| spec.clone().packed(*spelling) == *spec;
+    Field::ALL.iter().copied().find(|&field| spellings(field).iter().any(is_spelt))
 }
 
 /// The operand's maps, if its runtime map has exactly one value for each dynamic number.

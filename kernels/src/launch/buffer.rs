@@ -87,6 +87,12 @@ impl Buffer {
 
     /// The same memory under another shape, which must reach no further.
     pub(crate) fn viewed(&self, shape: Vec<usize>) -> Self {
-        Self { strides: row_major(&shape), shape, ..self.clone() }
+        let strides = row_major(&shape);
+        self.laid_out(shape, strides)
+    }
+
+    /// The same memory under another shape and other strides. Those of packed words count values.
+    pub(crate) fn laid_out(&self, shape: Vec<usize>, strides: Vec<usize>) -> Self {
+        Self { shape, strides, ..self.clone() }
     }
 }

@@ -1,7 +1,11 @@
 //! The cases for which no kernel can be written, since the DSL has no call that says them.
 
+mod operands;
+
+pub(super) use operands::shared_box_at;
+
 use super::{Refusal, Verdict, require};
-use crate::model::{Combine, Op};
+use crate::model::{Accumulator, Combine, Op};
 use crate::plan::Plan;
 use crate::plan::level::{Count, Cut};
 
@@ -27,10 +31,12 @@ pub fn no_form(plan: &Plan) -> Verdict {
         }
     }
     for (depth, level) in plan.levels().iter().enumerate() {
-        if level.fillers > 0 && plan.is_staged_at(depth) {
+        let is_restaged = plan.case().inputs().any(|(_, input)| input.restage_at.contains(&depth));
+        if level.fillers > 0 && (plan.is_staged_at(depth) || is_restaged) {
             fillers(plan, depth)?;
         }
     }
+    operands::check(plan)?;
     combine(plan)
 }
 
@@ -46,12 +52,18 @@ fn copy(plan: &Plan) -> Verdict {
 /// (stage/pipeline/base.rs:60), which the general kernel writes in one form.
 fn fillers(plan: &Plan, depth: usize) -> Verdict {
     let case = plan.case();
-    let shares_one_slot = case.inputs().all(|(_, input)| {
-        input.stage_at == Some(depth) && input.stage == 1 && input.stage_width.is_none()
+    let is_warpgroup = case.kernel.accumulator == Accumulator::Wgmma;
+    let shares_slots = case.rhs.as_ref().is_some_and(|rhs| {
+        let has_slots = case.lhs.stage == rhs.stage && (rhs.stage == 1 || is_warpgroup);
+        has_slots && rhs.stage_at == Some(depth) && operands::share_stages(&case.lhs, rhs)
     });
     expressible(
-        shares_one_slot && case.op.is_contraction() && !case.kernel.combine.hands_on(),
+        shares_slots && !case.kernel.combine.hands_on(),
         "fillers are given one slot that holds both inputs",
+    )?;
+    expressible(
+        case.inputs().all(|(_, input)| input.restage_at.is_empty()),
+        "a stage of a stage is filled at barriers that fillers do not reach",
     )?;
     let is_reached_once = (0..depth).all(|above| takes_one_step(plan, above));
     let is_whole = !plan.is_windowed(depth) || plan.walked_within(depth).is_some();
@@ -59,6 +71,13 @@ fn fillers(plan: &Plan, depth: usize) -> Verdict {
         is_reached_once && is_whole,
         "the fillers' barriers are armed once, for a whole walk",
     )?;
+    if is_warpgroup {
+        // stage/pipeline/async_stage.rs:28
+        return expressible(
+            plan.promoted_at == Some(depth) && case.kernel.ranges.is_none(),
+            "under fillers, the sums of `wgmma` are opened at the staged walk, and no walk is in windows",
+        );
+    }
     // tile/accumulator/base.rs:821
     expressible(!plan.has_fragments(), "fragments drain at a barrier that fillers do not reach")
 }

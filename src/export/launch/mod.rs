@@ -1,14 +1,15 @@
 //! Writes the host's side of a test: the function that fills the buffers and launches the kernels.
 
+mod operands;
+
 use itertools::Itertools;
 use tilecheck_interp::Plan;
-use tilecheck_interp::model::{Axis, Boundary, Chain, Operand, Role, Type};
-use tilecheck_interp::plan::layout::Layout;
-use tilecheck_kernels::convert::{self, Unserved};
-use tilecheck_kernels::general::{
-    Binding, Grid, Program, ScratchName, Workspace, slots_may_overhang,
-};
+use tilecheck_interp::model::{Axis, Boundary, Case, Chain, Role, Type};
+use tilecheck_kernels::convert::Unserved;
+use tilecheck_kernels::general::{Grid, Program, ScratchName, Workspace, slots_may_overhang};
+use tilecheck_kernels::inputs::InputName;
 
+use super::buffers::InputBuffer;
 use super::names::Names;
 use super::parameter::Parameter;
 use super::source::Source;
@@ -21,6 +22,9 @@ pub struct LaunchWriter<'a> {
     pub needs: &'a mut Needs,
     pub names: &'a Names,
     pub plan: &'a Plan,
+    /// The plan's case, with the levels that the kernel adds to it.
+    pub case: &'a Case,
+    pub inputs: &'a [InputBuffer],
     pub program: &'a Program,
     pub workspace: Option<&'a Workspace>,
     /// Whether the output may differ from `EXPECTED` by `BOUNDS`.
@@ -29,7 +33,7 @@ pub struct LaunchWriter<'a> {
 
 impl LaunchWriter<'_> {
     pub fn write(mut self) -> Result<(), Unserved> {
-        let case = self.plan.case();
+        let case = self.case;
         let scratch = ScratchName::all(case, self.program.destination);
         self.line("/// Launches the case, and gives each buffer with what it should then hold.");
         self.line("fn launch_case(client: &Client) -> Result<Vec<Buffer>, launch::Refusal> {");
@@ -37,18 +41,23 @@ impl LaunchWriter<'_> {
         let dynamic: Vec<_> = case.space.axes().filter(|&axis| case.space[axis].dynamic).collect();
         self.launcher(&extents, &dynamic, &case.levels, Grid::of(case)?)?;
 
-        for (layout, (_, operand)) in self.plan.layouts().zip(case.operands()) {
+        for buffer in self.inputs {
             self.source.blank();
-            self.operand_buffer(layout.role.name(), layout)?;
-            self.spec(layout.role, operand)?;
+            self.input_buffer(buffer)?;
+            if let Some(operand) = buffer.name.operand(case) {
+                self.spec(buffer.name, operand)?;
+            }
         }
         self.source.blank();
+        self.output_buffer(Role::Out.name())?;
+        self.spec(InputName::Values(Role::Out), &case.out)?;
+        self.source.blank();
         let mut checked = vec![Role::Out.to_string()];
-        for name in scratch.into_iter().filter(|name| !matches!(name, ScratchName::Table(_))) {
+        for name in scratch.into_iter().filter(|name| !name.is_table()) {
             self.scratch(name)?;
             checked.push(name.to_string());
         }
-        checked.extend(case.inputs().map(|(role, _)| role.to_string()));
+        checked.extend(self.inputs.iter().map(|buffer| buffer.name.to_string()));
 
         if self.program.destination.hands_on() {
             self.source.blank();
@@ -105,41 +114,38 @@ impl LaunchWriter<'_> {
         values::wide_literal(poison.word(self.plan.case().op, ty).value(ty))
     }
 
-    /// A buffer with an operand's layout and first values, in the variable `name`.
-    fn operand_buffer(&mut self, name: &str, layout: &Layout) -> Result<(), Unserved> {
+    /// An input's buffer, in the variable of its name. What its gaps hold must show in any sum.
+    fn input_buffer(&mut self, buffer: &InputBuffer) -> Result<(), Unserved> {
+        let name = buffer.name;
+        let values = buffer.constant_name();
+        let dims = format!("&{:?}, &{:?}", buffer.values.shape(), buffer.strides);
+        let made = if let Some(words) = &buffer.words {
+            self.needs.add(Support::Words);
+            let in_words = format!("&{:?}, &{:?}", words.shape, words.strides);
+            let gap = format!("{:#010x}u32.into()", words.poison);
+            format!("U32, {in_words}, {values}, {gap}).counting_values({dims})")
+        } else {
+            let element = self.needs.element(buffer.values.ty())?;
+            let gap = self.poison(Poison::Loud, buffer.values.ty());
+            format!("{element}, {dims}, {values}, {gap})")
+        };
+        self.line(format!("let {name} = Buffer::new(client, \"{name}\", {made};"));
+        Ok(())
+    }
+
+    /// An output, in the variable `name`. What its gaps hold must show any write.
+    fn output_buffer(&mut self, name: &str) -> Result<(), Unserved> {
+        let layout = &self.plan.out;
         let element = self.needs.element(layout.ty)?;
         let dims = format!("&{:?}, &{:?}", layout.shape, layout.strides);
-        let values = layout.role.name().to_uppercase();
-        // What an input's gaps hold must show in any sum, and the output's must show any write.
-        let is_output = layout.role == Role::Out;
-        let gap = self.poison(if is_output { Poison::Finite } else { Poison::Loud }, layout.ty);
-        let mut buffer =
-            format!("Buffer::new(client, {name:?}, {element}, {dims}, {values}, {gap})");
-        if is_output {
-            buffer += ".should_hold(EXPECTED)";
-        }
-        if is_output && self.is_bounded {
+        let gap = self.poison(Poison::Finite, layout.ty);
+        let mut buffer = format!("Buffer::new(client, {name:?}, {element}, {dims}, OUT, {gap})");
+        buffer += ".should_hold(EXPECTED)";
+        if self.is_bounded {
             self.needs.add(Support::Bounds);
             buffer += ".within(BOUNDS)";
         }
         self.line(format!("let {name} = {buffer};"));
-        Ok(())
-    }
-
-    fn spec(&mut self, role: Role, operand: &Operand) -> Result<(), Unserved> {
-        self.line(format!("let projection = {};", values::projection(self.names, operand)));
-        match Binding::of(self.plan.case(), operand)? {
-            Binding::Spec(boundary) => {
-                let boundary = values::boundary(boundary)?;
-                self.line(format!("let {role}_spec = TileSpec::new(projection){boundary};"));
-            }
-            Binding::Launcher(boundary) => {
-                let arg = format!("launcher.arg({role}.binding(), {role}.element.kind)");
-                let lines = format!(".gathered(projection).vectorize({})", operand.width);
-                let boundary = values::boundary(boundary)?;
-                self.line(format!("let {role}_spec = {arg}{lines}{boundary}.build()?.spec;"));
-            }
-        }
         Ok(())
     }
 
@@ -173,9 +179,9 @@ impl LaunchWriter<'_> {
             }
             ScratchName::Turns => self.counters(name, "concrete.relay_counters()")?,
             ScratchName::Arrivals => self.counters(name, "concrete.arrival_counters()")?,
-            ScratchName::SecondOutput => self.operand_buffer(&name.to_string(), &self.plan.out)?,
+            ScratchName::SecondOutput => self.output_buffer(&name.to_string())?,
             // A table is made where its input is bound.
-            ScratchName::Table(_) => {}
+            ScratchName::Table(_) | ScratchName::Pages(_) | ScratchName::Rows(..) => {}
         }
         Ok(())
     }
@@ -195,29 +201,6 @@ impl LaunchWriter<'_> {
         Ok(())
     }
 
-    /// Binds an input to the variable `lhs_arg` or `rhs_arg`.
-    fn input(&mut self, role: Role, operand: &Operand) -> Result<(), Unserved> {
-        let mut arg = format!("{role}.arg({}, &{role}_spec)", operand.width);
-        let (coefficients, offsets) = convert::runtime_map(operand);
-        if !coefficients.is_empty() || !offsets.is_empty() {
-            arg += &format!(".runtime_map(vec!{coefficients:?}, vec!{offsets:?})");
-        }
-        if let Some(table) = &operand.index {
-            self.needs.add(Support::Table);
-            let name = ScratchName::Table(role);
-            let keys: Vec<_> = table.keys.iter().map(|&(key, _)| key).collect();
-            let keys = self.names.axes(&keys);
-            let shape = table.shape(&self.plan.case().space);
-            self.line(format!(
-                "let {name} = table(client, {keys}, &{shape:?}, &{:?});",
-                table.entries
-            ));
-            arg += &format!(".indexed({name}, {})?", values::indexing(self.names, table.indexing)?);
-        }
-        self.line(format!("let {role}_arg = {arg};"));
-        Ok(())
-    }
-
     fn sequence(&mut self, numbers: impl IntoIterator<Item = u64>) -> String {
         self.needs.add(Support::Sequence);
         format!("sequence(&[{}])", numbers.into_iter().join(", "))
@@ -227,7 +210,10 @@ impl LaunchWriter<'_> {
         let width = self.plan.out.width;
         let workspace = self.workspace.ok_or(Unserved::new("parameter", parameter));
         Ok(match parameter {
-            Parameter::Tile(name) => format!("{name}.arg({width}, &{name}_spec)"),
+            Parameter::Tile(name) => match self.tensor_map(Role::Out, &self.case.out)? {
+                Some(arg) => arg,
+                None => format!("{name}.arg({width}, &{name}_spec)"),
+            },
             Parameter::AtomicOut => {
                 let tensor = "out.binding().into_tensor_arg()";
                 format!("launch::AccumulateArgLaunch::new({tensor}, {width}, out_spec)")
@@ -248,9 +234,8 @@ impl LaunchWriter<'_> {
 
     fn launch(&mut self) -> Result<(), Unserved> {
         let mut arguments = Vec::new();
-        for (role, operand) in self.plan.case().inputs() {
-            self.input(role, operand)?;
-            arguments.push(format!("{role}_arg"));
+        for (role, operand) in self.case.inputs() {
+            arguments.extend(self.input(role, operand)?);
         }
         for parameter in Parameter::all(self.program) {
             arguments.push(self.argument(parameter)?);

@@ -3,12 +3,15 @@
 //! Each method here prints what the function of the same name in the general kernels unfolds to.
 //! Nothing is decided here.
 
+mod inputs;
+mod shared;
+
 use tilecheck_interp::model::Axis;
 use tilecheck_kernels::convert::Unserved;
-use tilecheck_kernels::general::{Destination, Program, Staging, Taking, Work};
+use tilecheck_kernels::general::{CopyCall, Destination, Program, Staging, Taking, Work};
 
 use super::names::Names;
-use super::parameter::{INPUTS, Parameter, is_split};
+use super::parameter::{INPUTS, Parameter, input_declarations, is_split};
 use super::settings::{block, instruction, pair, semiring, single};
 use super::source::Source;
 
@@ -38,16 +41,20 @@ impl KernelWriter<'_> {
                 [false, true] => "<Out: Numeric>",
                 [false, false] => "",
             };
-        let inputs = self.inputs().iter().map(|input| format!("{input}: &TileArg<'_>"));
-        let all: Vec<_> = inputs.chain(parameters.iter().map(|each| each.declaration())).collect();
+        let mut all = input_declarations(self.program);
+        all.extend(parameters.iter().map(|each| each.declaration()));
+        self.slot_work()?;
         self.line("#[cube(launch)]");
         self.line(format!("fn {name}{generics}({}) {{", all.join(", ")));
-        for input in self.inputs() {
-            self.line(format!("let {input} = {input}.tile(&space);"));
-        }
+        self.open_inputs();
         match self.program.destination {
             Destination::Store | Destination::Atomic => {
-                self.line("let sums = out.tile(&space);");
+                self.line(match self.program.erased_output {
+                    Some(_) => {
+                        format!("let sums = erased_output(out, &space, {}usize);", self.width)
+                    }
+                    None => "let sums = out.tile(&space);".into(),
+                });
                 self.enter(0)?;
             }
             Destination::Workspace => self.slabs()?,
@@ -60,10 +67,6 @@ impl KernelWriter<'_> {
 
     fn line(&mut self, line: impl AsRef<str>) {
         self.source.line(line);
-    }
-
-    fn inputs(&self) -> &'static [&'static str] {
-        if self.program.contracts() { &INPUTS } else { &INPUTS[..1] }
     }
 
     fn slabs(&mut self) -> Result<(), Unserved> {
@@ -111,7 +114,9 @@ impl KernelWriter<'_> {
             self.line("let own = space.walk().region(0usize);");
             self.promote(".at(&own)")?;
             self.enter(0)?;
-            self.source.lines(["relay.take();", "sums.drained_into(&sink);"]);
+            self.line("relay.take();");
+            self.finish_sums();
+            self.line("sums.drained_into(&sink);");
         } else {
             self.line("relay.take();");
             self.enter(0)?;
@@ -129,6 +134,7 @@ impl KernelWriter<'_> {
         self.narrow(0, "&", &[]);
         self.promote("")?;
         self.enter(1)?;
+        self.finish_sums();
         self.source.lines(["merge.hand_on(&sums, &mut out);", "}"]);
         Ok(())
     }
@@ -145,7 +151,7 @@ impl KernelWriter<'_> {
                 let block = block(self.program.block);
                 format!("block_reducer::<Sum>(&lhs{at}, comptime!({block}), Monoid::{monoid:?})")
             }
-            (work @ (Work::Contract(_) | Work::Copy | Work::Cast), _) => {
+            (work @ (Work::Contract(_) | Work::Copy(_)), _) => {
                 return Err(Unserved::new("promoted accumulator of", work));
             }
         };
@@ -155,11 +161,19 @@ impl KernelWriter<'_> {
     }
 
     fn enter(&mut self, depth: usize) -> Result<(), Unserved> {
+        match self.program.gathering_at(depth) {
+            Some(gathering) => self.gather(&gathering, depth),
+            None => self.accumulate(depth),
+        }
+    }
+
+    fn accumulate(&mut self, depth: usize) -> Result<(), Unserved> {
         if self.program.opens_at != Some(depth) {
             return self.cut(depth);
         }
         self.promote("")?;
         self.cut(depth)?;
+        self.finish_sums();
         match self.program.computing_planes {
             None => self.line("sums.drained_into(&sink);"),
             Some(planes) => {
@@ -173,6 +187,16 @@ impl KernelWriter<'_> {
 
     /// The walk of level `depth`, with all of its steps.
     fn walk(&self, depth: usize) -> String {
+        let walk = self.unrouted_walk(depth);
+        match self.program.steps[depth].route {
+            Some((input, axis)) => {
+                format!("{walk}.routed({}, {}_route)", self.axis(axis), INPUTS[input])
+            }
+            None => walk,
+        }
+    }
+
+    fn unrouted_walk(&self, depth: usize) -> String {
         match (depth.checked_sub(1).map(region), self.program.steps[depth].within) {
             (None, _) => "space.walk()".into(),
             (Some(above), None) => format!("{above}.walk()"),
@@ -192,28 +216,21 @@ impl KernelWriter<'_> {
         self.line("let (first, steps) = portion.steps(index);");
     }
 
-    /// Narrows the sums, and each input that is not `staged`, to the region of level `depth`.
-    /// `borrow` is `&` unless the region's variable is already a reference.
-    fn narrow(&mut self, depth: usize, borrow: &str, staged: &[&str]) {
-        let mut tiles: Vec<_> =
-            self.inputs().iter().filter(|name| !staged.contains(name)).collect();
-        if self.program.narrows_destination(depth) {
-            tiles.push(&"sums");
-        }
-        for tile in tiles {
-            self.line(format!("let {tile} = {tile}.at({borrow}{});", region(depth)));
-        }
-    }
-
     fn cut(&mut self, depth: usize) -> Result<(), Unserved> {
-        let Some(step) = self.program.steps.get(depth) else {
+        let program = self.program;
+        let Some(step) = program.steps.get(depth) else {
             self.leaf();
             return Ok(());
         };
         let window = format!("{}.range(first, steps)", self.walk(depth));
-        match step.taking {
+        match &step.taking {
             Taking::Whole | Taking::Unrolled => self.take(depth, &self.whole_walk(depth), None),
             Taking::InShare => self.take(depth, &window, Some("first")),
+            Taking::Ranged(input) => {
+                let name = INPUTS[*input];
+                let walk = format!("{}.range({name}_first, {name}_steps)", self.walk(depth));
+                self.take(depth, &walk, Some(&format!("{name}_first")))
+            }
             Taking::Share(_) => {
                 self.open_share(depth);
                 self.narrow(depth, "&", &[]);
@@ -237,26 +254,35 @@ impl KernelWriter<'_> {
     fn take(&mut self, depth: usize, walk: &str, first: Option<&str>) -> Result<(), Unserved> {
         let region = region(depth);
         let pipelined = format!("stages.pipelined(walk, |slot, {region}| {{");
-        match self.program.steps[depth].staging {
+        let step = &self.program.steps[depth];
+        match &step.staging {
             Staging::None => {
                 self.line(format!("for {region} in {walk} {{"));
                 self.narrow(depth, "&", &[]);
                 self.enter(depth + 1)?;
                 self.line("}");
             }
-            Staging::Pair(slots) => {
+            Staging::Asynchronous(stages) => {
                 self.line(format!("let walk = {walk};"));
-                self.line(format!("let mut stages = {};", pair(slots)));
-                self.line(pipelined);
+                self.take_asynchronously(stages)?;
+            }
+            Staging::Pair(stages) | Staging::Prefetched(stages) => {
+                self.line(format!("let walk = {walk};"));
+                self.line(format!("let mut stages = {};", pair(self.names, stages)));
+                if let Staging::Prefetched(_) = step.staging {
+                    self.line(format!("stages.prefetched(walk, |slot, {region}| {{"));
+                } else {
+                    self.line(pipelined);
+                }
                 self.narrow(depth, "", &INPUTS);
                 self.consume("slot.consume(", &INPUTS);
                 self.enter(depth + 1)?;
                 self.source.lines(["});", "});"]);
             }
-            Staging::Roles(slots) => {
+            Staging::Roles(stages) => {
                 let each_region = format!("for {region} in {} {{", self.whole_walk(depth));
                 self.line(format!("let walk = {walk};"));
-                self.line(format!("let mut stages = {};", pair(slots)));
+                self.line(format!("let mut stages = {};", pair(self.names, stages)));
                 self.source.lines([
                     "match stages.role() {",
                     "stage::Role::Fill => {",
@@ -271,7 +297,7 @@ impl KernelWriter<'_> {
             }
             Staging::Single(stage) => {
                 self.line(format!("let walk = {walk};"));
-                self.line(format!("let mut stages = {};", single(stage)));
+                self.line(format!("let mut stages = {};", single(self.names, stage)));
                 self.line(pipelined);
                 self.narrow(depth, "", &[INPUTS[stage.input]]);
                 self.consume("slot.consume(", &[INPUTS[stage.input]]);
@@ -280,11 +306,11 @@ impl KernelWriter<'_> {
             }
             Staging::Apart(stage, other) => {
                 self.line(format!("let walk = {walk};"));
-                self.line(format!("let mut stages = {};", single(stage)));
+                self.line(format!("let mut stages = {};", single(self.names, stage)));
                 self.line(
                     "// Two pipelines cannot drive one walk, so this one takes a step at a time.",
                 );
-                self.line(format!("let mut other_stages = {};", single(other)));
+                self.line(format!("let mut other_stages = {};", single(self.names, other)));
                 self.line("let mut next = 0usize;");
                 self.source.lines(first.map(|first| format!("next += {first};")));
                 self.line(pipelined);
@@ -317,6 +343,7 @@ impl KernelWriter<'_> {
             }
             None => "let mut leaf = sums.clone();".into(),
         });
+        self.inputs_for_leaf();
         self.line(match (program.work, program.continues) {
             (Work::Contract(_), true) => "leaf.mma(&lhs, &rhs);".into(),
             (Work::Contract(_), false) => "leaf.mm(&lhs, &rhs);".into(),
@@ -324,9 +351,13 @@ impl KernelWriter<'_> {
                 format!("leaf.reduce_axis_accumulate(&lhs, Monoid::{monoid:?});")
             }
             (Work::Reduce(monoid), false) => format!("leaf.reduce_axis(&lhs, Monoid::{monoid:?});"),
-            (Work::Copy, _) => "leaf.copy_from(&lhs);".into(),
-            (Work::Cast, _) => "leaf.copy_cast_from(&lhs);".into(),
+            (Work::Copy(CopyCall::Plain), _) => "leaf.copy_from(&lhs);".into(),
+            (Work::Copy(CopyCall::Cast), _) => "leaf.copy_cast_from(&lhs);".into(),
+            (Work::Copy(CopyCall::Dequantize), _) => "leaf.dequantize_from(&lhs);".into(),
         });
+        if program.waits_at_the_leaf() {
+            self.line("leaf.commit().wait();");
+        }
     }
 }
 

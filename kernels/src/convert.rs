@@ -41,12 +41,6 @@ impl Unserved {
 /// If the DSL refuses the case's levels.
 #[doc(hidden)]
 pub fn check(case: &Case) -> Result<(), Unserved> {
-    if case.kernel.copy != model::CopyBy::Tile {
-        return Err(Unserved::new("copy", case.kernel.copy));
-    }
-    if case.kernel.drain != model::Drain::Descend {
-        return Err(Unserved::new("drain", case.kernel.drain));
-    }
     case.kernel.accumulate_in.map(try_element).transpose()?;
     for operand in case.operands().flat_map(|(_, operand)| operand.with_scales()) {
         try_element(operand.element())?;

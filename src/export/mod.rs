@@ -166,12 +166,7 @@ impl Test<'_> {
         self.test(source, needs, &opening);
         source.blank();
         self.expected.write(inputs, source);
-        if program.inputs.iter().any(|input| input.erased.is_some()) {
-            needs.add(Support::Source);
-        }
-        if program.erased_output.is_some() {
-            needs.add(Support::Sink);
-        }
+        needs.add_called_by(program);
         needs.write(source);
         Ok(text.finish())
     }

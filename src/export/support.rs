@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use tilecheck_interp::model::Type;
 use tilecheck_kernels::convert::Unserved;
+use tilecheck_kernels::general::{CopyCall, Program, Work};
 
 use super::source::Source;
 
@@ -26,6 +27,8 @@ pub enum Support {
     TensorMap,
     Source,
     Sink,
+    CopyDecoded,
+    CopyCells,
     Words,
     Sequence,
     RowMajor,
@@ -47,6 +50,7 @@ impl Support {
                 &[]
             }
             Self::TensorMap | Self::Source | Self::Sink | Self::Words => &[],
+            Self::CopyDecoded | Self::CopyCells => &[],
             Self::F32 | Self::Tf32 | Self::F16 | Self::Bf16 | Self::I32 => &[],
         }
     }
@@ -66,6 +70,8 @@ impl Support {
             Self::TensorMap => include_str!("support/tensor_map.rs.txt"),
             Self::Source => include_str!("support/source.rs.txt"),
             Self::Sink => include_str!("support/sink.rs.txt"),
+            Self::CopyDecoded => include_str!("support/copy_decoded.rs.txt"),
+            Self::CopyCells => include_str!("support/copy_cells.rs.txt"),
             Self::Words => include_str!("support/words.rs.txt"),
             Self::Sequence => include_str!("support/sequence.rs.txt"),
             Self::RowMajor => include_str!("support/row_major.rs.txt"),
@@ -87,6 +93,21 @@ impl Needs {
         self.0.insert(piece);
         for &used in piece.uses() {
             self.add(used);
+        }
+    }
+
+    /// Adds the functions that a program's kernel calls.
+    pub fn add_called_by(&mut self, program: &Program) {
+        let calls = [
+            (Support::Source, program.inputs.iter().any(|input| input.erased.is_some())),
+            (Support::Sink, program.erased_output.is_some()),
+            (Support::CopyDecoded, matches!(program.work, Work::Copy(CopyCall::Decoded(..)))),
+            (Support::CopyCells, matches!(program.work, Work::Copy(CopyCall::Views(..)))),
+        ];
+        for (piece, is_called) in calls {
+            if is_called {
+                self.add(piece);
+            }
         }
     }
 

@@ -6,7 +6,9 @@
 use std::collections::BTreeMap;
 use std::fmt::{Debug, Display};
 
-use tilecheck::model::{Accumulator, Bind, Boundary, Combine, Field, Load, Op, Type, Verb, Word};
+use tilecheck::model::{
+    Accumulator, Bind, Boundary, Combine, CopyBy, Drain, Field, Load, Op, Type, Verb, Word,
+};
 use tilecheck::{Backend, Case, CaseFile, Plan, export};
 use tilecheck_kernels::convert;
 use tilecheck_kernels::general::Program;
@@ -174,6 +176,19 @@ fn each_backend_has_an_export_of_its_own() {
             }
         }
     }
+}
+
+#[test]
+fn each_call_that_copies_or_drains() {
+    each_is_served_or_refused(CopyBy::ALL, |copy| match copy {
+        CopyBy::Tile => right("codebook"),
+        other => right(&format!("copy-by-{other}")),
+    });
+    each_is_served_or_refused(Drain::ALL, |drain| {
+        let mut case = right("drain-by-copy");
+        case.kernel.drain = drain;
+        case
+    });
 }
 
 #[test]

@@ -2,7 +2,8 @@
 //! output, which walks select from and a drain writes out.
 
 use super::tile::Tile;
-use super::{Refusal, Verdict, require};
+use super::{Refusal, Verdict, matrix, require};
+use crate::limits;
 use crate::model::{Axis, Combine, Role};
 use crate::plan::Plan;
 use crate::plan::level::{Count, Cut, Level, Scope};
@@ -87,10 +88,41 @@ fn walk(plan: &Plan, depth: usize) -> Verdict {
             "its walks cut only rows and columns",
         )?;
     }
+    if plan.has_fragments() {
+        select_rows_of_fragments(plan, depth)?;
+    }
     // tile/kind/plane/base.rs:464
     let has_fixed_steps = !plan.is_windowed(depth)
         && level.cuts.iter().all(|cut| !plan.counted_at_launch(depth, cut));
     accumulator_rule(has_fixed_steps || !plan.is_unrolled(depth), "a walk that cuts it is unrolled")
+}
+
+/// A grid of fragments finds its rows again by their extents (tile/kind/plane/base.rs:1032). If that
+/// gives another axis than the one that the walk cuts, the leaf is handed a whole grid
+/// (ops/matmul/descent.rs:31).
+fn select_rows_of_fragments(plan: &Plan, depth: usize) -> Verdict {
+    let out = Tile::of(plan, Role::Out, depth);
+    let edges = edges(&out);
+    if plan.levels()[depth].cut(edges[0]).is_none_or(|cut| cut.tiles == 1) {
+        return Ok(());
+    }
+    let blocks = |axis: Axis| {
+        let walks = plan.levels()[depth..].iter().filter(|level| level.scope == Scope::Walk);
+        limits::product(walks.filter_map(|level| level.cut(axis)).map(|cut| cut.tiles))
+    };
+    let leaf = plan.levels().len();
+    let fragment =
+        matrix::output_size(&Tile::of(plan, Role::Out, leaf), &Tile::of(plan, Role::Lhs, leaf));
+    let grid = [0, 1].map(|edge| fragment[edge].saturating_mul(blocks(edges[edge])));
+    if grid == edges.map(|axis| out.extents[axis]) {
+        return Ok(());
+    }
+    let Some([_, rows, _]) = matrix::groups(&out, grid) else { return Ok(()) };
+    let found = rows.iter().find(|&&axis| out.extents[axis] > 1);
+    accumulator_rule(
+        found == Some(&edges[0]),
+        "a walk cuts the rows of its fragments along one axis",
+    )
 }
 
 /// The axes of a grid's rows and columns: the last, and the nearest before it that has several

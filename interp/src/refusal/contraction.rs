@@ -165,6 +165,11 @@ impl<'a> Contraction<'a> {
     fn require_views(&self, [lhs, rhs]: [Groups; 2]) -> Verdict {
         matrix::require_view(&self.lhs, lhs)?;
         matrix::require_view(&self.rhs, rhs)?;
+        // leaf/registers.rs:28
+        leaf_rule(
+            self.rhs.load.len() <= 1 || self.rhs_is_transposed(),
+            "an rhs whose loads span several axes lies along the sum",
+        )?;
         let [_, rows, columns] = matrix::output_groups(&self.out, &self.lhs);
         scales::require_reader(&self.lhs, columns)?;
         scales::require_reader(&self.rhs, rows)

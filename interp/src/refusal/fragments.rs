@@ -127,6 +127,8 @@ pub(super) fn wgmma(plan: &Plan, [rows, _, depth]: [u64; 3]) -> Verdict {
     leaf_rule(summed.all(|cut| cut.instances == 1), "groups of planes do not split a sum")?;
     // wgmma.rs:36 and :149
     leaf_rule(rows == 64, "`wgmma` computes 64 rows")?;
+    // base.rs:258
+    leaf_rule(plan.case().out.scale.is_none(), "the sums of `wgmma` are not scaled")?;
     // wgmma.rs:109
     leaf_rule(plan.case().out.width == 1, "`wgmma` drains one element at a time")?;
     for (role, _) in plan.case().inputs() {

@@ -3,7 +3,7 @@
 use super::tile::Tile;
 use super::{Refusal, Verdict, contraction, matrix, require, scales};
 use crate::algebra;
-use crate::model::{Bind, OpKind, Role};
+use crate::model::{Bind, CopyBy, OpKind, Role};
 use crate::plan::Plan;
 use crate::plan::level::Scope;
 
@@ -16,7 +16,13 @@ pub(super) fn check(plan: &Plan) -> Verdict {
     let input = Tile::of(plan, Role::Lhs, depth);
     let out = Tile::of(plan, Role::Out, depth);
     match plan.case().op.kind() {
-        OpKind::Copy => copy(plan, &input, &out),
+        OpKind::Copy => match plan.case().kernel.copy {
+            CopyBy::Tile => copy(plan, &input, &out),
+            CopyBy::Decoded => decoded(&input, &out),
+            // tile/kind/memory/access.rs:22
+            CopyBy::Units => leaf_rule(input.field.is_none(), "a view is not of packed words"),
+            CopyBy::Product => product(plan, &input, &out),
+        },
         OpKind::Reduction => reduce(plan, &input, &out),
         OpKind::Contraction(_) => contraction::check(plan),
     }
@@ -28,7 +34,10 @@ impl Plan {
     pub fn copy_casts(&self) -> bool {
         let source = Tile::of(self, Role::Lhs, self.levels().len());
         let converts = source.ty != self.out.ty || !self.leaf_is_the_cubes();
-        converts && source.field.is_none() && !source.is_quantised()
+        self.case().kernel.copy == CopyBy::Tile
+            && converts
+            && source.field.is_none()
+            && !source.is_quantised()
     }
 
     /// Whether the case is a copy whose leaf is `dequantize_from`.
@@ -71,6 +80,34 @@ fn plain_copy(plan: &Plan, source: &Tile, out: &Tile) -> Verdict {
     leaf_rule(!plan.copy_casts() || out.is_direct(), "a copy that casts takes direct operands")?;
     // stage/transport/straight.rs:141
     require(out.holds_whole_lines(source.width), Refusal::PartialLine)
+}
+
+/// A copy of the lines of `Tile::decoded`.
+fn decoded(source: &Tile, out: &Tile) -> Verdict {
+    let Some(field) = source.field else {
+        // tile/kind/memory/view/decoded.rs:72
+        return leaf_rule(source.scales.is_empty(), "`decoded` scales only packed values");
+    };
+    // tile/kind/memory/view/decoded.rs:122
+    let one_word = source.last_axis().map(|axis| (axis, u64::from(field.per_word())));
+    leaf_rule(source.load.iter().copied().eq(one_word), "`decoded` reads one word a load")?;
+    // tile/kind/memory/view/decoded.rs:129
+    scales::require_one_scale_a_line(source, out.width)?;
+    source.require_addressable_lines()
+}
+
+/// `product` steps through each read of the scale.
+fn product(plan: &Plan, source: &Tile, out: &Tile) -> Verdict {
+    let scale = Tile::of_scale(plan, Role::Lhs, 0, plan.levels().len());
+    // ops/product.rs:95 and :101
+    leaf_rule(
+        scale.width == 1
+            || (scale.last_axis() != out.last_axis() && scale.holds_whole_lines(scale.width)),
+        "`product` takes whole reads of its scale, across its own lines",
+    )?;
+    source.require_addressable_lines()?;
+    scale.require_addressable_lines()?;
+    out.require_addressable_lines()
 }
 
 fn reduce(plan: &Plan, input: &Tile, out: &Tile) -> Verdict {

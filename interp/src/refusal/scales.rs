@@ -24,10 +24,13 @@ pub(super) fn check(plan: &Plan) -> Verdict {
         // tile/factor.rs:309. A cyclic merge never looks at them (tile/accumulator/base.rs:355).
         let (_, outer) = split_scales(plan, input);
         let is_one_number = |scale: &Operand| scale.dims.iter().all(|map| map.terms.is_empty());
-        scale_rule(
-            outer.iter().all(is_one_number) || plan.case().kernel.combine == Combine::SharedCyclic,
-            "a scale on the sum is one number",
-        )?;
+        if plan.case().kernel.combine == Combine::SharedCyclic {
+            continue;
+        }
+        scale_rule(outer.iter().all(is_one_number), "a scale on the sum is one number")?;
+        // layout/storage/vector_tile.rs:203, for the whole of a scale that no level has narrowed
+        let mut spanned = outer.iter().flat_map(Operand::logical_axes);
+        require(spanned.all(|axis| !plan.case().space[axis].dynamic), Refusal::DynamicExtent)?;
     }
     Ok(())
 }
@@ -63,7 +66,8 @@ pub(super) fn require_reader(input: &Tile, foreign: &[Axis]) -> Verdict {
     require_addressable_scales(input)
 }
 
-fn require_one_scale_a_line(input: &Tile, width: u64) -> Verdict {
+/// The innermost scale does not vary along a line of `width`.
+pub(super) fn require_one_scale_a_line(input: &Tile, width: u64) -> Verdict {
     let innermost = input.scales.first().zip(input.last_axis());
     let varies = innermost.is_some_and(|(scale, axis)| addresses(scale, axis));
     scale_rule(width == 1 || !varies, "a line lies under one scale")

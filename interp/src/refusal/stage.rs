@@ -260,6 +260,8 @@ fn prefetch(plan: &Plan) -> Verdict {
             source.field.is_none() && algebra::is_direct(input) && source.width == stage.width,
             "only a plain, direct operand is prefetched",
         )?;
+        // tile/kind/raw.rs:107
+        stage_rule(source.ty == stage.ty, "one that is prefetched holds its source's type")?;
         let planes = if plan.is_staged_by_a_plane(layout) { 1 } else { plan.partitioning.planes };
         let lines = stage.extents.volume(stage.axes) / stage.width;
         let fetched = lines.div_ceil(planes * plan.partitioning.lanes).saturating_mul(stage.width);

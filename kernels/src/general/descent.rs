@@ -7,7 +7,8 @@ use cubecl::prelude::*;
 use cubecl::tile::stage::{AsyncStage, AsyncStageExpand, OperandPair, Role};
 use cubecl::tile::{Partitioning, Region, Stages, Tile, Walk};
 
-use super::program::{CopyCall, Program, Step, Taking, Work};
+use super::copy::{CopyCall, copy_cells, copy_decoded};
+use super::program::{Program, Step, Taking, Work};
 use super::shared_box::{Gathering, Writers};
 use super::staging::{Pair, Stage, Staging};
 use super::tiles::Tiles;
@@ -172,15 +173,25 @@ fn accumulate(area: &Area, tiles: &Tiles, #[comptime] program: Program, #[compti
     if comptime!(program.opens_at == Some(depth)) {
         let sums = summed(area, tiles, comptime!(program.clone()), depth);
         match comptime!(program.computing_planes) {
-            None => sums.drained_into(&tiles.destination),
+            None => drain(&sums, &tiles.destination, program),
             Some(planes) => {
                 if UNIT_POS_Y < planes {
-                    sums.drained_into(&tiles.destination);
+                    drain(&sums, &tiles.destination, program);
                 }
             }
         }
     } else {
         cut(area, tiles, program, depth);
+    }
+}
+
+#[cube]
+fn drain(sums: &Tile, destination: &Tile, #[comptime] program: Program) {
+    if comptime!(program.drains_by_copy) {
+        let mut out = destination.clone();
+        out.copy_from(sums);
+    } else {
+        sums.drained_into(destination);
     }
 }
 
@@ -428,6 +439,11 @@ fn leaf(tiles: &Tiles, #[comptime] program: Program) {
         (Work::Copy(CopyCall::Plain), _) => sums.copy_from(&lhs),
         (Work::Copy(CopyCall::Cast), _) => sums.copy_cast_from(&lhs),
         (Work::Copy(CopyCall::Dequantize), _) => sums.dequantize_from(&lhs),
+        (Work::Copy(CopyCall::Decoded(to, width)), _) => copy_decoded(&mut sums, &lhs, to, width),
+        (Work::Copy(CopyCall::Views(from, to)), _) => copy_cells(&mut sums, &lhs, from, to),
+        (Work::Copy(CopyCall::Product), _) => {
+            sums.product(&tiles.lhs.values, tiles.lhs.loose_scales.index(0usize));
+        }
     }
     if comptime!(program.waits_at_the_leaf()) {
         sums.commit().wait();

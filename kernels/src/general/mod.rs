@@ -7,6 +7,7 @@
 #![allow(missing_docs, reason = "this module serves `tilecheck export` alone")]
 
 mod bind;
+mod copy;
 mod descent;
 mod entry;
 mod inputs;
@@ -22,10 +23,11 @@ mod tiles;
 mod workspace;
 
 pub use bind::{Binding, Grid, checked_width};
+pub use copy::CopyCall;
 use cubecl::prelude::*;
 pub use inputs::CODE;
 pub use lookup::{Lookup, TableUse, bound_table, spelt_out};
-pub use program::{CopyCall, Destination, Program, Step, Taking, Work};
+pub use program::{Destination, Program, Step, Taking, Work};
 pub use reading::{Erased, Reading, holds_scales_apart};
 pub use scratch::{ScratchName, slots_may_overhang};
 pub use shared_box::{Gathering, Writers};

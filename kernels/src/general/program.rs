@@ -3,13 +3,16 @@
 use cubecl::ir::ElemType;
 use cubecl::tile::ops::matmul::{LoadMethod, MmaIo};
 use cubecl::tile::space::{ComputeScope, Count, Coverage};
-use cubecl::tile::{Axis, Instruction, Level, MmaOperands, Monoid, RegisterBlock, Semiring, Space};
-use tilecheck_interp::model::{self, Accumulator, Case, Combine, Load, Op, Type, Verb, Word};
-
-use super::lookup::{TableUse, bound_table, key_level, routed_axis, steered_walk};
-use super::reading::{
-    Erased, Reading, is_packed_at_the_leaf, is_scaled_at_the_leaf, stage_decodes,
+use cubecl::tile::{
+    Axis, Instruction, Level, MmaOperands, Monoid, RegisterBlock, Scratch, Semiring, Space,
 };
+use tilecheck_interp::model::{
+    self, Accumulator, Case, Combine, Drain, Load, Op, Type, Verb, Word,
+};
+
+use super::copy::CopyCall;
+use super::lookup::{TableUse, bound_table, key_level, routed_axis, steered_walk};
+use super::reading::{Erased, Reading};
 use super::shared_box::{Gathering, SharedBox};
 use super::staging::Staging;
 use crate::convert::{self, Unserved};
@@ -20,17 +23,6 @@ pub enum Work {
     Contract(Semiring),
     Reduce(Monoid),
     Copy(CopyCall),
-}
-
-/// The call that makes a copy.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum CopyCall {
-    /// `copy_from`, which the whole cube does together.
-    Plain,
-    /// `copy_cast_from`, which the holder of the tile does.
-    Cast,
-    /// `dequantize_from`, which the holder of the tile does.
-    Dequantize,
 }
 
 /// Where partial results go. Each variant has a kernel of its own.
@@ -96,26 +88,10 @@ pub struct Program {
     /// The depth at which the descent opens and drains the accumulator, unless the kernel of the
     /// destination, a merge or a stage does so itself.
     pub opens_at: Option<usize>,
+    /// Whether the descent drains the accumulator with `copy_from`, and not with `drained_into`.
+    pub drains_by_copy: bool,
     /// The planes that compute, where others only fill stages.
     pub computing_planes: Option<u32>,
-}
-
-impl CopyCall {
-    fn of(case: &Case, levels: &[Level]) -> Self {
-        let source = &case.lhs;
-        let whole_cube = levels.iter().map(Level::coverage).all(|coverage| {
-            matches!(coverage, Coverage::Walk | Coverage::Distribute(ComputeScope::Cube))
-        });
-        if is_scaled_at_the_leaf(case, source) {
-            return Self::Dequantize;
-        }
-        if is_packed_at_the_leaf(case, source) {
-            return if whole_cube { Self::Plain } else { Self::Dequantize };
-        }
-        let decoded = source.stage_type.filter(|_| stage_decodes(case, source));
-        let same_type = decoded.unwrap_or(source.element()) == case.out.element();
-        if whole_cube && same_type { Self::Plain } else { Self::Cast }
-    }
 }
 
 impl Work {
@@ -128,7 +104,7 @@ impl Work {
             Op::Prod => Self::Reduce(Monoid::Prod),
             Op::Min => Self::Reduce(Monoid::Min),
             Op::Max => Self::Reduce(Monoid::Max),
-            Op::Copy => Self::Copy(CopyCall::of(case, levels)),
+            Op::Copy => Self::Copy(CopyCall::of(case, levels)?),
             other => return Err(Unserved::new("operation", other)),
         })
     }
@@ -308,6 +284,11 @@ impl Program {
             Some(Verb::Mm) | None => false,
             Some(other) => return Err(Unserved::new("verb", other)),
         };
+        let drains_by_copy = match kernel.drain {
+            Drain::Descend => false,
+            Drain::Copy => true,
+            other => return Err(Unserved::new("drain", other)),
+        };
         let is_asynchronous = |step: &Step| matches!(step.staging, Staging::Asynchronous(_));
         let in_the_descent = |depth: &usize| {
             destination.own_accumulator().is_none_or(|own| *depth > own)
@@ -327,6 +308,7 @@ impl Program {
             block,
             instruction: instruction(kernel, block)?,
             opens_at: kernel.accumulate_at.filter(in_the_descent),
+            drains_by_copy,
             computing_planes: (fillers > 0)
                 .then(|| partitioning.planes_per_cube() - fillers as u32),
             steps,
@@ -348,6 +330,7 @@ impl Program {
             block: RegisterBlock::new(1),
             instruction: None,
             opens_at: None,
+            drains_by_copy: false,
             computing_planes: None,
         }
     }
@@ -380,6 +363,17 @@ impl Program {
     pub fn waits_at_the_leaf(&self) -> bool {
         let waits_later = |step: &Step| matches!(step.staging, Staging::Asynchronous(_));
         self.instruction == Some(Instruction::Wgmma) && !self.steps.iter().any(waits_later)
+    }
+
+    /// The shared memory that the accumulator needs to be scaled, or to be drained by `copy_from`.
+    /// Only `drained_into` opens that itself.
+    pub fn scratch(&self) -> Scratch {
+        let may_bounce = self.drains_by_copy || self.output_scale.is_some();
+        if may_bounce && self.instruction == Some(Instruction::Cmma) {
+            Scratch::OneTile
+        } else {
+            Scratch::None
+        }
     }
 
     /// Whether a relay's cube computes its part in an accumulator before it waits for its turn.

@@ -25,7 +25,7 @@ pub struct InputArg {
 #[expand(derive(Clone))]
 pub struct Input {
     pub values: Tile,
-    loose_scales: Sequence<Tile>,
+    pub loose_scales: Sequence<Tile>,
     /// The scales that it gave up to the sum.
     outer_scales: ComptimeOption<Factor>,
     tables: Sequence<OwnedTensor<u32>>,
@@ -342,7 +342,7 @@ impl Tiles {
 
     /// The promoted accumulator that is the destination, scaled and ready to drain.
     pub fn finished(&self, #[comptime] program: Program) -> Tile {
-        let mut sums = self.destination.clone();
+        let mut sums = self.destination.clone().with_scratch(comptime!(program.scratch()));
         if comptime!(program.output_scale.is_some()) {
             sums.scale_by::<f32>(comptime!(program.output_scale.unwrap().f32()).runtime());
         }

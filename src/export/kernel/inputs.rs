@@ -1,5 +1,6 @@
 //! Prints what a kernel does to its inputs: it opens them, narrows them, and hands them to a leaf.
 
+use cubecl::tile::Scratch;
 use itertools::Itertools;
 use tilecheck_interp::model::{Axis, Type};
 use tilecheck_kernels::general::{Lookup, TableUse};
@@ -121,6 +122,10 @@ impl KernelWriter<'_> {
     /// Scales the accumulator `sums`, so that it is ready to drain.
     pub(super) fn finish_sums(&mut self) {
         let program = self.program;
+        if program.scratch() != Scratch::None {
+            let scratch = format!("comptime!(Scratch::{:?})", program.scratch());
+            self.line(format!("let sums = sums.clone().with_scratch({scratch});"));
+        }
         if let Some(scale) = program.output_scale {
             let scale = literal(scale, Type::F32);
             self.line("let mut sums = sums.clone();");

@@ -12,7 +12,7 @@ use tilecheck_kernels::general::{CopyCall, Destination, Program, Staging, Taking
 
 use super::names::Names;
 use super::parameter::{INPUTS, Parameter, input_declarations, is_split};
-use super::settings::{block, instruction, pair, semiring, single};
+use super::settings::{block, element, instruction, pair, semiring, single};
 use super::source::Source;
 
 /// The variable that holds a region of level `depth`, or a reference to it.
@@ -175,14 +175,23 @@ impl KernelWriter<'_> {
         self.cut(depth)?;
         self.finish_sums();
         match self.program.computing_planes {
-            None => self.line("sums.drained_into(&sink);"),
+            None => self.drain(),
             Some(planes) => {
                 self.line("// The planes that fill stages come last, and hold no sums.");
                 self.line(format!("if UNIT_POS_Y < {planes} {{"));
-                self.source.lines(["sums.drained_into(&sink);", "}"]);
+                self.drain();
+                self.line("}");
             }
         }
         Ok(())
+    }
+
+    fn drain(&mut self) {
+        if self.program.drains_by_copy {
+            self.source.lines(["let mut sink = sink;", "sink.copy_from(&sums);"]);
+        } else {
+            self.line("sums.drained_into(&sink);");
+        }
     }
 
     /// The walk of level `depth`, with all of its steps.
@@ -343,7 +352,9 @@ impl KernelWriter<'_> {
             }
             None => "let mut leaf = sums.clone();".into(),
         });
-        self.inputs_for_leaf();
+        if program.work != Work::Copy(CopyCall::Product) {
+            self.inputs_for_leaf();
+        }
         self.line(match (program.work, program.continues) {
             (Work::Contract(_), true) => "leaf.mma(&lhs, &rhs);".into(),
             (Work::Contract(_), false) => "leaf.mm(&lhs, &rhs);".into(),
@@ -354,6 +365,14 @@ impl KernelWriter<'_> {
             (Work::Copy(CopyCall::Plain), _) => "leaf.copy_from(&lhs);".into(),
             (Work::Copy(CopyCall::Cast), _) => "leaf.copy_cast_from(&lhs);".into(),
             (Work::Copy(CopyCall::Dequantize), _) => "leaf.dequantize_from(&lhs);".into(),
+            (Work::Copy(CopyCall::Decoded(to, width)), _) => {
+                format!("copy_decoded(&mut leaf, &lhs, comptime!({}), {width}usize);", element(to))
+            }
+            (Work::Copy(CopyCall::Views(from, to)), _) => {
+                let [from, to] = [from, to].map(element);
+                format!("copy_cells(&mut leaf, &lhs, comptime!({from}), comptime!({to}));")
+            }
+            (Work::Copy(CopyCall::Product), _) => "leaf.product(&lhs, &lhs_scale0);".into(),
         });
         if program.waits_at_the_leaf() {
             self.line("leaf.commit().wait();");

@@ -1,5 +1,6 @@
 //! The cases for which no kernel can be written, since the DSL has no call that says them.
 
+mod calls;
 mod operands;
 
 pub(super) use operands::shared_box_at;
@@ -37,6 +38,7 @@ pub fn no_form(plan: &Plan) -> Verdict {
         }
     }
     operands::check(plan)?;
+    calls::check(plan)?;
     combine(plan)
 }
 

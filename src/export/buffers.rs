@@ -9,7 +9,7 @@ use tilecheck_kernels::inputs::{self, InputName};
 use tilecheck_kernels::launch::{BufferSpec, Cells, Purpose};
 
 use super::values;
-use crate::judge::{self, Poison};
+use crate::judge::Poison;
 
 /// One buffer of values, of scales or of a codebook's entries.
 pub struct InputBuffer {
@@ -26,7 +26,7 @@ impl InputBuffer {
     pub fn all(case: &Case, inputs: &Inputs) -> Result<Vec<Self>, Failure> {
         let codebooks = case.inputs().filter_map(|(_, input)| input.codebook.clone());
         let codebooks = codebooks.map(|entries| Tensor::flat(Type::F32, entries));
-        let tensors = judge::input_tensors(inputs).into_iter().chain(codebooks);
+        let tensors = inputs.in_launch_order().into_iter().chain(codebooks);
         let named = InputName::all(case).into_iter().zip(tensors);
         named.map(|(name, values)| Self::new(case, name, values)).collect()
     }

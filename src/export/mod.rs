@@ -15,6 +15,7 @@ mod support;
 mod values;
 
 use tilecheck_interp::limits::TooLarge;
+use tilecheck_interp::model::Delivery;
 use tilecheck_interp::{CaseFile, FileError, Plan, lint, refusal};
 use tilecheck_kernels::convert::Unserved;
 use tilecheck_kernels::general::{Destination, Program, SLAB, Workspace, spelt_out};
@@ -181,6 +182,10 @@ impl Test<'_> {
         let cubecl = "cubecl 0.12.0-pre.1 with its feature `tile`";
         source.line(format!("// It needs {cubecl}, and {}.", opening.needs));
         source.blank();
+        if self.plan.case().operands().all(|(_, operand)| operand.delivery == Delivery::Tma) {
+            source.line("#![allow(dead_code, reason = \"no buffer is bound as a tensor\")]");
+            source.blank();
+        }
         source.lines(["use cubecl::prelude::*;", "use cubecl::tile::*;"]);
         source.blank();
     }

@@ -7,7 +7,6 @@
 
 mod cause;
 mod conclusion;
-mod data;
 mod judgement;
 mod mismatch;
 mod observed;
@@ -24,12 +23,11 @@ mod verdict;
 
 pub use cause::Cause;
 pub(crate) use conclusion::{Evidence, conclude, judge_halt};
-pub(crate) use data::{has_generated_values, input_tensors};
 pub use judgement::Judgement;
 pub use mismatch::{Mismatch, WrongCell};
 pub(crate) use oracle::Oracle;
 pub(crate) use poison::Poison;
-pub(crate) use prepared::{PreparedCase, work};
+pub(crate) use prepared::{PreparedCase, has_generated_values, work};
 pub(crate) use runner::{Entry, Judged, Runner};
 pub(crate) use subject::{Options, Subject};
 pub use verdict::{Blame, Comparison, Verdict};

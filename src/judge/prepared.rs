@@ -7,7 +7,6 @@ use tilecheck_interp::plan::Start;
 use tilecheck_interp::point::Point;
 use tilecheck_interp::{Inputs, Invalid, Output, Plan, data, definition, lint};
 
-use super::data::has_generated_values;
 use super::oracle::Oracle;
 use super::ordering::{self, Unpredictable};
 use super::poison::Poison;
@@ -47,6 +46,11 @@ pub struct PreparedCase {
 /// Roughly how many elementary operations a plan asks of a right kernel.
 pub fn work(plan: &Plan) -> u64 {
     plan.terms().saturating_add(plan.out.cells())
+}
+
+/// Whether some input, or some level of scales, is left for tilecheck to generate.
+pub fn has_generated_values(case: &Case) -> bool {
+    case.inputs().flat_map(|(_, input)| input.with_scales()).any(|each| each.values.is_none())
 }
 
 /// The data to try first: the case's own style, as far as the comparison and the device allow it.

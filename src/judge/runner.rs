@@ -10,7 +10,6 @@ use tilecheck_kernels::launch::{
 use tilecheck_kernels::{Backend, Buffer, Device, Failure, Job, Kernel};
 
 use super::conclusion::{self, Evidence};
-use super::data::input_tensors;
 use super::judgement::Judgement;
 use super::observed::Observed;
 use super::oracle::Oracle;
@@ -61,7 +60,7 @@ impl CaseLaunch<'_> {
     fn with_job<T>(&self, work: impl FnOnce(Job) -> T) -> T {
         let case = self.case.plan.case();
         let poison = |ty: Type| self.poison.word(case.op, ty);
-        let inputs = &input_tensors(&self.case.inputs);
+        let inputs = &self.case.inputs.in_launch_order();
         work(Job { index: self.index, case, inputs, before: &self.before, poison: &poison })
     }
 }

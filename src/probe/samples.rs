@@ -34,7 +34,7 @@ pub(super) fn launch(device: &Device, case: &Case) -> Result<Tensor, ProbeError>
     let job = Job {
         index: 0,
         case: plan.case(),
-        inputs: inputs.tensors(),
+        inputs: &inputs.in_launch_order(),
         before: &before,
         poison: &data::poison,
     };

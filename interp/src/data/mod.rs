@@ -96,6 +96,13 @@ impl Inputs {
     pub fn scales(&self, input: usize) -> &[Tensor] {
         self.scales.get(input).map_or(&[], Vec::as_slice)
     }
+
+    /// The values in the order that a launch takes them: each input's, and then each input's scales.
+    #[doc(hidden)]
+    pub fn in_launch_order(&self) -> Vec<Tensor> {
+        let scales = (0..self.tensors().len()).flat_map(|input| self.scales(input));
+        self.tensors().iter().chain(scales).cloned().collect()
+    }
 }
 
 /// What a cell of the output holds before the launch.

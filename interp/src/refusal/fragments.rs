@@ -114,7 +114,7 @@ pub(super) fn load_for_cmma(plan: &Plan, role: Role, input: &Tile, out: &Tile) -
 }
 
 /// The warpgroup instruction, on a leaf of `shape`.
-pub(super) fn wgmma(plan: &Plan, [rows, _, depth]: [u64; 3]) -> Verdict {
+pub(super) fn wgmma(plan: &Plan, [rows, columns, depth]: [u64; 3]) -> Verdict {
     // tile/accumulator/base.rs:524 and :541
     let dealt =
         plan.levels().iter().filter(|level| !matches!(level.scope, Scope::Walk | Scope::Cube));
@@ -125,7 +125,7 @@ pub(super) fn wgmma(plan: &Plan, [rows, _, depth]: [u64; 3]) -> Verdict {
     )?;
     let mut summed = dealt.flat_map(|level| plan.summed(level));
     leaf_rule(summed.all(|cut| cut.instances == 1), "groups of planes do not split a sum")?;
-    // wgmma.rs:36 and :149
+    // wgmma.rs:36
     leaf_rule(rows == 64, "`wgmma` computes 64 rows")?;
     // base.rs:258
     leaf_rule(plan.case().out.scale.is_none(), "the sums of `wgmma` are not scaled")?;
@@ -137,6 +137,12 @@ pub(super) fn wgmma(plan: &Plan, [rows, _, depth]: [u64; 3]) -> Verdict {
         leaf_rule(
             plan.contracted.len() == 1 && input.last_axis() == Some(plan.contracted[0]),
             "`wgmma` sums over one axis, which is the last of both inputs",
+        )?;
+        // wgmma.rs:149
+        let edge = if role == Role::Lhs { rows } else { columns };
+        leaf_rule(
+            input.extents.volume(input.axes) == edge.saturating_mul(depth),
+            "`wgmma` takes two matrices, and no batch",
         )?;
         // wgmma.rs:82
         let bytes = depth * input.ty.size() as u64;

@@ -210,7 +210,14 @@ fn output(plan: &Plan) -> Verdict {
             combine == Combine::Store && !plan.adds_in_place(),
             "a tensor map stores a box, and never reads it",
         )?;
-        tensor_map(plan, &case.out, shared_box_at(plan).unwrap_or(0))?;
+        let opened = shared_box_at(plan).unwrap_or(0);
+        let is_within_a_cube =
+            |level: &Level| level.scope != Scope::Cube && level.launch_wide.is_none();
+        expressible(
+            plan.levels()[opened..].iter().all(is_within_a_cube),
+            "a tensor map stores a box that one cube holds",
+        )?;
+        tensor_map(plan, &case.out, opened)?;
     }
     if combine.merges_in_shared_memory() {
         merge(plan)?;

@@ -24,10 +24,11 @@ pub(super) const FIXES: &[Fix] = &[
         cause: "`CheckedIo` asks whether the base of an index has the type of a runtime array. The \
                 base is always a pointer to one, so the pass matches nothing on any backend. The \
                 LLVM pipeline (cubecl-llvm `shared/base.rs:467`) does not list the pass either.",
-        change: "The pass looks through the pointer, and the LLVM pipeline runs it. A buffer that \
-                 was reinterpreted has its length counted again in its new elements. \
-                 `validate_index`, which now runs, clamps to the last element and not to one past \
-                 it. A pointer that cannot be traced to an argument of the kernel stays unchecked.",
+        change: "The pass looks through the pointer, and the LLVM pipeline runs it. It leaves an \
+                 unchecked launch alone, whose indexes it would otherwise erase. A buffer that was \
+                 reinterpreted has its length counted again in its new elements. `validate_index`, \
+                 which now runs, clamps to the last element and not to one past it. A pointer that \
+                 cannot be traced to an argument of the kernel stays unchecked.",
         refusals: &[],
     },
     Fix {

@@ -63,9 +63,9 @@ impl Finding {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Class {
-    /// CubeCL or cubek is wrong on a use that it documents or tests.
+    /// CubeCL, cubek or Burn is wrong on a use that it documents or tests.
     Defect,
-    /// CubeCL or cubek cannot serve a use, and neither refuses nor forbids it.
+    /// CubeCL, cubek or Burn cannot serve a use, and neither refuses nor forbids it.
     MissingRefusal,
     /// The case breaks a rule that upstream states.
     Misuse,
@@ -90,7 +90,7 @@ impl Class {
         }
     }
 
-    /// Whether it counts as a defect of CubeCL or cubek.
+    /// Whether it counts as a defect of CubeCL, cubek or Burn.
     pub fn is_counted(self) -> bool {
         match self {
             Self::Defect | Self::MissingRefusal => true,

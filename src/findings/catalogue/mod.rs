@@ -3,6 +3,7 @@
 
 mod accumulators;
 mod backends;
+mod burn;
 mod cubek;
 mod fragments;
 mod geometry;
@@ -26,6 +27,7 @@ pub fn all() -> impl Iterator<Item = &'static Finding> + Clone {
         leaves::FINDINGS,
         backends::FINDINGS,
         cubek::FINDINGS,
+        burn::FINDINGS,
         misuse::FINDINGS,
         upstream_tests::FINDINGS,
     ];

@@ -2,6 +2,7 @@
 //!
 //! A patch that makes a finding's test pass proves its cause. `scripts/patched` shows that.
 
+mod burn;
 mod compilers;
 mod cubek;
 mod dsl;
@@ -30,5 +31,5 @@ pub struct Fix {
 
 /// Every fix.
 pub fn fixes() -> impl Iterator<Item = &'static Fix> + Clone {
-    [compilers::FIXES, cubek::FIXES, dsl::FIXES, helpers::FIXES].into_iter().flatten()
+    [burn::FIXES, compilers::FIXES, cubek::FIXES, dsl::FIXES, helpers::FIXES].into_iter().flatten()
 }

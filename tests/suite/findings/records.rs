@@ -124,7 +124,9 @@ fn the_folders_are_the_findings_and_their_aliases() {
     assert_eq!(named.len(), Folder::all().count(), "a name is used twice");
     assert_eq!(found, Vec::from_iter(named));
 
-    let modules = read(project("findings/main.rs")) + &read(project("findings/cubek.rs"));
+    let modules = ["main", "cubek", "burn"]
+        .map(|list| read(project(&format!("findings/{list}.rs"))))
+        .concat();
     for folder in Folder::all() {
         let name = folder.name;
         assert_eq!(findings::named(name).unwrap().name, folder.finding.name);

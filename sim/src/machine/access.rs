@@ -36,12 +36,25 @@ impl Turn<'_, '_> {
         &mut self,
         pointer: Slot,
         kind: Kind,
+        sizes: [usize; 2],
+        outputs: &[Slot],
+        visit: impl FnMut(&mut Self, &Access<'_>),
+    ) {
+        let pointers = self.plane.registers.snapshot(pointer);
+        self.each_access_at((pointer, pointers), kind, sizes, outputs, visit);
+    }
+
+    /// The same, given the slot and each lane's pointer.
+    #[inline(always)]
+    fn each_access_at(
+        &mut self,
+        (pointer, pointers): (Slot, [u64; MOST_LANES]),
+        kind: Kind,
         [size, count]: [usize; 2],
         outputs: &[Slot],
         mut visit: impl FnMut(&mut Self, &Access<'_>),
     ) {
         let launch = self.launch;
-        let pointers = self.plane.registers.snapshot(pointer);
         let mut refused = self.require_defined(pointer, Use::Address);
         let mut rest = self.plane.active - refused;
         self.charge(4 + rest.len() * count / 2);
@@ -82,9 +95,15 @@ impl Turn<'_, '_> {
 
     pub fn load(&mut self, pointer: Slot, outputs: &[Slot], size: usize, reading: Reading) {
         let kind = if reading == Reading::Atomic { Kind::AtomicRead } else { Kind::Read };
-        self.each_access(pointer, kind, [size, outputs.len()], outputs, |turn, access| {
+        let mut pointers = self.plane.registers.snapshot(pointer);
+        if reading == Reading::Masked {
+            // It may leave its slice. `masked_read` checks the lanes that keep its value.
+            pointers = pointers.map(|each| Pointer(each).unmarked().0);
+        }
+        let sizes = [size, outputs.len()];
+        self.each_access_at((pointer, pointers), kind, sizes, outputs, |turn, access| {
             for (index, &output) in outputs.iter().enumerate() {
-                turn.load_scalars(access, index * size, size, output);
+                turn.load_scalars(access, index * size, size, output, reading);
             }
             if reading != Reading::Masked {
                 turn.watch(access, Lanes::NONE);
@@ -103,6 +122,10 @@ impl Turn<'_, '_> {
         }
         self.plane.active = kept;
         self.each_access(pointer, Kind::Read, [size, 1], &[], |turn, access| {
+            if let Home::Global(allocation) = access.window.home {
+                let memory = &turn.world.allocations[allocation];
+                bounds::check_undefined_load(access, access.lanes, memory, &mut turn.world.log);
+            }
             turn.watch(access, Lanes::NONE)
         });
         self.plane.active = active;
@@ -110,7 +133,14 @@ impl Turn<'_, '_> {
 
     /// Loads the scalar that is `skip` bytes into each lane's access.
     #[inline]
-    fn load_scalars(&mut self, access: &Access<'_>, skip: usize, size: usize, output: Slot) {
+    fn load_scalars(
+        &mut self,
+        access: &Access<'_>,
+        skip: usize,
+        size: usize,
+        output: Slot,
+        reading: Reading,
+    ) {
         let registers = &mut self.plane.registers;
         if let Home::Local { first, scalar_size } = access.window.home {
             for lane in access.lanes {
@@ -126,7 +156,10 @@ impl Turn<'_, '_> {
         if undefined.is_empty() {
             return;
         }
-        if let Home::Global(allocation) = access.window.home {
+        // A masked load may reach the margin. `masked_read` checks the lanes that keep its value.
+        if let Home::Global(allocation) = access.window.home
+            && reading != Reading::Masked
+        {
             let memory = &self.world.allocations[allocation];
             undefined = undefined
                 - bounds::check_undefined_load(access, undefined, memory, &mut self.world.log);

@@ -12,6 +12,8 @@ planted! { OutOfBounds:
     a_read_one_past_a_shared_array(1, 64);
     a_store_into_the_margin(1, 32);
     a_load_from_the_margin(1, 32);
+    a_masked_load_that_keeps_the_margin(1, 32);
+    a_masked_load_that_keeps_what_is_past_its_slice(1, 32);
     a_store_past_the_binding(1, 32);
     an_index_that_wraps_below_zero(1, 32);
     an_index_past_a_slice_but_inside_its_buffer(1, 32);
@@ -56,6 +58,26 @@ fn a_store_into_the_margin(input: &[f32], out: &mut [f32], #[comptime] fault: bo
 fn a_load_from_the_margin(input: &[f32], out: &mut [f32], #[comptime] fault: bool) {
     let unit = UNIT_POS as usize;
     out[unit] = input[992 + unit + comptime!(usize::from(fault))]; // here
+}
+
+/// Half of the units load from the margin, as a `View`'s checked read does. In the twin, none keeps it.
+#[cube(launch, debug_symbols)]
+fn a_masked_load_that_keeps_the_margin(input: &[f32], out: &mut [f32], #[comptime] fault: bool) {
+    let unit = UNIT_POS as usize;
+    let loaded = input[1008 + unit]; // here
+    out[unit] = select(unit < comptime!(16 + usize::from(fault)), loaded, 0.0f32);
+}
+
+#[cube(launch, debug_symbols)]
+fn a_masked_load_that_keeps_what_is_past_its_slice(
+    input: &[f32],
+    out: &mut [f32],
+    #[comptime] fault: bool,
+) {
+    let unit = UNIT_POS as usize;
+    let row = &input[0..16];
+    let loaded = row[unit]; // here
+    out[unit] = select(unit < comptime!(16 + usize::from(fault)), loaded, 0.0f32);
 }
 
 #[cube(launch, debug_symbols)]

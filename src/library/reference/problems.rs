@@ -129,6 +129,15 @@ impl<P: Clone + Debug> Problems<Sizes<P>> {
         Self { strategy: self.strategy.multiple_of(name, multiple), ..self }
     }
 
+    /// Also draws a field from some options, such as its types. See [`Sizes::choice`].
+    pub fn choice<T: Clone + Send + Sync + 'static>(
+        self,
+        field: impl Fn(&mut P) -> &mut T + Send + Sync + 'static,
+        options: impl IntoIterator<Item = T>,
+    ) -> Self {
+        Self { strategy: self.strategy.choice(field, options), ..self }
+    }
+
     /// Edits each problem once it is drawn, as to fix a choice that the kernel does not offer.
     pub fn fix(self, edit: impl Fn(&mut P) + Send + Sync + 'static) -> Self {
         Self { strategy: self.strategy.fix(edit), ..self }

@@ -283,6 +283,16 @@ fn sizes_reach_their_bounds_and_impossible_ones_are_an_error() {
     assert!(error(sizes.requiring(|_| false)).contains("no draw met"));
 }
 
+#[test]
+fn a_choice_that_is_added_to_problems_draws_each_of_its_options() {
+    let problems = Problems::new(strategy::sizes([1..=9, 1..=9]), |_, _| {});
+    let problems = problems.choice(|shape| &mut shape[1], [20, 30]);
+    let mut runner = TestRunner::deterministic();
+    let draw = |_| problems.strategy().new_tree(&mut runner).unwrap().current()[1];
+    let drawn: std::collections::BTreeSet<_> = (0..64).map(draw).collect();
+    assert_eq!(drawn, [20, 30].into());
+}
+
 /// The input `x` that `declare` gives for each of 200 seeds.
 fn drawn(declare: fn(&mut Reference)) -> Vec<Vec<f64>> {
     let problems = Problems::new(Just(()), move |(), reference| {

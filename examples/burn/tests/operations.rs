@@ -76,17 +76,6 @@ fn sampling(padding: GridSamplePaddingMode) -> GridSampleOptions {
     GridSampleOptions::default().with_padding_mode(padding)
 }
 
-/// Attention over 2 heads, with the queries' and the keys' lengths and a head's width.
-fn attention(
-    x: &Inputs,
-    [queries, keys, width]: [usize; 3],
-    mask: Option<Tensor<4, Bool>>,
-    options: AttentionModuleOptions,
-) -> Tensor<4> {
-    let [query, key, value] = [queries, keys, keys].map(|length| x.floats([2, 2, length, width]));
-    module::attention(query, key, value, mask, None, options)
-}
-
 operations! {
     x, w;
 
@@ -161,14 +150,15 @@ operations! {
     matmul_broadcast: x.floats([2, 3, 4, w]).matmul(x.floats([1, 3, w, w]));
     matrix_by_vector: x.floats([12, w]).matmul(x.floats([w, 1]));
     linear: module::linear(x.floats([2, 4, w]), x.floats([w, 12]), Some(x.floats([12])));
-    attention_plain: attention(x, [5, 9, w], None, Default::default());
-    attention_causal: attention(
-        x,
-        [5, 9, w],
+    // Without a mask, its gradient is autotuned whatever Burn's features, which takes too long here.
+    attention_masked: module::attention(
+        x.floats([2, 2, 5, w]),
+        x.floats([2, 2, 9, w]),
+        x.floats([2, 2, 9, w]),
+        Some(x.mask([2, 2, 5, 9])),
         None,
-        AttentionModuleOptions { is_causal: true, ..Default::default() },
+        Default::default(),
     );
-    attention_masked: attention(x, [5, 9, w], Some(x.mask([2, 2, 5, 9])), Default::default());
 
     conv1d: module::conv1d(
         x.floats([2, 4, w]),

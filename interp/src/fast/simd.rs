@@ -206,11 +206,13 @@ fn in_registers<S: Simd, const VECTORS: usize, const FUSED: bool>(
     for (term, b) in terms.iter().enumerate() {
         for row in 0..ROWS {
             let a = simd.splat_f32s(rows[row][term]);
-            for (sum, &b) in sums[row].iter_mut().zip(b) {
-                *sum = if FUSED {
-                    simd.mul_add_f32s(a, b, *sum)
+            // A `zip` here is not always inlined, and the sums then leave their registers.
+            for vector in 0..VECTORS {
+                let sum = sums[row][vector];
+                sums[row][vector] = if FUSED {
+                    simd.mul_add_f32s(a, b[vector], sum)
                 } else {
-                    simd.add_f32s(simd.mul_f32s(a, b), *sum)
+                    simd.add_f32s(simd.mul_f32s(a, b[vector]), sum)
                 };
             }
         }

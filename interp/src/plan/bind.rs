@@ -115,7 +115,7 @@ impl Binder<'_> {
             strides,
             coordinates,
             checks,
-            width: operand.stage_width.unwrap_or(run_of_a_load(operand)),
+            width: run_of_a_load(operand),
             stage: None,
             table: None,
             pages,

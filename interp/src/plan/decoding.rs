@@ -100,8 +100,10 @@ impl Plan {
             || matches!(self.form, SumOrder::KeptLanes(_))
             || (combine.adds_on_write() && !combine.adds_in_any_order());
         let adds_its_factors = matches!(self.case.op, Op::MinSum | Op::MaxSum | Op::Sum);
-        let scales_in_the_leaf =
-            |input: &Layout| input.term_scales > 0 && !input.is_decoded_by_a_stage();
+        let scales_in_the_leaf = |input: &Layout| {
+            input.term_scales > 0
+                && (!input.is_decoded_by_a_stage() || self.case.kernel.scale_at == ScaleAt::Leaf)
+        };
         self.profile.contracts
             && self.sum_type == Type::F32
             && ((adds_after_the_drain && self.scalings().next().is_some())

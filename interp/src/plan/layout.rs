@@ -93,9 +93,9 @@ impl Layout {
         std::iter::once(self).chain(&self.scales)
     }
 
-    /// Whether it has a stage that holds its values scaled and looked up.
+    /// Whether it has a stage that holds its values decoded, and not as they are stored.
     pub fn is_decoded_by_a_stage(&self) -> bool {
-        self.stage.is_some() && matches!(self.reader, Reader::Copy(_))
+        self.stage.as_ref().is_some_and(|stage| stage.decodes)
     }
 
     /// A part of its operand, as the same part of itself if it is a level of scales.

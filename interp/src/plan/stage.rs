@@ -13,6 +13,8 @@ pub struct Stage {
     pub dims: Vec<Compaction>,
     /// Whether any read could pass its end.
     pub may_overflow: bool,
+    /// Whether its fill decodes the values. If not, it holds them as they are stored.
+    pub decodes: bool,
 }
 
 /// A read past the end of a stage.
@@ -36,7 +38,7 @@ impl Stage {
             }
             cell(dim, &last, &Point::default(), dim.map.divides_by() - 1) >= dim.extent
         });
-        Self { level, dims, may_overflow }
+        Self { level, dims, may_overflow, decodes: false }
     }
 
     /// Where `point` falls outside the stage that was filled for the tile at `origin`.

@@ -56,16 +56,21 @@ impl Plan {
             let block = self.case.space.axes().map(|axis| edge(axis).unwrap_or((axis, leaf[axis])));
             operand.stage_block = Some(block.collect());
         }
-        if let (true, None, Some(&last)) = (decodes, operand.stage_width, layout.axes.last()) {
+        layout.width = match (operand.stage_width, layout.axes.last()) {
+            // A stage of words has the lines of its source, whatever is stated.
+            _ if operand.packed.is_some() && !decodes => layout.width,
+            (Some(padded), _) => padded,
             // A fill that decodes narrows its lines until the leaf is a whole number of them.
-            layout.width = algebra::gcd(operand.width.into(), leaf[last]) as u32;
-        }
+            (None, Some(&last)) if decodes => algebra::gcd(operand.width.into(), leaf[last]) as u32,
+            (None, _) => layout.width,
+        };
         let mut extents = self.levels()[level].child();
         if let Some(axis) = operand.placed_axis() {
             extents[axis] = 1;
         }
         let mut stage = Stage::new(level, &layout.coordinates, &extents, &self.reach(level + 1));
         stage.may_overflow &= is_followed;
+        stage.decodes = decodes;
         layout.stage = Some(stage);
         Ok(())
     }

@@ -60,4 +60,6 @@ fn a_stages_layout_and_delivery_change_no_value() {
     ] {
         assert_eq!(scheduled(&plan(&matmul(rhs, "", ""))), plain, "{rhs}");
     }
+    let words = |keys| scheduled(&plan(&matmul(&format!("packed = 'e4m3'\n{keys}"), "", "")));
+    assert_eq!(words("stage = 1\nstage_width = 2"), words(""));
 }

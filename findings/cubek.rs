@@ -11,10 +11,16 @@ mod cubek_adaptive_pool_bounds_overflow;
 mod cubek_auto_panics_on_a_layout;
 #[path = "cubek-average-pool-sums-in-f16/test.rs"]
 mod cubek_average_pool_sums_in_f16;
+#[path = "cubek-data-gradient-takes-specialized-tma/test.rs"]
+mod cubek_data_gradient_takes_specialized_tma;
+#[path = "cubek-direct-conv-ignores-bias-stride/test.rs"]
+mod cubek_direct_conv_ignores_bias_stride;
 #[path = "cubek-direct-conv-ignores-channel-stride/test.rs"]
 mod cubek_direct_conv_ignores_channel_stride;
 #[path = "cubek-direct-conv-lines-from-weights/test.rs"]
 mod cubek_direct_conv_lines_from_weights;
+#[path = "cubek-few-rows-matmul-panics-on-its-output/test.rs"]
+mod cubek_few_rows_matmul_panics_on_its_output;
 #[path = "cubek-flash-drops-ragged-values/test.rs"]
 mod cubek_flash_drops_ragged_values;
 #[path = "cubek-flash-lines-ignore-strides/test.rs"]
@@ -25,8 +31,12 @@ mod cubek_flash_mask_ignores_key_stride;
 mod cubek_flash_reads_past_its_mask;
 #[path = "cubek-gemm-lines-ignore-strides/test.rs"]
 mod cubek_gemm_lines_ignore_strides;
+#[path = "cubek-gemm-panics-on-packed-weights/test.rs"]
+mod cubek_gemm_panics_on_packed_weights;
 #[path = "cubek-gemv-lines-ignore-strides/test.rs"]
 mod cubek_gemv_lines_ignore_strides;
+#[path = "cubek-hypercube-matmul-never-runs-in-f32/test.rs"]
+mod cubek_hypercube_matmul_never_runs_in_f32;
 #[path = "cubek-max-pool-index-starts-at-zero/test.rs"]
 mod cubek_max_pool_index_starts_at_zero;
 #[path = "cubek-max-pool-starts-finite/test.rs"]
@@ -35,6 +45,10 @@ mod cubek_max_pool_starts_finite;
 mod cubek_nearest_gradient_counts_in_floats;
 #[path = "cubek-nearest-gradient-lines-from-one-side/test.rs"]
 mod cubek_nearest_gradient_lines_from_one_side;
+#[path = "cubek-plane-matmuls-assume-the-widest-plane/test.rs"]
+mod cubek_plane_matmuls_assume_the_widest_plane;
+#[path = "cubek-plane-reduce-overruns-on-narrow-planes/test.rs"]
+mod cubek_plane_reduce_overruns_on_narrow_planes;
 #[path = "cubek-pool-lines-from-the-input/test.rs"]
 mod cubek_pool_lines_from_the_input;
 #[path = "cubek-reduce-axis-check-off-by-one/test.rs"]
@@ -45,6 +59,18 @@ mod cubek_reduce_forced_planes_miscounted;
 mod cubek_reduce_ignores_output_strides;
 #[path = "cubek-reduce-lines-skip-an-axis/test.rs"]
 mod cubek_reduce_lines_skip_an_axis;
+#[path = "cubek-resize-surplus-reads-unmasked/test.rs"]
+mod cubek_resize_surplus_reads_unmasked;
+#[path = "cubek-specialized-bias-overruns-its-stage/test.rs"]
+mod cubek_specialized_bias_overruns_its_stage;
+#[path = "cubek-specialized-conv-reads-its-padding/test.rs"]
+mod cubek_specialized_conv_reads_its_padding;
+#[path = "cubek-specialized-tma-asks-an-absent-lane/test.rs"]
+mod cubek_specialized_tma_asks_an_absent_lane;
+#[path = "cubek-top-k-lines-ignore-its-slots/test.rs"]
+mod cubek_top_k_lines_ignore_its_slots;
+#[path = "cubek-weight-gradient-checks-the-wrong-edges/test.rs"]
+mod cubek_weight_gradient_checks_the_wrong_edges;
 #[path = "packed-copy-ignores-ragged-rows/test.rs"]
 mod packed_copy_ignores_ragged_rows;
 #[path = "perpendicular-lines-ignore-outer-strides/test.rs"]

@@ -13,8 +13,8 @@ pub(super) const FIXES: &[Fix] = &[
         cause: "`arrival_slots_space` stacks the slots along the output's first axis, and takes \
                 them to be the regions of the shared level. If that level does not cut the axis, \
                 it has one region.",
-        change: "The slots' own copy of the level cuts the stacked axis, one box to a tile. The \
-                 slots' shape is unchanged.",
+        change: "The slots' own copy of the level cuts the stacked axis, one box to a tile, and a \
+                 slot is masked at its end. The slots' shape is unchanged.",
         refusals: &[],
     },
     Fix {

@@ -86,7 +86,14 @@ fn accumulator(edits: &mut Edits) {
 
 fn combine(edits: &mut Edits) {
     let now = edits.plan.case().kernel.combine;
-    let cost = if now == Combine::Store { Cost::Addition } else { Cost::Replacement };
+    let is_about_parts =
+        edits.is_only_refused() || edits.has(&[Race, UninitialisedRead, WrongCombine, MissingTerm]);
+    let cost = match (is_about_parts, now == Combine::Store) {
+        (true, true) => Cost::Addition,
+        (true, false) => Cost::Replacement,
+        // A combine can hide a stray write, but its cause is a tile or a shape.
+        (false, _) => Cost::Removal,
+    };
     for combine in [Combine::Atomic, Combine::LastArrival, Combine::Workspace, Combine::Relay] {
         let words =
             format!("set `combine = \"{combine}\"`, so that the parts of a sum are combined");

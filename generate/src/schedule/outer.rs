@@ -37,7 +37,8 @@ impl Top {
     }
 }
 
-/// Ends a chain with a walk and a top level.
+/// Ends a chain with a walk. It adds a top level too, unless no kept axis is open and no sum is
+/// split.
 pub(super) fn finish(builder: &mut Builder, top: Top, op: Op) {
     let summed = builder.summed_axis();
     let walked = walked_axes(builder, top, op);
@@ -100,9 +101,9 @@ fn outer_walk(builder: &mut Builder, mut walked: Vec<Axis>, split_axis: Option<A
         }
         return;
     };
-    // Under `across`, the walk sometimes stays even if the split axis was all that it had.
-    let insists = builder.split == Split::Across && !builder.draw.chance(70);
-    let keeps_the_walk = insists && walked.contains(&axis);
+    // Under `across`, the walk stays 30% of the time even if the split axis was all that it had.
+    let may_keep_walk = builder.split == Split::Across && builder.draw.chance(30);
+    let keeps_the_walk = may_keep_walk && walked.contains(&axis);
     walked.retain(|&each| each != axis);
     let counts_steps = !keeps_the_walk && (is_shared || builder.draw.chance(40));
     if keeps_the_walk || !walked.is_empty() {

@@ -19,6 +19,8 @@ mod cpu_bf16_does_not_link;
 mod cpu_masked_max_drops_terms;
 #[path = "cuda-unrolls-a-whole-sum/test.rs"]
 mod cuda_unrolls_a_whole_sum;
+#[path = "cyclic-merge-drops-the-scale/test.rs"]
+mod cyclic_merge_drops_the_scale;
 #[path = "distributed-units-lose-adds/test.rs"]
 mod distributed_units_lose_adds;
 #[path = "drain-adds-any-monoid/test.rs"]
@@ -29,6 +31,8 @@ mod drain_counts_tiles_in_the_buffer;
 mod drain_deals_in_its_own_order;
 #[path = "fillers-keep-the-phase/test.rs"]
 mod fillers_keep_the_phase;
+#[path = "fragment-drain-takes-the-last-axes/test.rs"]
+mod fragment_drain_takes_the_last_axes;
 #[path = "fragment-load-misaligned/test.rs"]
 mod fragment_load_misaligned;
 #[path = "gather-leaf-misplaces-columns/test.rs"]
@@ -37,6 +41,8 @@ mod gather_leaf_misplaces_columns;
 mod gl_floor_of_a_negative;
 #[path = "idle-units-miss-the-fold/test.rs"]
 mod idle_units_miss_the_fold;
+#[path = "lane-runs-assume-blocks-of-16/test.rs"]
+mod lane_runs_assume_blocks_of_16;
 #[path = "lavapipe-loses-atomic-adds/test.rs"]
 mod lavapipe_loses_atomic_adds;
 #[path = "ldmatrix-ignores-layout/test.rs"]
@@ -47,6 +53,10 @@ mod lhs_lined_across_the_sum;
 mod lined_lhs_under_a_scalar_rhs;
 #[path = "lines-along-another-dimension/test.rs"]
 mod lines_along_another_dimension;
+#[path = "load-across-rows-read-as-a-line/test.rs"]
+mod load_across_rows_read_as_a_line;
+#[path = "masked-word-is-decoded/test.rs"]
+mod masked_word_is_decoded;
 #[path = "matrix-leaf-groups-by-extent/test.rs"]
 mod matrix_leaf_groups_by_extent;
 #[path = "matrix-leaf-ignores-shared-edge/test.rs"]
@@ -57,6 +67,10 @@ mod min_plus_ragged_k;
 mod narrow_planes_deadlock;
 #[path = "one-block-for-many-tiles/test.rs"]
 mod one_block_for_many_tiles;
+#[path = "outer-scale-read-at-the-origin/test.rs"]
+mod outer_scale_read_at_the_origin;
+#[path = "packed-pool-counts-words/test.rs"]
+mod packed_pool_counts_words;
 #[path = "padded-stage-flattened/test.rs"]
 mod padded_stage_flattened;
 #[path = "pipelined-unrolled-walk-panics/test.rs"]
@@ -65,14 +79,22 @@ mod pipelined_unrolled_walk_panics;
 mod plane_group_adds_twice;
 #[path = "pool-tap-overhang/test.rs"]
 mod pool_tap_overhang;
+#[path = "pool-under-a-launch-level-panics/test.rs"]
+mod pool_under_a_launch_level_panics;
+#[path = "prefetch-drops-the-scales/test.rs"]
+mod prefetch_drops_the_scales;
 #[path = "ragged-store-in-longer-buffer/test.rs"]
 mod ragged_store_in_longer_buffer;
 #[path = "ragged-sum-in-longer-buffer/test.rs"]
 mod ragged_sum_in_longer_buffer;
 #[path = "ragged-tile-reads-past-its-stage/test.rs"]
 mod ragged_tile_reads_past_its_stage;
+#[path = "reduction-ignores-scales/test.rs"]
+mod reduction_ignores_scales;
 #[path = "register-block-is-one-matrix/test.rs"]
 mod register_block_is_one_matrix;
+#[path = "restage-shares-units-twice/test.rs"]
+mod restage_shares_units_twice;
 #[path = "routed-zero-becomes-clamp/test.rs"]
 mod routed_zero_becomes_clamp;
 #[path = "run-past-the-buffer-hangs/test.rs"]
@@ -103,5 +125,9 @@ mod unrolled_walk_stalls_the_compiler;
 mod wgsl_claims_device_sync;
 #[path = "wgsl-plane-sync-stops-the-cube/test.rs"]
 mod wgsl_plane_sync_stops_the_cube;
+#[path = "within-counts-lines/test.rs"]
+mod within_counts_lines;
+#[path = "within-leaves-the-scales/test.rs"]
+mod within_leaves_the_scales;
 #[path = "zero-boundary-dropped/test.rs"]
 mod zero_boundary_dropped;

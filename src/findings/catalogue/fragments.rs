@@ -1,11 +1,12 @@
 //! Findings in how the tensor cores' fragments are loaded, cast and stored.
 
-use tilecheck_interp::model::{Accumulator, Combine, Load, Type};
+use tilecheck_interp::model::{Accumulator, Axis, Combine, Load, Type};
 use tilecheck_interp::plan::layout::{Coordinate, Layout};
 use tilecheck_interp::{Plan, algebra};
 use tilecheck_kernels::Backend;
 use tilecheck_sim::HazardKind::{DataRace, Misaligned, OutOfBounds, Uninitialised};
 
+use super::geometry::moving;
 use crate::findings::finding::{Class, Effect, Finding, Reach};
 use crate::findings::sign::{ANY_CELL, Shows, Sign, is_simulated};
 use crate::probe::DeviceInfo;
@@ -24,11 +25,12 @@ pub(super) const FINDINGS: &[Finding] = &[
         case: Some(include_str!("../../../findings/cmma-ignores-layout/case.toml")),
         signs: &[
             Sign {
-                when: |plan, _| stores_strided_columns(plan),
+                when: |plan, _| stores_strided_columns(plan) || stores_two_column_axes(plan),
                 shows: &[
                     ANY_CELL,
                     Shows::CellsPastTheSpace,
                     Shows::OutputOverrun,
+                    Shows::WorkspaceOverrun,
                     Shows::Unsteady,
                     Shows::IllegalAddress,
                     Shows::MisalignedAddress,
@@ -46,6 +48,30 @@ pub(super) const FINDINGS: &[Finding] = &[
                 ],
             },
         ],
+    },
+    Finding {
+        name: "fragment-drain-takes-the-last-axes",
+        aliases: &[],
+        summary: "a fragment that is written cell by cell takes the output's last two axes for its \
+                  rows and columns, though its columns may be two axes",
+        class: Class::Defect,
+        source: "tile/kind/plane/mma/base.rs:861",
+        seen_on: "`sim`",
+        reach: Reach::NotTraced,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/fragment-drain-takes-the-last-axes/case.toml")),
+        signs: &[Sign {
+            when: |plan, _| drains_cells_along_two_column_axes(plan),
+            shows: &[
+                ANY_CELL,
+                Shows::CellsPastTheSpace,
+                Shows::OutputOverrun,
+                Shows::WorkspaceOverrun,
+                Shows::Unsteady,
+                Shows::IllegalAddress,
+                Shows::Hazard(&[OutOfBounds, Uninitialised, DataRace]),
+            ],
+        }],
     },
     Finding {
         name: "ldmatrix-ignores-layout",
@@ -148,6 +174,45 @@ fn stores_strided_columns(plan: &Plan) -> bool {
     stores_fragments(plan) && (has_storage_tiles || !lie_side_by_side || last_is_strided)
 }
 
+/// The outer and the inner axis of the output's columns, if they are two axes.
+fn column_axes(plan: &Plan) -> Option<[Axis; 2]> {
+    let [.., outer, inner] = plan.kept[..] else { return None };
+    (plan.kept.len() > 2 && !plan.inputs[0].axes.contains(&outer)).then_some([outer, inner])
+}
+
+/// Whether a fragment is written into such an output by its units, and not by `cmma::store`.
+fn drains_cells_along_two_column_axes(plan: &Plan) -> bool {
+    let casts = plan.out.ty != plan.sum_type;
+    plan.has_fragments() && column_axes(plan).is_some() && (casts || !stores_fragments(plan))
+}
+
+/// Whether `cmma::store` writes columns of two axes that do not lie side by side, or takes the
+/// outer one's stride for that of the rows (`tile/kind/memory/access.rs:373`).
+fn stores_two_column_axes(plan: &Plan) -> bool {
+    let Some([outer, inner]) = column_axes(plan).filter(|_| stores_fragments(plan)) else {
+        return false;
+    };
+    let leaf = &plan.partitioning.leaf;
+    let out = &plan.case().out;
+    let has_one_dimension = out.dims.last().is_some_and(|map| map.axes().eq([outer, inner]));
+    if has_one_dimension {
+        return leaf[outer] > 1 && leaf[inner] < plan.extents[inner];
+    }
+    leaf[outer] > 1 || !algebra::is_direct(out) || plan.case().kernel.combine != Combine::Store
+}
+
+/// Whether a staged input's fragment has rows or columns of two axes, and takes only part of what
+/// the stage holds of the inner one.
+fn splits_an_edge(plan: &Plan, input: &Layout) -> bool {
+    let Some(stage) = &input.stage else { return false };
+    let held = plan.levels()[stage.level].child();
+    let leaf = &plan.partitioning.leaf;
+    moving(plan, &input.axes).windows(2).any(|pair| {
+        let are_one_edge = plan.kept.contains(&pair[0]) == plan.kept.contains(&pair[1]);
+        are_one_edge && leaf[pair[1]] < held[pair[1]]
+    })
+}
+
 /// Whether an input has a stage that does not end with its columns.
 fn has_a_strided_stage(input: &Layout) -> bool {
     let last = input.coordinates.last();
@@ -155,7 +220,8 @@ fn has_a_strided_stage(input: &Layout) -> bool {
 }
 
 fn loads_strided_columns(plan: &Plan) -> bool {
-    is_cmma(plan) && plan.inputs.iter().any(has_a_strided_stage)
+    is_cmma(plan)
+        && plan.inputs.iter().any(|input| has_a_strided_stage(input) || splits_an_edge(plan, input))
 }
 
 fn loads_strided_matrices(plan: &Plan) -> bool {

@@ -10,9 +10,11 @@ mod geometry;
 mod leaves;
 mod masks;
 mod misuse;
+mod scales;
 mod stages;
 mod units;
 mod upstream_tests;
+mod windows;
 
 use super::finding::Finding;
 
@@ -25,6 +27,8 @@ pub fn all() -> impl Iterator<Item = &'static Finding> + Clone {
         units::FINDINGS,
         fragments::FINDINGS,
         leaves::FINDINGS,
+        scales::FINDINGS,
+        windows::FINDINGS,
         backends::FINDINGS,
         cubek::FINDINGS,
         burn::FINDINGS,

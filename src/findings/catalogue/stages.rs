@@ -4,9 +4,10 @@ use tilecheck_interp::Kind::{ExtraTerm, StageOverflow};
 use tilecheck_interp::Plan;
 use tilecheck_interp::model::{Axis, Boundary, Op};
 use tilecheck_interp::plan::layout::{Coordinate, Layout};
+use tilecheck_interp::plan::level::Scope;
 use tilecheck_interp::plan::table::Entry;
 use tilecheck_interp::point::{Cuboid, Point};
-use tilecheck_sim::HazardKind::OutOfBounds;
+use tilecheck_sim::HazardKind::{DataRace, OutOfBounds, Uninitialised};
 
 use super::geometry::{may_leave, moving, position_in_leaf, ragged};
 use crate::findings::finding::{Class, Effect, Finding, Reach};
@@ -135,6 +136,27 @@ pub(super) const FINDINGS: &[Finding] = &[
             shows: &[Shows::WrongCells(changes_place)],
         }],
     },
+    Finding {
+        name: "restage-shares-units-twice",
+        aliases: &[],
+        summary: "a stage of a plane's stage divides that plane's units among the planes \
+                  again, so its fill runs past its end, into the next plane's",
+        class: Class::Defect,
+        source: "stage/staged.rs:106",
+        seen_on: "`sim`",
+        reach: Reach::NotTraced,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/restage-shares-units-twice/case.toml")),
+        signs: &[Sign {
+            when: |plan, _| restages_in_each_plane(plan),
+            shows: &[
+                ANY_CELL,
+                Shows::Unsteady,
+                Shows::IllegalAddress,
+                Shows::Hazard(&[OutOfBounds, DataRace, Uninitialised]),
+            ],
+        }],
+    },
 ];
 
 fn overruns_a_stage(plan: &Plan) -> bool {
@@ -225,4 +247,14 @@ fn copies_between_orders(plan: &Plan) -> bool {
 fn changes_place(plan: &Plan, cell: &Cell) -> bool {
     let place = |layout| position_in_leaf(plan, &stored_order(plan, layout), &cell.point);
     place(&plan.inputs[0]) != place(&plan.out)
+}
+
+/// Whether each of several planes has a stage of its own, and stages that again.
+fn restages_in_each_plane(plan: &Plan) -> bool {
+    let Some((planes, _)) = plan.partitioning.level_of(Scope::Plane) else { return false };
+    plan.partitioning.planes > 1
+        && plan.case().inputs().any(|(_, input)| {
+            let stages = input.stage_at.iter().chain(&input.restage_at);
+            stages.filter(|&&level| level > planes).count() > 1
+        })
 }

@@ -1,0 +1,187 @@
+//! Findings in how packed values are decoded, and how scales are applied.
+
+use tilecheck_interp::Kind::WrongScale;
+use tilecheck_interp::Plan;
+use tilecheck_interp::model::{Boundary, Combine, Field, Prefetch, ScaleAt, Word};
+use tilecheck_interp::plan::Reader;
+use tilecheck_interp::plan::layout::Layout;
+use tilecheck_interp::point::{Cuboid, Point};
+use tilecheck_sim::HazardKind::{OutOfBounds, Uninitialised};
+
+use super::geometry::{may_leave, moving};
+use crate::findings::finding::{Class, Effect, Finding, Reach};
+use crate::findings::sign::{ANY_CELL, Shows, Sign};
+
+pub(super) const FINDINGS: &[Finding] = &[
+    Finding {
+        name: "outer-scale-read-at-the-origin",
+        aliases: &[],
+        summary: "a leaf reads every level of scales past the first once, at its origin, so a \
+                  level that varies inside the leaf gives all its values the first one's scale",
+        class: Class::MissingRefusal,
+        source: "tile/factor.rs:225",
+        seen_on: "`cpu`, `sim`",
+        reach: Reach::NotTraced,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/outer-scale-read-at-the-origin/case.toml")),
+        signs: &[Sign {
+            when: |plan, _| varies_an_outer_scale_in_a_leaf(plan),
+            shows: &[Shows::Diagnosis(&[WrongScale])],
+        }],
+    },
+    Finding {
+        name: "reduction-ignores-scales",
+        aliases: &[],
+        summary: "a reduction reads its input as it is stored, and drops the scales and the \
+                  codebook that it carries",
+        class: Class::MissingRefusal,
+        source: "ops/reduce/base.rs:44",
+        seen_on: "`cpu`, `sim`",
+        reach: Reach::NotTraced,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/reduction-ignores-scales/case.toml")),
+        signs: &[Sign { when: |plan, _| reduces_undecoded_values(plan), shows: &[ANY_CELL] }],
+    },
+    Finding {
+        name: "masked-word-is-decoded",
+        aliases: &[],
+        summary: "a masked read of packed values gives a word of zeros, which is then decoded, so \
+                  it reads as a codebook's first entry, or as the least `ue8m0`",
+        class: Class::Defect,
+        source: "tile/packing/view.rs:545",
+        seen_on: "`cpu`, `sim`",
+        reach: Reach::NotTraced,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/masked-word-is-decoded/case.toml")),
+        signs: &[Sign { when: |plan, _| masks_a_field_with_no_zero(plan), shows: &[ANY_CELL] }],
+    },
+    Finding {
+        name: "cyclic-merge-drops-the-scale",
+        aliases: &[],
+        summary: "a cyclic merge drains a sum without the scales that `scaled` put on it, which \
+                  every other drain applies",
+        class: Class::Defect,
+        source: "tile/accumulator/base.rs:355",
+        seen_on: "`cpu`, `sim`",
+        reach: Reach::NotTraced,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/cyclic-merge-drops-the-scale/case.toml")),
+        signs: &[Sign { when: |plan, _| merges_a_scaled_sum_in_rounds(plan), shows: &[ANY_CELL] }],
+    },
+    Finding {
+        name: "prefetch-drops-the-scales",
+        aliases: &[],
+        summary: "a prefetch into registers is said to refuse all but plain copies, and takes a \
+                  scaled input's values without their scales",
+        class: Class::MissingRefusal,
+        source: "stage/transport/prefetch.rs:94",
+        seen_on: "`cpu`, `sim`",
+        reach: Reach::NotTraced,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/prefetch-drops-the-scales/case.toml")),
+        signs: &[Sign { when: |plan, _| prefetches_scaled_values(plan), shows: &[ANY_CELL] }],
+    },
+    Finding {
+        name: "lane-runs-assume-blocks-of-16",
+        aliases: &[],
+        summary: "a deep `mma` reads one scale for each 16 values of `e2m1`, whatever block \
+                  the scales state",
+        class: Class::MissingRefusal,
+        source: "tile/kind/plane/mma/lane_runs.rs:359",
+        seen_on: "`sim`",
+        reach: Reach::NotTraced,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/lane-runs-assume-blocks-of-16/case.toml")),
+        signs: &[Sign {
+            when: |plan, _| decodes_lane_runs_of_another_block(plan),
+            shows: &[ANY_CELL],
+        }],
+    },
+    Finding {
+        name: "load-across-rows-read-as-a-line",
+        aliases: &[],
+        summary: "a load of stored tiles that are one value wide runs across rows, and a leaf \
+                  takes it for a line along the last axis",
+        class: Class::MissingRefusal,
+        source: "tile/base.rs:1326",
+        seen_on: "`sim`",
+        reach: Reach::NotTraced,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/load-across-rows-read-as-a-line/case.toml")),
+        signs: &[Sign {
+            when: |plan, _| loads_across_rows(plan),
+            shows: &[
+                ANY_CELL,
+                Shows::Unsteady,
+                Shows::IllegalAddress,
+                Shows::Hazard(&[OutOfBounds, Uninitialised]),
+            ],
+        }],
+    },
+];
+
+fn prefetches_scaled_values(plan: &Plan) -> bool {
+    plan.inputs.iter().zip(plan.case().inputs()).any(|(layout, (_, input))| {
+        input.prefetch == Prefetch::Registers && layout.is_decoded_by_a_stage()
+    })
+}
+
+fn varies_an_outer_scale_in_a_leaf(plan: &Plan) -> bool {
+    plan.inputs.iter().any(|input| {
+        let levels = input.scales[..input.term_scales].iter().enumerate();
+        let read_once = levels.filter(|&(level, _)| input.reader.reads_at_origin(level));
+        let mut axes = read_once.flat_map(|(_, scale)| scale.moving_axes());
+        axes.any(|axis| plan.partitioning.leaf[axis].min(plan.extents[axis]) > 1)
+    })
+}
+
+fn reduces_undecoded_values(plan: &Plan) -> bool {
+    let case = plan.case();
+    let is_decoded_by_a_stage = case.lhs.stage > 0 && case.kernel.scale_at != ScaleAt::Leaf;
+    case.op.is_reduction() && case.lhs.is_quantised() && !is_decoded_by_a_stage
+}
+
+/// Whether a word of zeros decodes to something other than 0.
+fn has_no_zero_word(buffer: &Layout) -> bool {
+    let first_entry = buffer.codebook.as_ref().and_then(|entries| entries.first());
+    buffer.field == Some(Field::Ue8m0) || first_entry.is_some_and(|&entry| entry != Word::default())
+}
+
+fn masks_a_field_with_no_zero(plan: &Plan) -> bool {
+    let hull = Cuboid::new(Point::default(), &plan.hull());
+    let buffers = plan.inputs.iter().flat_map(Layout::with_scales);
+    let mut coordinates = buffers.filter(|it| has_no_zero_word(it)).flat_map(|it| &it.coordinates);
+    coordinates.any(|each| each.compiled == Boundary::Zero && may_leave(each, &hull))
+}
+
+fn merges_a_scaled_sum_in_rounds(plan: &Plan) -> bool {
+    let kernel = &plan.case().kernel;
+    let is_given_up = |scale: &Layout| scale.moving_axes().all(|axis| plan.kept.contains(&axis));
+    kernel.combine == Combine::SharedCyclic
+        && kernel.scale_at == ScaleAt::Sum
+        && plan.inputs.iter().any(|input| input.scales.last().is_some_and(is_given_up))
+}
+
+/// Whether a deep `mma` decodes values whose scale can change within 16 of them.
+fn decodes_lane_runs_of_another_block(plan: &Plan) -> bool {
+    const BLOCK: u64 = 16;
+    plan.inputs.iter().any(|input| {
+        let (Reader::Fragment(_), Some(scale)) = (input.reader, input.scales.first()) else {
+            return false;
+        };
+        let mut summed = moving(plan, &input.axes);
+        summed.retain(|axis| plan.contracted.contains(axis));
+        let varied = summed.iter().rposition(|&axis| scale.moving_axes().any(|own| own == axis));
+        varied.is_some_and(|last| {
+            !plan.partitioning.leaf.volume(&summed[last + 1..]).is_multiple_of(BLOCK)
+        })
+    })
+}
+
+fn loads_across_rows(plan: &Plan) -> bool {
+    plan.case().inputs().any(|(_, input)| {
+        let first_run = input.stored_tiles.iter().find(|&&(_, extent)| extent > 1);
+        let last_axis = input.logical_axes().last().copied();
+        input.width > 1 && first_run.is_some_and(|&(axis, _)| Some(axis) != last_axis)
+    })
+}

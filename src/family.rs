@@ -30,6 +30,10 @@ tilecheck_interp::keywords! {
         Grouped = "grouped",
         /// A convolution, a split or a stream on tensor cores.
         TensorCore = "tensor-core",
+        /// An operation on packed values, or on values under scales.
+        Scaled = "scaled",
+        /// An operation on a pool of pages, as on an attention cache.
+        Paged = "paged",
     }
 }
 
@@ -48,6 +52,8 @@ impl Family {
             Self::Routed => Drawn::Routed,
             Self::Grouped => Drawn::Grouped,
             Self::TensorCore => Drawn::TensorCore,
+            Self::Scaled => Drawn::Scaled,
+            Self::Paged => Drawn::Paged,
         }
     }
 }

@@ -3,11 +3,16 @@
 //! A kernel fixes a [`Style`] for each operand, and each launch fits buffers of those styles to
 //! its own extents.
 
-use tilecheck_interp::algebra;
-use tilecheck_interp::model::{Boundary, Case, IndexTable, Indexing, Map, Operand, Role, Space};
+use std::collections::BTreeMap;
 
-use crate::Draw;
-use crate::operands::sticky_for;
+use tilecheck_interp::algebra;
+use tilecheck_interp::model::{
+    Axis, Boundary, Case, Delivery, IndexTable, Indexing, Map, Operand, Role, Space,
+};
+use tilecheck_interp::point::Point;
+
+use crate::sketch::Sketch;
+use crate::{Draw, lines, pages};
 
 /// How a buffer's extents compare with what the space needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,25 +35,67 @@ pub(crate) struct Style {
     broadcast: Option<usize>,
     /// The extent of the inner piece of an axis that is stored in tiles.
     piece: u64,
+    /// What each gap between rows is a multiple of.
+    alignment: u64,
+    /// The positions in a page, if the buffer is a pool.
+    page: u64,
+    /// The styles of its scales.
+    scales: Vec<Self>,
 }
 
 impl Style {
-    pub(crate) fn draw(role: Role, operand: &Operand, draw: &mut Draw) -> Self {
+    /// Draws a style for each operand of a case that has its levels.
+    pub(crate) fn draw_each(
+        case: &Case,
+        sketch: &Sketch,
+        grain: &Point,
+        draw: &mut Draw,
+    ) -> Vec<Self> {
+        const FRAGMENT_ALIGNMENT: u64 = 16;
+        let mut styles = Vec::new();
+        for (role, operand) in case.operands() {
+            let is_a_tensor_map = sketch.delivery(role) == Delivery::Tma;
+            let mut style = Self::draw(role.name(), operand, is_a_tensor_map, draw);
+            if role == Role::Out || is_a_tensor_map {
+                style.broadcast = None;
+            }
+            if sketch.fragment.is_some() || is_a_tensor_map {
+                style.alignment = style.alignment.max(FRAGMENT_ALIGNMENT);
+            }
+            if let Some(table) = &operand.pages {
+                let leaf = case.levels[0].leaf.iter().find(|(axis, _)| *axis == table.position);
+                let step = leaf.map_or(1, |&(_, size)| size);
+                style.page = pages::page_size(step, grain[table.position], draw);
+            }
+            for (level, scale) in operand.scales.iter().enumerate() {
+                style.scales.push(Self::draw(&format!("{role} scale {level}"), scale, false, draw));
+            }
+            styles.push(style);
+        }
+        styles
+    }
+
+    /// `name` keeps the sticky choices of this buffer apart from those of the others.
+    fn draw(name: &str, operand: &Operand, is_a_tensor_map: bool, draw: &mut Draw) -> Self {
         let rank = operand.dims.len();
+        // The dimensions that a line or a box's row runs along must stay last.
+        let movable = rank - lines::loaded_dimensions(operand).max(is_a_tensor_map.into());
         let mut order: Vec<_> = (0..rank).collect();
-        if sticky_for(draw, role, "permuted", 14) {
-            // Lines need the last dimension to stay contiguous.
-            let movable = rank - usize::from(operand.width > 1);
+        if draw.sticky(&format!("{name} permuted"), 14) {
             draw.shuffle(&mut order[..movable]);
         }
-        let broadcasts = role != Role::Out && rank > 1 && sticky_for(draw, role, "broadcast", 5);
-        let broadcast = broadcasts.then(|| order[draw.index(rank - 1)]);
+        let outer = movable.min(rank - 1);
+        let broadcasts = outer > 0 && draw.sticky(&format!("{name} broadcast"), 5);
+        let broadcast = broadcasts.then(|| order[draw.index(outer)]);
         Self {
-            slack: slack(role, operand, draw),
+            slack: slack(name, operand, draw),
             order,
-            pitched: sticky_for(draw, role, "pitched", 45),
+            pitched: draw.sticky(&format!("{name} pitched"), 45),
             broadcast,
             piece: draw.pick(&[2, 2, 3, 4]) * u64::from(operand.width),
+            alignment: operand.width.into(),
+            page: 1,
+            scales: Vec::new(),
         }
     }
 
@@ -58,11 +105,13 @@ impl Style {
         let needed = algebra::smallest_extent(map, space);
         let same_axis =
             |other: &Map| map.identity().is_some() && other.identity() == map.identity();
+        let stated = operand.stored_tiles.iter().find(|(axis, _)| map.identity() == Some(*axis));
+        let piece = stated.map_or(self.piece, |&(_, extent)| extent);
         if operand.dims[..dim].iter().any(same_axis) {
-            return self.piece;
+            return piece;
         }
         if operand.dims[dim + 1..].iter().any(same_axis) {
-            return needed.div_ceil(self.piece);
+            return needed.div_ceil(piece);
         }
         if map.terms.is_empty() {
             return 1;
@@ -84,8 +133,8 @@ impl Style {
         }
     }
 
-    /// Strides whose gaps are multiples of `alignment`, or `None` for row-major ones.
-    fn strides(&self, shape: &[u64], alignment: u64, draw: &mut Draw) -> Option<Vec<u64>> {
+    /// The strides of an operand's buffer, or `None` for row-major ones.
+    fn strides(&self, operand: &Operand, shape: &[u64], draw: &mut Draw) -> Option<Vec<u64>> {
         if !self.pitched && self.broadcast.is_none() && self.order.is_sorted() {
             return None;
         }
@@ -93,19 +142,22 @@ impl Style {
         let mut step = 1;
         for &dim in self.order.iter().rev().filter(|&&dim| self.broadcast != Some(dim)) {
             strides[dim] = step;
-            let gap = if self.pitched { draw.pick(&[0, 1, 1, 2, 3, 5, 8]) } else { 0 };
-            step = step * shape[dim] + gap * alignment;
+            // A stored tile has no gap inside it.
+            let ends_a_row = dim + operand.stored_tiles.len().max(1) <= shape.len();
+            let gap =
+                if self.pitched && ends_a_row { draw.pick(&[0, 1, 1, 2, 3, 5, 8]) } else { 0 };
+            step = step * shape[dim] + gap * self.alignment;
         }
         Some(strides)
     }
 }
 
-fn slack(role: Role, operand: &Operand, draw: &Draw) -> Slack {
+fn slack(name: &str, operand: &Operand, draw: &Draw) -> Slack {
     let is_checked = matches!(operand.boundary, Some(Boundary::Zero | Boundary::Clamp));
     let has_window = operand.dims.iter().any(Map::is_windowed);
-    if is_checked && sticky_for(draw, role, "shorter", if has_window { 75 } else { 10 }) {
+    if is_checked && draw.sticky(&format!("{name} shorter"), if has_window { 75 } else { 10 }) {
         Slack::Shorter
-    } else if sticky_for(draw, role, "longer", if has_window { 25 } else { 4 }) {
+    } else if draw.sticky(&format!("{name} longer"), if has_window { 25 } else { 4 }) {
         Slack::Longer
     } else {
         Slack::Exact
@@ -122,29 +174,53 @@ pub(crate) fn fit_split_dimensions(operand: &mut Operand, space: &Space) {
 }
 
 /// Gives a case the buffers and the tables that its extents need. `styles` has one for each operand.
-pub(crate) fn fit(case: &mut Case, styles: &[Style], draw: &mut Draw) {
-    const FRAGMENT_ALIGNMENT: u64 = 16;
-    let Case { space, lhs, rhs, out, kernel, .. } = case;
+pub(crate) fn fit(case: &mut Case, styles: &[Style], grain: &Point, draw: &mut Draw) {
+    let Case { space, lhs, rhs, out, .. } = case;
     // Two inputs with tables have the same entries.
     let mut shared_table = None;
     let operands = std::iter::once(lhs).chain(rhs).chain([out]);
     for (operand, style) in operands.zip(styles) {
-        fit_split_dimensions(operand, space);
-        let mut shape: Vec<_> =
-            (0..operand.dims.len()).map(|dim| style.extent(operand, dim, space, draw)).collect();
+        // Along these axes, a table says how long the buffer is, and so how long its scales are.
+        let mut placed = BTreeMap::new();
         if let Some(table) = &mut operand.index {
             let drawn = shared_table.get_or_insert_with(|| Entries::draw(table, space, draw));
             table.entries = drawn.entries.clone();
-            let placed = Some(table.indexing.axis());
-            if let Some(dim) = operand.dims.iter().position(|map| map.identity() == placed) {
-                shape[dim] = drawn.buffer_extent;
-            }
+            placed.insert(table.indexing.axis(), drawn.buffer_extent);
         }
-        let has_fragments = kernel.accumulator.has_fragments();
-        let alignment = if has_fragments { FRAGMENT_ALIGNMENT } else { operand.width.into() };
-        operand.strides = style.strides(&shape, alignment, draw);
-        operand.shape = Some(shape);
+        if let Some(within) = &mut operand.within {
+            placed.insert(within.axis, pages::fit_window(within, space, grain[within.axis], draw));
+        }
+        if let Some(table) = &mut operand.pages {
+            let windowed = placed.insert(table.position, style.page);
+            let length = windowed.unwrap_or(0).max(space[table.position].size);
+            placed.insert(table.sequence, pages::fit_table(table, space, length, style.page, draw));
+        }
+        fit_buffer(operand, style, &placed, space, draw);
+        for (scale, style) in operand.scales.iter_mut().zip(&style.scales) {
+            if scale.pages.is_some() {
+                scale.pages.clone_from(&operand.pages);
+            }
+            fit_buffer(scale, style, &placed, space, draw);
+        }
     }
+}
+
+/// Gives one buffer its shape and strides. Along the axes of `placed` it has those extents.
+fn fit_buffer(
+    operand: &mut Operand,
+    style: &Style,
+    placed: &BTreeMap<Axis, u64>,
+    space: &Space,
+    draw: &mut Draw,
+) {
+    fit_split_dimensions(operand, space);
+    let mut extent = |(dim, map): (usize, &Map)| {
+        let stated = map.identity().and_then(|axis| placed.get(&axis).copied());
+        stated.unwrap_or_else(|| style.extent(operand, dim, space, draw))
+    };
+    let shape: Vec<_> = operand.dims.iter().enumerate().map(&mut extent).collect();
+    operand.strides = style.strides(operand, &shape, draw);
+    operand.shape = Some(shape);
 }
 
 /// What a table holds at one launch.

@@ -30,6 +30,10 @@ keywords! {
         Grouped = "grouped",
         /// A convolution, a split or a stream on tensor cores.
         TensorCore = "tensor-core",
+        /// An operation on packed values, or on values under scales.
+        Scaled = "scaled",
+        /// An operation on a pool of pages, as on an attention cache.
+        Paged = "paged",
     }
 }
 
@@ -38,9 +42,9 @@ impl Family {
     pub(crate) fn weight(self) -> u64 {
         match self {
             Self::Conv3d => 1,
-            Self::Conv2d | Self::Routed | Self::Grouped | Self::TensorCore => 2,
+            Self::Conv2d | Self::Routed | Self::Grouped | Self::TensorCore | Self::Paged => 2,
             Self::Conv1d | Self::Resize | Self::Pool | Self::SplitK | Self::StreamK => 3,
-            Self::Matmul => 4,
+            Self::Matmul | Self::Scaled => 4,
         }
     }
 
@@ -56,7 +60,9 @@ impl Family {
             | Self::Matmul
             | Self::Routed
             | Self::Grouped
-            | Self::TensorCore => false,
+            | Self::TensorCore
+            | Self::Scaled
+            | Self::Paged => false,
         }
     }
 
@@ -72,30 +78,76 @@ impl Family {
             | Self::StreamK
             | Self::Routed
             | Self::Grouped
-            | Self::TensorCore => 0,
+            | Self::TensorCore
+            | Self::Scaled
+            | Self::Paged => 0,
         }
     }
 
-    /// The family whose axes and schedule a case takes. Tensor cores borrow another's.
+    /// The family whose axes and schedule a case takes. Three families borrow another's.
     pub(crate) fn shape(self, draw: &Draw) -> Self {
-        if self != Self::TensorCore {
-            return self;
-        }
-        let shapes = [
-            (3, Self::Conv1d),
-            (1, Self::Conv2d),
-            (1, Self::Matmul),
-            (3, Self::SplitK),
-            (3, Self::StreamK),
-        ];
-        draw.sticky_pick("shape", &shapes)
+        let shapes: &[_] = match self {
+            Self::TensorCore => &[
+                (3, Self::Conv1d),
+                (1, Self::Conv2d),
+                (3, Self::Matmul),
+                (3, Self::SplitK),
+                (3, Self::StreamK),
+            ],
+            Self::Scaled => &[
+                (12, Self::Matmul),
+                (2, Self::SplitK),
+                (2, Self::StreamK),
+                (2, Self::Routed),
+                (2, Self::Grouped),
+                (1, Self::Conv1d),
+                (1, Self::Pool),
+            ],
+            Self::Paged => &[(8, Self::Matmul), (2, Self::SplitK), (1, Self::StreamK)],
+            Self::Conv1d
+            | Self::Conv2d
+            | Self::Conv3d
+            | Self::Resize
+            | Self::Pool
+            | Self::Matmul
+            | Self::SplitK
+            | Self::StreamK
+            | Self::Routed
+            | Self::Grouped => return self,
+        };
+        draw.sticky_pick("shape", shapes)
+    }
+
+    /// Whether a case of this shape is made of plain matrices, with no window and no table of its
+    /// own. Only those are paged, or moved by TMA.
+    pub(crate) fn has_plain_matrices(self) -> bool {
+        matches!(self, Self::Matmul | Self::SplitK | Self::StreamK)
+    }
+
+    /// How many of its kernels in a hundred use a matrix instruction, on a device that has one.
+    pub(crate) fn fragment_percent(self) -> u64 {
+        self.percent_among(&[(Self::TensorCore, 100), (Self::Scaled, 25), (Self::Paged, 8)], 2)
+    }
+
+    /// How many of them have a packed or scaled input.
+    pub(crate) fn quantised_percent(self) -> u64 {
+        self.percent_among(&[(Self::Scaled, 100), (Self::Paged, 25), (Self::TensorCore, 15)], 5)
+    }
+
+    /// How many of them have a paged input, if their shape can.
+    pub(crate) fn paged_percent(self) -> u64 {
+        self.percent_among(&[(Self::Paged, 100), (Self::Scaled, 10)], 4)
+    }
+
+    fn percent_among(self, listed: &[(Self, u64)], otherwise: u64) -> u64 {
+        listed.iter().find(|(family, _)| *family == self).map_or(otherwise, |&(_, percent)| percent)
     }
 
     /// An operation. A pool is most often a reduction, and the others a sum of products.
     pub(crate) fn op(self, draw: &Draw) -> Op {
         let products = if self == Self::Pool { 20 } else { 70 };
-        let reductions = if self == Self::Pool { 14 } else { 4 };
-        let copies = if self == Self::Matmul { 12 } else { 3 };
+        let reductions = if matches!(self, Self::Pool | Self::Paged) { 14 } else { 4 };
+        let copies = if matches!(self, Self::Matmul | Self::Scaled | Self::Paged) { 12 } else { 3 };
         let ops = [
             (products, Op::SumProd),
             (4, Op::MinSum),

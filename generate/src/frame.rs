@@ -3,10 +3,11 @@
 //! Every extent is 1 here. The schedule gives the real ones.
 
 use tilecheck_interp::model::{
-    Axis, Boundary, Case, IndexTable, Indexing, Map, Op, Operand, Space,
+    Axis, Boundary, Case, IndexTable, Indexing, Map, Op, Operand, Space, TableBy,
 };
 
-use crate::{Draw, Family};
+use crate::sketch::Sketch;
+use crate::{Draw, Family, pages};
 
 /// A case's axes as they are declared, with the dimensions that they add to each input.
 #[derive(Default)]
@@ -14,7 +15,7 @@ struct Frame {
     space: Space,
     /// The output's axes that the lhs spans.
     rows: Vec<Axis>,
-    /// The output's last axis, if it has one that belongs to the rhs or is a channel.
+    /// The output's last axes, if it has any that belong to the rhs or are channels.
     columns: Vec<Axis>,
     /// The contracted axes.
     summed: Vec<Axis>,
@@ -31,9 +32,9 @@ enum RhsBatch {
     Broadcast,
 }
 
-/// How the inputs hold the axis that a product sums over.
+/// How an input holds the sum or the columns of a matrix. Two axes are a block and a place in it.
 #[derive(Clone, Copy)]
-enum Depth {
+enum Edge {
     OneAxis,
     TwoAxesInOneDimension,
     TwoDimensions,
@@ -44,11 +45,12 @@ impl Frame {
         self.space.push(name, 1)
     }
 
-    fn batch(&mut self, draw: &Draw) {
+    fn batch(&mut self, is_paged: bool, draw: &Draw) {
         let batch = self.axis("b");
         self.rows.push(batch);
         self.lhs.push(Map::of(batch));
-        let choices = [(4, RhsBatch::Absent), (3, RhsBatch::Whole), (1, RhsBatch::Broadcast)];
+        let whole = if is_paged { 30 } else { 3 };
+        let choices = [(4, RhsBatch::Absent), (whole, RhsBatch::Whole), (1, RhsBatch::Broadcast)];
         match draw.sticky_pick("rhs batch", &choices) {
             RhsBatch::Absent => {}
             RhsBatch::Whole => self.rhs.push(Map::of(batch)),
@@ -80,8 +82,8 @@ impl Frame {
     }
 
     /// The rows of a matrix: one axis, or two in one dimension.
-    fn matrix_rows(&mut self, draw: &Draw) {
-        if draw.sticky("split rows", 7) {
+    fn matrix_rows(&mut self, may_split: bool, draw: &Draw) {
+        if may_split && draw.sticky("split rows", 7) {
             let outer = self.axis("mb");
             let inner = self.axis("m");
             self.rows.extend([outer, inner]);
@@ -93,30 +95,36 @@ impl Frame {
         }
     }
 
-    /// What both inputs hold and the output lacks.
-    fn depth(&mut self, name: &str, depth: Depth) {
-        let axes = match depth {
-            Depth::OneAxis => vec![self.axis(name)],
-            Depth::TwoAxesInOneDimension | Depth::TwoDimensions => {
+    /// Declares the axes of an edge, and gives them with their dimensions.
+    fn edge(&mut self, name: &str, edge: Edge) -> (Vec<Axis>, Vec<Map>) {
+        let axes = match edge {
+            Edge::OneAxis => vec![self.axis(name)],
+            Edge::TwoAxesInOneDimension | Edge::TwoDimensions => {
                 vec![self.axis(&format!("{name}b")), self.axis(name)]
             }
         };
-        let dims = match depth {
-            Depth::TwoAxesInOneDimension => vec![split_dimension(axes[0], axes[1])],
-            Depth::OneAxis | Depth::TwoDimensions => axes.iter().copied().map(Map::of).collect(),
+        let dims = match edge {
+            Edge::TwoAxesInOneDimension => vec![split_dimension(axes[0], axes[1])],
+            Edge::OneAxis | Edge::TwoDimensions => axes.iter().copied().map(Map::of).collect(),
         };
+        (axes, dims)
+    }
+
+    /// What both inputs hold and the output lacks.
+    fn depth(&mut self, name: &str, edge: Edge) {
+        let (axes, dims) = self.edge(name, edge);
         self.summed.extend(axes);
         self.lhs.extend(dims.clone());
         self.rhs.extend(dims);
     }
 
-    fn column(&mut self, name: &str, in_lhs: bool) {
-        let column = self.axis(name);
-        self.columns.push(column);
-        self.rhs.push(Map::of(column));
+    fn columns(&mut self, name: &str, edge: Edge, in_lhs: bool) {
+        let (axes, dims) = self.edge(name, edge);
+        self.columns.extend(axes);
         if in_lhs {
-            self.lhs.push(Map::of(column));
+            self.lhs.extend(dims.clone());
         }
+        self.rhs.extend(dims);
     }
 
     fn lhs_operand(&self, op: Op, draw: &Draw) -> Operand {
@@ -134,16 +142,16 @@ impl Frame {
         lhs
     }
 
-    /// The output. Where the lhs holds two axes of rows in one dimension, so does it.
+    /// The output. Where an input holds two of its axes in one dimension, so does it.
     fn out_operand(&self) -> Operand {
-        let mut out = Operand::direct(&[&self.rows[..], &self.columns].concat());
-        let splits_rows =
-            |map: &&Map| map.disjoint && map.axes().all(|axis| self.rows.contains(&axis));
-        if let Some(split) = self.lhs.iter().find(splits_rows) {
-            out.axes = Some(out.logical_axes());
+        let kept = [&self.rows[..], &self.columns].concat();
+        let mut out = Operand::direct(&kept);
+        for split in self.lhs.iter().chain(&self.rhs).filter(|map| map.disjoint) {
             let outer = split.axes().next();
-            let first = out.dims.iter().position(|map| map.identity() == outer).unwrap_or(0);
-            out.dims.splice(first..first + 2, [split.clone()]);
+            if let Some(first) = out.dims.iter().position(|map| map.identity() == outer) {
+                out.dims.splice(first..first + 2, [split.clone()]);
+                out.axes = Some(kept.clone());
+            }
         }
         out
     }
@@ -154,10 +162,11 @@ fn split_dimension(outer: Axis, inner: Axis) -> Map {
     Map::disjoint(&[(outer, 1), (inner, 1)])
 }
 
-/// The axes and projections of a case of `family`.
-pub(crate) fn case(family: Family, op: Op, draw: &mut Draw) -> Case {
+/// The axes and projections of a case.
+pub(crate) fn case(sketch: &Sketch, draw: &mut Draw) -> Case {
+    let Sketch { shape: family, op, .. } = *sketch;
     let spatial_axes = family.spatial_axes(draw);
-    let frame = axes(family, op, spatial_axes, draw);
+    let frame = axes(sketch, spatial_axes, draw);
     let mut lhs = frame.lhs_operand(op, draw);
     if spatial_axes > 0 {
         let boundaries = [
@@ -172,9 +181,16 @@ pub(crate) fn case(family: Family, op: Op, draw: &mut Draw) -> Case {
     let rhs = op.is_contraction().then(|| Operand::new(frame.rhs));
     let mut case = Case::new(op, frame.space, lhs, rhs, out);
 
-    if family == Family::Grouped {
-        if let Some(&axis) = frame.summed.last() {
-            add_runs(&mut case, frame.rows[0], axis, draw);
+    let first_row = frame.rows[0];
+    if sketch.is_paged {
+        pages::add_pages(&mut case, first_row, draw);
+    } else if family == Family::Grouped {
+        match frame.summed.last() {
+            Some(&axis) if draw.sticky("window", 30) => {
+                pages::add_window(last_input(&mut case), axis, first_row, true, draw);
+            }
+            Some(&axis) => add_runs(&mut case, first_row, axis, draw),
+            None => {}
         }
     } else if family == Family::Routed || draw.sticky("table", 3) {
         add_routes(&mut case, &frame.rows, draw);
@@ -182,14 +198,30 @@ pub(crate) fn case(family: Family, op: Op, draw: &mut Draw) -> Case {
     case
 }
 
-fn axes(family: Family, op: Op, spatial_axes: usize, draw: &mut Draw) -> Frame {
+/// How an edge is held, where `blocked` weighs two axes against the 80 of one.
+fn draw_edge(name: &str, blocked: u64, sketch: &Sketch, draw: &Draw) -> Edge {
+    if sketch.needs_bare_axes() {
+        return Edge::OneAxis;
+    }
+    // A pool of pages has a dimension for each axis.
+    let in_one_dimension = if sketch.is_paged { 0 } else { blocked / 2 };
+    let edges = [
+        (80, Edge::OneAxis),
+        (in_one_dimension, Edge::TwoAxesInOneDimension),
+        (blocked / 2, Edge::TwoDimensions),
+    ];
+    draw.sticky_pick(name, &edges)
+}
+
+fn axes(sketch: &Sketch, spatial_axes: usize, draw: &mut Draw) -> Frame {
+    let Sketch { shape: family, op, .. } = *sketch;
     let mut frame = Frame::default();
     let is_matrix = spatial_axes == 0;
     // A copy has contracted axes only where an atomic output is to add them.
     let sums = op != Op::Copy || family == Family::SplitK || draw.sticky("summed copy", 25);
 
-    if draw.sticky("batch", if spatial_axes > 1 { 10 } else { 22 }) {
-        frame.batch(draw);
+    if sketch.is_paged || draw.sticky("batch", if spatial_axes > 1 { 10 } else { 22 }) {
+        frame.batch(sketch.is_paged, draw);
     }
     let resizes = family == Family::Resize;
     for suffix in "dhw".chars().skip(3 - spatial_axes) {
@@ -198,13 +230,15 @@ fn axes(family: Family, op: Op, spatial_axes: usize, draw: &mut Draw) -> Frame {
         frame.window(draw, suffix, has_taps, has_divisor);
     }
     if is_matrix {
-        frame.matrix_rows(draw);
+        frame.matrix_rows(!sketch.needs_bare_axes(), draw);
     }
     if sums && family != Family::Pool {
-        let depths =
-            [(8, Depth::OneAxis), (1, Depth::TwoAxesInOneDimension), (1, Depth::TwoDimensions)];
-        let depth =
-            if spatial_axes < 2 { draw.sticky_pick("depth", &depths) } else { Depth::OneAxis };
+        let blocked = if sketch.is_quantised { 240 } else { 20 };
+        let depth = if spatial_axes < 2 {
+            draw_edge("depth", blocked, sketch, draw)
+        } else {
+            Edge::OneAxis
+        };
         frame.depth(if is_matrix { "k" } else { "ci" }, depth);
     }
     // A channel is a column that the lhs has too.
@@ -216,7 +250,10 @@ fn axes(family: Family, op: Op, spatial_axes: usize, draw: &mut Draw) -> Frame {
             (false, true) => "c",
             (false, false) => "co",
         };
-        frame.column(name, has_channels);
+        let blocked = if sketch.is_quantised { 40 } else { 6 };
+        let edge =
+            if is_matrix { draw_edge("columns", blocked, sketch, draw) } else { Edge::OneAxis };
+        frame.columns(name, edge, has_channels);
     }
     frame
 }
@@ -233,7 +270,11 @@ fn add_routes(case: &mut Case, rows: &[Axis], draw: &Draw) {
     let key_count = if draw.sticky("two keys", 30) { 2 } else { 1 };
     let keys = rows.iter().take(key_count).map(|&key| (key, 1)).collect();
     let mut table = IndexTable::new(Indexing::Coordinate(expert), keys, Vec::new());
-    table.walk_within = draw.sticky("walk within", 50);
+    if draw.sticky("by the walk", 25) {
+        table.by = TableBy::Walk;
+    } else {
+        table.walk_within = draw.sticky("walk within", 50);
+    }
 
     let input = last_input(case);
     input.axes = Some([vec![expert], input.logical_axes()].concat());
@@ -247,6 +288,11 @@ fn add_runs(case: &mut Case, key: Axis, axis: Axis, draw: &Draw) {
     if case.rhs.is_some() && draw.sticky("both run", 50) {
         case.lhs.index = Some(table.clone());
     }
-    table.walk_within = draw.sticky("walk within", 50);
+    // A walk that takes a run as its range moves every operand, so only one may span the axis.
+    if case.rhs.is_none() && draw.sticky("by the walk", 50) {
+        table.by = TableBy::Walk;
+    } else {
+        table.walk_within = draw.sticky("walk within", 50);
+    }
     last_input(case).index = Some(table);
 }

@@ -1,15 +1,16 @@
 //! Draws a whole kernel, step by step, and then launches of it.
 
-use tilecheck_interp::model::{Accumulator, Case, Fragment, Op};
+use tilecheck_interp::model::{Accumulator, Case, Op};
 use tilecheck_interp::plan::builder;
 use tilecheck_interp::plan::level::Level;
 use tilecheck_interp::point::Point;
 use tilecheck_interp::{Plan, algebra, refusal};
 
 use crate::buffers::{self, Style};
+use crate::sketch::Sketch;
 use crate::{
     Aim, Draw, Family, Route, Target, dynamic, frame, launch, obligation, operands, options,
-    schedule,
+    quantised, schedule,
 };
 
 /// The draws that are made with one set of sticky choices.
@@ -67,36 +68,33 @@ impl DrawnKernel {
     fn attempt(aim: Aim, tier: Tier, target: &Target, draw: &mut Draw) -> Option<Self> {
         let Aim { family, route } = aim;
         let device = &target.capabilities;
-        let fragment = fragment(family, target, draw);
-        if family == Family::TensorCore && fragment.is_none() {
+        let sketch = Sketch::draw(family, device, draw)?;
+        let mut case = frame::case(&sketch, draw);
+        if sketch.is_paged && case.inputs().all(|(_, input)| input.pages.is_none()) {
             return None;
         }
-        let shape = family.shape(draw);
-        let op = if fragment.is_some() { Op::SumProd } else { family.op(draw) };
-
-        let mut case = frame::case(shape, op, draw);
         case.arithmetic = Some(target.arithmetic.clone());
         if draw.sticky("space order", 30) {
             operands::reorder_space(&mut case, draw);
         }
-        let grain = operands::arrange(&mut case, draw);
-        case.kernel.accumulator = match fragment {
+        let grain = operands::arrange(&mut case, &sketch, draw);
+        case.kernel.accumulator = match sketch.fragment {
             Some(fragment) => fragment.instruction,
-            None => software_accumulator(&case, shape, draw),
+            None => software_accumulator(&case, sketch.shape, draw),
         };
-        schedule::draw(&mut case, shape, &grain, fragment, device, draw);
-        match fragment {
+        schedule::draw(&mut case, &sketch, &grain, device, draw);
+        match sketch.fragment {
             Some(fragment) => operands::fragment_types(&mut case, fragment, draw),
             None => operands::types(&mut case, device, draw),
         }
+        quantised::types(&mut case, device, draw);
 
         let levels = builder::build(&case.space, &case.levels).ok()?;
         key_tables(&mut case, &levels);
-        let styles: Vec<_> =
-            case.operands().map(|(role, operand)| Style::draw(role, operand, draw)).collect();
-        buffers::fit(&mut case, &styles, draw);
+        let styles = Style::draw_each(&case, &sketch, &grain, draw);
+        buffers::fit(&mut case, &styles, &grain, draw);
         let plan = Plan::new(&case).ok()?;
-        options::choose(&mut case, &plan, device, draw);
+        options::choose(&mut case, &plan, &sketch, device, draw);
         launch::windows(&mut case, &plan, draw);
         let has_prior_values = draw.sticky("prior", 10);
         if has_prior_values {
@@ -120,6 +118,7 @@ impl DrawnKernel {
             .find_map(|_| self.attempt_launch(draw))
             .unwrap_or_else(|| self.plan.stated().clone());
         launch::data(&mut case, draw);
+        quantised::fill_codebooks(&mut case, draw);
         case
     }
 
@@ -128,7 +127,7 @@ impl DrawnKernel {
     fn attempt_launch(&self, draw: &mut Draw) -> Option<Case> {
         let mut case = self.plan.stated().clone();
         dynamic::vary(&mut case, &self.plan, &self.grain, draw);
-        buffers::fit(&mut case, &self.styles, draw);
+        buffers::fit(&mut case, &self.styles, &self.grain, draw);
         launch::windows(&mut case, &self.plan, draw);
         if self.has_prior_values {
             launch::prior_values(&mut case, draw);
@@ -156,15 +155,6 @@ fn takes(route: Option<Route>, plan: &Plan) -> bool {
     route.is_none_or(|route| route.is_taken_by(plan))
 }
 
-/// The matrix instruction, if the kernel is to use one. A few kernels of every family do.
-fn fragment(family: Family, target: &Target, draw: &Draw) -> Option<Fragment> {
-    let fragments = target.capabilities.fragments.iter();
-    let of_planes = fragments.filter(|each| each.instruction != Accumulator::Wgmma);
-    let offered: Vec<_> = of_planes.map(|&each| (1, each)).collect();
-    let wanted = family == Family::TensorCore || draw.sticky("fragments", 2);
-    (wanted && !offered.is_empty()).then(|| draw.sticky_pick("fragment", &offered))
-}
-
 fn software_accumulator(case: &Case, shape: Family, draw: &Draw) -> Accumulator {
     // A block of registers holds no copy, and contracts no gathered input.
     let gathers = case.op.is_contraction() && algebra::is_gathered(&case.lhs);
@@ -176,11 +166,13 @@ fn software_accumulator(case: &Case, shape: Family, draw: &Draw) -> Accumulator 
     }
 }
 
-/// Gives each key of a table the tile of the level that reads it.
+/// Gives each key of a table or a window the tile of the level that reads it.
 fn key_tables(case: &mut Case, levels: &[Level]) {
     let space = case.space.clone();
-    for table in operands::inputs_mut(case).filter_map(|input| input.index.as_mut()) {
-        for (key, positions) in &mut table.keys {
+    for input in operands::inputs_mut(case) {
+        let table_keys = input.index.iter_mut().flat_map(|table| &mut table.keys);
+        let window_keys = input.within.iter_mut().flat_map(|within| &mut within.keys);
+        for (key, positions) in table_keys.chain(window_keys) {
             let first_cut = levels.iter().find_map(|level| level.cut(*key));
             *positions = first_cut.map_or(space[*key].size, |cut| cut.tile);
         }

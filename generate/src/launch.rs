@@ -34,6 +34,11 @@ pub(crate) fn data(case: &mut Case, draw: &mut Draw) {
     let rare = if case.op.monoid().rounds() { Special } else { Wide };
     case.generate =
         draw.pick(&[Exact, Exact, Ordinary, Ordinary, Ordinary, Ordinary, Wide, Wide, Wide, rare]);
+    // Nor does any promise what a scaled value becomes in an integer type that cannot hold it.
+    let has_integers = case.operands().any(|(_, operand)| !operand.element().is_float());
+    if has_integers && case.inputs().any(|(_, input)| !input.scales.is_empty()) {
+        case.generate = Exact;
+    }
 }
 
 /// Gives the output values that it holds before the launch. They are small powers of two, which

@@ -16,13 +16,18 @@ mod frame;
 mod kernel;
 mod launch;
 pub mod law;
+mod lines;
 mod mutate;
 pub mod obligation;
 mod operands;
 mod options;
+mod pages;
+mod quantised;
 mod renumber;
 mod schedule;
 pub mod shrink;
+mod sketch;
+mod staging;
 mod target;
 
 pub use aim::{Aim, Route};

@@ -28,10 +28,12 @@ enum OperandMistake {
     Offset,
     /// A dynamic coefficient, and the tiles that key a table.
     LaunchNumbers,
+    /// A scale's buffer, the order of the levels, a page table's length and a window's end.
+    Reading,
 }
 
 /// Each is as likely as the next, so one that is listed twice is made twice as often.
-const MISTAKES: [Mistake; 14] = [
+const MISTAKES: [Mistake; 15] = [
     Mistake::Verb,
     Mistake::Combine,
     Mistake::Lanes,
@@ -46,6 +48,7 @@ const MISTAKES: [Mistake; 14] = [
     Mistake::Operand(OperandMistake::Stride),
     Mistake::Operand(OperandMistake::Offset),
     Mistake::Operand(OperandMistake::LaunchNumbers),
+    Mistake::Operand(OperandMistake::Reading),
 ];
 
 /// Changes one thing in a case, with no regard for obligations. The case may stay right, or become
@@ -160,5 +163,23 @@ fn mutate_operand(role: Role, operand: &mut Operand, mistake: OperandMistake, dr
                 nudge(positions, draw);
             }
         }
+        OperandMistake::Reading => mutate_reading(operand, draw),
+    }
+}
+
+fn mutate_reading(operand: &mut Operand, draw: &mut Draw) {
+    if operand.scales.len() > 1 && draw.chance(50) {
+        operand.scales.swap(0, 1);
+    } else if let Some(scale) = operand.scales.first_mut() {
+        let mistake = draw.pick(&[OperandMistake::Shape, OperandMistake::Boundary]);
+        mutate_operand(Role::Lhs, scale, mistake, draw);
+    } else if let Some(table) = operand.pages.as_mut().filter(|table| table.columns > 1) {
+        let rows = table.rows();
+        table.columns -= 1;
+        table.entries.truncate((rows * table.columns) as usize);
+        table.covering = true;
+    }
+    for until in operand.within.iter_mut().flat_map(|within| &mut within.until) {
+        *until += 1;
     }
 }

@@ -1,12 +1,13 @@
 //! How each operand is ordered, bound, read in lines and typed.
 
 use tilecheck_interp::model::{
-    Axis, Bind, Boundary, Capabilities, Case, Fragment, Map, Op, Operand, Role, Type,
+    Axis, Bind, Boundary, Capabilities, Case, Delivery, Fragment, Map, Op, Operand, Role, Type,
 };
 use tilecheck_interp::point::Point;
 
-use crate::Draw;
 use crate::renumber::renumber;
+use crate::sketch::Sketch;
+use crate::{Draw, lines, quantised};
 
 /// A case's inputs, to change.
 pub(crate) fn inputs_mut(case: &mut Case) -> impl Iterator<Item = &mut Operand> {
@@ -26,26 +27,48 @@ pub(crate) fn reorder_space(case: &mut Case, draw: &mut Draw) {
     renumber(case, &|axis| order.iter().position(|&each| each == axis).map(|at| Axis(at as u8)));
 }
 
-/// Reorders each operand's dimensions and axes, and chooses how it is bound and its line's width.
+/// Reorders each operand's dimensions and axes, and chooses how it is bound, packed, read in lines
+/// and scaled.
 ///
 /// Gives the *grain*: what the tiles and the extent of each axis must be a multiple of, so that
 /// they hold whole lines.
-pub(crate) fn arrange(case: &mut Case, draw: &mut Draw) -> Point {
-    if draw.sticky("transposed rhs", 22) {
-        transpose_rhs(case);
+pub(crate) fn arrange(case: &mut Case, sketch: &Sketch, draw: &mut Draw) -> Point {
+    if draw.sticky("transposed rhs", transposed_percent(sketch)) {
+        transpose_rhs(case, draw);
     }
     for &role in Role::ALL {
-        if let Some(operand) = case.operand_mut(role) {
+        let Some(operand) = case.operand_mut(role) else { continue };
+        if sketch.delivery(role) != Delivery::Tma {
             reorder(role, operand, draw);
             bind(role, operand, draw);
         }
     }
-    widths(case, draw)
+    if sketch.is_quantised {
+        quantised::pack(case, sketch, draw);
+    }
+    let mut grain = lines::choose(case, sketch, draw);
+    if sketch.is_quantised {
+        quantised::add_scales(case, sketch, &mut grain, draw);
+    }
+    grain
+}
+
+/// How often the rhs lies along the sum.
+fn transposed_percent(sketch: &Sketch) -> u64 {
+    if sketch.is_warpgroup() {
+        100
+    } else if sketch.leaf_steps > 1 {
+        75
+    } else if sketch.is_quantised {
+        55
+    } else {
+        22
+    }
 }
 
 /// Moves the columns of the rhs in front of its contracted dimensions, so that its lines lie along
 /// the sum.
-fn transpose_rhs(case: &mut Case) {
+fn transpose_rhs(case: &mut Case, draw: &Draw) {
     let Case { lhs, rhs: Some(rhs), out, .. } = case else { return };
     let is_summed = |input: &Operand, axis| !out.spans(axis) && input.placed_axis() != Some(axis);
     let Some(last_summed) = lhs.logical_axes().into_iter().rfind(|&axis| is_summed(lhs, axis))
@@ -53,13 +76,17 @@ fn transpose_rhs(case: &mut Case) {
         return;
     };
     let column = out.logical_axes().last().copied();
-    if !rhs.spans(last_summed) || rhs.dims.last().and_then(Map::identity) != column {
+    if !rhs.spans(last_summed) || rhs.dims.last().and_then(|map| map.axes().last()) != column {
         return;
     }
-    if let Some(first) = rhs.dims.iter().position(|map| map.axes().any(|axis| is_summed(rhs, axis)))
-    {
-        rhs.dims[first..].rotate_right(1);
-        rhs.axes = None;
+    let holds_the_sum = |map: &Map| map.axes().any(|axis| is_summed(rhs, axis));
+    let Some(first) = rhs.dims.iter().position(holds_the_sum) else { return };
+    let columns = rhs.dims.iter().rev().take_while(|map| !holds_the_sum(map)).count();
+    rhs.dims[first..].rotate_right(columns);
+    rhs.axes = None;
+    // In tile order, both kinds of block come before the places inside them.
+    if columns == 2 && rhs.dims.len() == first + 4 && draw.sticky("tile order", 50) {
+        rhs.dims.swap(first + 1, first + 2);
     }
 }
 
@@ -83,29 +110,11 @@ fn reorder(role: Role, operand: &mut Operand, draw: &mut Draw) {
 }
 
 fn bind(role: Role, operand: &mut Operand, draw: &mut Draw) {
-    operand.bind = if sticky_for(draw, role, "spec", 22) { Bind::Spec } else { Bind::Launcher };
+    let binds = [(74, Bind::Launcher), (22, Bind::Spec), (4, Bind::Erased)];
+    operand.bind = draw.sticky_pick(&format!("{role} bind"), &binds);
     if operand.boundary.is_none() && sticky_for(draw, role, "stated", 12) {
         operand.boundary = Some(draw.pick(&[Boundary::Zero, Boundary::Zero, Boundary::Unchecked]));
     }
-}
-
-/// Gives some operands one width, and returns the grain.
-fn widths(case: &mut Case, draw: &mut Draw) -> Point {
-    let width = draw.sticky_pick("width", &[(14, 1), (3, 2), (3, 4)]);
-    let mut lined = draw.some(Role::ALL, 65);
-    if lined.is_empty() {
-        lined.push(Role::Lhs);
-    }
-    let mut grain = Point::ONES;
-    for role in lined {
-        if let Some(operand) = case.operand_mut(role)
-            && let Some(&axis) = operand.logical_axes().last()
-        {
-            operand.width = width;
-            grain[axis] = width.into();
-        }
-    }
-    grain
 }
 
 /// How the types of a case's inputs, sums and output relate.

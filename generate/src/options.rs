@@ -2,73 +2,88 @@
 
 use tilecheck_interp::Plan;
 use tilecheck_interp::model::{
-    Accumulator, Capabilities, Case, Kernel, Lanes, Load, Method, Ranges, Verb,
+    Accumulator, Capabilities, Case, CopyBy, Drain, Kernel, Lanes, Load, Op, Ranges, Role,
+    StageLayout, Verb,
 };
-use tilecheck_interp::plan::level::{Level, Scope};
+use tilecheck_interp::plan::level::Scope;
 
-use crate::Draw;
-use crate::operands::inputs_mut;
+use crate::sketch::Sketch;
+use crate::{Draw, quantised, staging};
 
 /// Makes all of the choices. `plan` is that of the case before them.
-pub(crate) fn choose(case: &mut Case, plan: &Plan, device: &Capabilities, draw: &mut Draw) {
-    let levels = plan.levels();
-    let walks: Vec<_> =
-        (0..levels.len()).filter(|&depth| levels[depth].scope == Scope::Walk).collect();
-    let chosen_walk = draw.one_of(&walks);
-    let slots = draw.pick(&[1, 1, 2, 2, 3]);
+pub(crate) fn choose(
+    case: &mut Case,
+    plan: &Plan,
+    sketch: &Sketch,
+    device: &Capabilities,
+    draw: &mut Draw,
+) {
+    let chosen_walk = draw.one_of(&staging::walks(plan));
     if let Some(walk) = chosen_walk {
-        if draw.sticky("stages", if plan.has_fragments() { 60 } else { 28 }) {
-            stages(case, &walks, walk, slots, draw);
-            if device.barriers && draw.sticky("fillers", 15) {
-                fillers(case, levels, walk);
-            }
-        }
+        staging::choose(case, plan, sketch, walk, device, draw);
+    }
+    quantised::placement(case, draw);
+    quantised::decoded_types(case, sketch, device, draw);
+    if let Some(walk) = chosen_walk {
+        staging::stage_scales(case, walk, draw);
         if draw.sticky("ranges", 7) {
             // Only their number is chosen here, since the windows depend on the extents.
             let windows = vec![(0, 0); draw.within(1..=3) as usize];
             case.kernel.ranges = Some(Ranges { level: walk, windows });
         }
     }
+    case.out.delivery = sketch.delivery(Role::Out);
+
     let planes_at = plan.partitioning.level_of(Scope::Plane).map(|(depth, _)| depth);
-    let planes_stage = planes_at.is_some_and(|planes| {
-        case.inputs().any(|(_, input)| input.stage_at.is_some_and(|walk| walk > planes))
-    });
+    let planes_stage = planes_at.is_some_and(|planes| stages_below(case, planes));
+    let needs_whole_planes = planes_stage || holds_scales_in_units(case);
     let kernel = &mut case.kernel;
     if kernel.lanes.is_none() && plan.partitioning.level_of(Scope::Unit).is_none() {
         // A plane that fills a stage of its own must be a whole hardware plane.
-        kernel.lanes =
-            if planes_stage { Some(Lanes::Plane) } else { repeated_lanes(plan, device, draw) };
+        kernel.lanes = if needs_whole_planes {
+            Some(Lanes::Plane)
+        } else {
+            repeated_lanes(plan, device, draw)
+        };
     }
     if kernel.accumulator.is_promoted() && !kernel.combine.hands_on() && draw.chance(55) {
-        kernel.accumulate_at = Some(draw.index(levels.len() + 1));
+        kernel.accumulate_at = Some(draw.index(plan.levels().len() + 1));
+    }
+    if kernel.combine.merges_in_shared_memory() && draw.chance(60) {
+        kernel.accumulate_at = planes_at;
     }
     leaf_settings(kernel, draw);
-}
-
-/// Stages most inputs: most of them at `walk`, with this many slots.
-fn stages(case: &mut Case, walks: &[usize], walk: usize, slots: u32, draw: &mut Draw) {
-    for input in inputs_mut(case) {
-        if !draw.chance(75) {
-            continue;
-        }
-        input.stage = if draw.chance(80) { slots } else { draw.within(1..=2) as u32 };
-        input.stage_at = Some(if draw.chance(85) { walk } else { draw.pick(walks) });
-        if draw.sticky("padded stage", 18) && draw.chance(60) {
-            input.stage_width = Some(draw.pick(&[2, 4]));
-        }
+    if case.op == Op::Copy {
+        case.kernel.copy = copy_call(case, plan, draw);
+    }
+    if case.kernel.accumulator.is_promoted() && draw.sticky("copied drain", 10) {
+        case.kernel.drain = Drain::Copy;
     }
 }
 
-/// Adds a plane that only fills the stages of `walk`, which then holds every input in one slot.
-fn fillers(case: &mut Case, levels: &[Level], walk: usize) {
-    let call = levels[walk].call;
-    let after_the_walk = call.method.map_or(0, |method| method + 1);
-    case.levels[call.chain].methods.insert(after_the_walk, Method::FilledBy(1));
-    case.kernel.lanes.get_or_insert(Lanes::Plane);
-    for input in inputs_mut(case) {
-        input.stage = 1;
-        input.stage_at = Some(walk);
+/// The call that makes a copy. Only units that copy for themselves can be dealt tiles.
+fn copy_call(case: &Case, plan: &Plan, draw: &Draw) -> CopyBy {
+    if plan.partitioning.level_of(Scope::Unit).is_some() {
+        return CopyBy::Units;
     }
+    let calls = [
+        (12, CopyBy::Tile),
+        (2, CopyBy::Units),
+        (if case.lhs.packed.is_some() { 6 } else { 1 }, CopyBy::Decoded),
+        (if case.lhs.scales.len() == 1 { 6 } else { 0 }, CopyBy::Product),
+    ];
+    draw.sticky_pick("copy", &calls)
+}
+
+/// Whether an input or a scale has a stage below level `depth`.
+fn stages_below(case: &Case, depth: usize) -> bool {
+    let mut operands = case.inputs().flat_map(|(_, input)| input.with_scales());
+    operands.any(|each| each.stage_at.iter().chain(&each.restage_at).any(|&walk| walk > depth))
+}
+
+fn holds_scales_in_units(case: &Case) -> bool {
+    let mut scales = case.inputs().flat_map(|(_, input)| &input.scales);
+    scales.any(|scale| scale.stage_layout == StageLayout::Lines)
 }
 
 /// The lanes of a kernel that has no level of units, so that they all do the same work.

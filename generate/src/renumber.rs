@@ -40,10 +40,28 @@ fn renumber_operand(operand: &mut Operand, new: Numbering) {
     if let Some(table) = &mut operand.index {
         table.keys.retain_mut(|(key, _)| update(key, new));
         if let Indexing::Coordinate(axis) | Indexing::Run(axis) = &mut table.indexing {
-            // A table whose axis is dropped makes the case invalid.
-            *axis = new(*axis).unwrap_or(Axis(u8::MAX));
+            update_needed(axis, new);
         }
     }
+    if let Some(within) = &mut operand.within {
+        within.keys.retain_mut(|(key, _)| update(key, new));
+        update_needed(&mut within.axis, new);
+    }
+    if let Some(pages) = &mut operand.pages {
+        update_needed(&mut pages.sequence, new);
+        update_needed(&mut pages.position, new);
+    }
+    for extents in operand.stage_block.iter_mut().chain([&mut operand.stored_tiles]) {
+        extents.retain_mut(|(axis, _)| update(axis, new));
+    }
+    for scale in &mut operand.scales {
+        renumber_operand(scale, new);
+    }
+}
+
+/// Renumbers an axis that a table cannot do without. Dropping it makes the case invalid.
+fn update_needed(axis: &mut Axis, new: Numbering) {
+    *axis = new(*axis).unwrap_or(Axis(u8::MAX));
 }
 
 fn remove_dimension(operand: &mut Operand, dim: usize) {

@@ -19,10 +19,14 @@ impl Target {
         let mut device = Capabilities::default();
         device.types = vec![Type::F32, Type::I32, Type::F16, Type::Bf16];
         device.atomic_add = device.types.clone();
+        device.shared_atomic_add = device.types.clone();
         device.device_sync = true;
         device.plane_ops = true;
         device.plane_sync = true;
         device.barriers = true;
+        device.async_copy = true;
+        device.tma = true;
+        device.shared_memory = 49_152;
         let fragment = |instruction, input, shape| Fragment {
             instruction,
             input,
@@ -33,6 +37,7 @@ impl Target {
             fragment(Accumulator::Cmma, Type::F16, [16, 16, 16]),
             fragment(Accumulator::Mma, Type::Bf16, [16, 8, 16]),
             fragment(Accumulator::Mma, Type::Tf32, [16, 8, 8]),
+            fragment(Accumulator::Wgmma, Type::F16, [64, 8, 16]),
         ];
         Self { capabilities: device, arithmetic: Profile::default() }
     }
@@ -51,7 +56,9 @@ impl Target {
             | Family::Matmul
             | Family::SplitK
             | Family::Routed
-            | Family::Grouped => true,
+            | Family::Grouped
+            | Family::Scaled
+            | Family::Paged => true,
         }
     }
 

@@ -8,7 +8,7 @@ use tilecheck_generate::law::mutated;
 use tilecheck_generate::{Draw, Family, sample};
 use tilecheck_interp::arith::{self, Arith};
 use tilecheck_interp::lint::{lint_cell, repeats_in_place};
-use tilecheck_interp::model::{Case, DataStyle, Monoid, Op, Role, Tensor, Type, Word};
+use tilecheck_interp::model::{Case, Combine, DataStyle, Monoid, Op, Role, Tensor, Type, Word};
 use tilecheck_interp::plan::layout::{Access, Rule};
 use tilecheck_interp::plan::{Start, TermValue};
 use tilecheck_interp::point::Point;
@@ -28,11 +28,17 @@ const OF_CELLS: [Kind; 7] = [
     Kind::StrayWrite,
 ];
 
-/// The case on wrapping integers, whose sums do not depend on their order.
+/// The case on wrapping integers, whose sums do not depend on their order. The specification lists
+/// terms and not their values, so nothing is packed or scaled.
 fn on_integers(mut case: Case) -> Case {
     for &role in Role::ALL {
         if let Some(operand) = case.operand_mut(role) {
             operand.ty = Some(Type::I32);
+            operand.packed = None;
+            operand.codebook = None;
+            operand.scales.clear();
+            operand.stage_type = None;
+            operand.scale = None;
             if let Some(values) = &mut operand.values {
                 let whole =
                     values.words().iter().map(|&word| arith::cast(word, values.ty(), Type::I32));
@@ -41,6 +47,7 @@ fn on_integers(mut case: Case) -> Case {
         }
     }
     case.kernel.accumulate_in = None;
+    case.kernel.scale_at = Default::default();
     case.generate = DataStyle::Ordinary;
     case
 }
@@ -176,7 +183,7 @@ fn hold_to_the_specification(seeds: u64) {
     println!("{} schedules met the specification, {wrong} of them wrong", met.len());
     let combines: BTreeSet<_> = met.iter().map(|(combine, _)| combine).collect();
     let kinds: BTreeSet<_> = met.iter().flat_map(|(_, kinds)| kinds).collect();
-    assert_eq!(combines.len(), 5, "{combines:?}");
+    assert_eq!(combines.len(), Combine::ALL.len(), "{combines:?}");
     assert!(OF_CELLS.iter().all(|kind| kinds.contains(kind)), "{kinds:?}");
 }
 

@@ -1,5 +1,6 @@
 //! The parsers never panic, and printing a case and parsing it gives the same case.
 
+use tilecheck_generate::sample;
 use tilecheck_interp::model::Case;
 use tilecheck_interp::text::npy;
 use tilecheck_interp::{CaseFile, Plan, lint, refusal};
@@ -7,7 +8,7 @@ use tilecheck_interp::{CaseFile, Plan, lint, refusal};
 use super::claim;
 use super::input::{Input, case_of};
 
-const SPLICES: [&str; 16] = [
+const SPLICES: [&str; 20] = [
     "0",
     "1",
     "9",
@@ -24,19 +25,34 @@ const SPLICES: [&str; 16] = [
     "é",
     "a0",
     ".walk(a0=2)",
+    "[",
+    "]",
+    "{",
+    "nan",
 ];
 
-/// A small valid file, with the edits that the bytes ask for.
-fn edited(input: &mut Input) -> String {
+/// A small case whose keys are chosen one by one, or seldom a whole one that a sweep would draw.
+fn case(input: &mut Input) -> Case {
+    if input.rarely(20) {
+        return sample(input.number(0, u64::MAX), None);
+    }
     let space = input.space(9);
     let (chain, operand) = (input.chain(&space), input.operand(&space));
     let mut case = case_of(space, operand);
     case.levels = input.rarely(2).then_some(chain).into_iter().collect();
-    let mut text = case.to_string();
+    if input.rarely(2) {
+        input.add_keys(&case.space, &mut case.lhs);
+    }
+    case
+}
+
+/// A case's file, with the edits that the bytes ask for.
+fn edited(input: &mut Input) -> String {
+    let mut text = case(input).to_string();
     for _ in 0..input.number(0, 5).saturating_sub(3) {
         let at = text.floor_char_boundary(input.number(0, text.len() as u64) as usize);
         let end = text.ceil_char_boundary(at + input.number(0, 2) as usize);
-        text.replace_range(at..end, SPLICES[input.number(0, 15) as usize]);
+        text.replace_range(at..end, input.pick(&SPLICES));
     }
     text
 }

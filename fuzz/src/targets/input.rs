@@ -2,7 +2,8 @@
 
 use arbitrary::Unstructured;
 use tilecheck_interp::model::{
-    Axis, Case, Chain, CubeOrder, Map, Method, Op, Operand, PlaneOrder, Space,
+    Axis, Case, Chain, CubeOrder, Delivery, Field, Map, Method, Op, Operand, PageTable, PlaneOrder,
+    Prefetch, Space, StageLayout, Within, Word,
 };
 
 pub struct Input<'a>(Unstructured<'a>);
@@ -20,6 +21,11 @@ impl<'a> Input<'a> {
     /// True one time in `times`.
     pub fn rarely(&mut self, times: u64) -> bool {
         self.number(1, times) == times
+    }
+
+    /// One of some items. When the bytes run out it is the first.
+    pub fn pick<T: Copy>(&mut self, items: &[T]) -> T {
+        items[self.number(0, items.len() as u64 - 1) as usize]
     }
 
     pub fn space(&mut self, largest: u64) -> Space {
@@ -98,6 +104,64 @@ impl<'a> Input<'a> {
         operand.axes = Some(axes);
         operand.width = [1, 1, 2, 4][self.number(0, 3) as usize];
         operand
+    }
+
+    /// A table of a few pages for each position of `sequence`. Some are outside a pool of 4.
+    pub fn pages(&mut self, space: &Space, sequence: Axis, position: Axis) -> PageTable {
+        let columns = self.number(1, 3);
+        let rows = (space[sequence].size + self.number(1, 3)).saturating_sub(2).max(1);
+        let entries = (0..rows * columns).map(|_| self.number(0, 5) as u32).collect();
+        let mut table = PageTable::new(sequence, position, columns, entries);
+        table.covering = self.rarely(4);
+        table
+    }
+
+    /// Gives an input some of the keys that pack, scale, page and stage it, whether or not they
+    /// suit it or each other.
+    pub fn add_keys(&mut self, space: &Space, operand: &mut Operand) {
+        if self.rarely(4) {
+            let field = self.pick(Field::ALL);
+            operand.packed = Some(field);
+            operand.width *= field.per_word();
+            if field.is_index() && self.rarely(2) {
+                let entry = |index| Word::from_f32(index as f32 / 3.0);
+                operand.codebook = Some((0..1 << field.bits()).map(entry).collect());
+            }
+        }
+        for _ in 0..self.number(0, 4).saturating_sub(2) {
+            let mut scale = if self.rarely(4) {
+                self.operand(space)
+            } else {
+                let mut axes = operand.logical_axes();
+                axes.retain(|_| self.rarely(2));
+                Operand::direct(&axes)
+            };
+            scale.packed = self.rarely(4).then(|| self.pick(Field::ALL));
+            operand.scales.push(scale);
+        }
+        if self.rarely(6) {
+            let sequence = self.axis(space);
+            let position = self.axis(space);
+            operand.pages = Some(self.pages(space, sequence, position));
+            operand.shape = Some(vec![4; operand.dims.len()]);
+        }
+        if self.rarely(6) {
+            let mut within =
+                Within::new(self.axis(space), Vec::new(), vec![self.number(0, 9) as u32]);
+            within.from = vec![self.number(0, 4) as u32];
+            within.walk_within = self.rarely(4);
+            operand.within = Some(within);
+        }
+        if self.rarely(6) {
+            operand.stage = self.number(1, 2) as u32;
+            operand.stage_layout = self.pick(StageLayout::ALL);
+            operand.stage_block = self.rarely(3).then(|| self.counts(space));
+            operand.prefetch = self.pick(Prefetch::ALL);
+            operand.delivery = self.pick(Delivery::ALL);
+        }
+        if self.rarely(12) {
+            operand.stored_tiles = self.counts(space);
+        }
     }
 
     fn counts(&mut self, space: &Space) -> Vec<(Axis, u64)> {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use cubecl::tile::layout::Compaction;
 use cubecl::tile::{Geometry, TileSpec};
-use tilecheck_interp::model::{Case, Map};
+use tilecheck_interp::model::{Case, Field, Map, Operand};
 use tilecheck_interp::plan::layout::{Access, Rule};
 use tilecheck_interp::point::{Cuboid, Point};
 use tilecheck_interp::{Plan, algebra};
@@ -134,6 +134,55 @@ fn tiles(case: &Case, plan: &Plan) -> Result<(), String> {
     })
 }
 
+/// Whatever a field's bits decode to is encoded as those bits again.
+fn field_reads_back(input: &mut Input) -> Result<(), String> {
+    let field = input.pick(Field::ALL);
+    let code = input.number(0, (1 << field.bits()) - 1) as u32;
+    let value = field.decode(code);
+    let encoded = field.encode(value);
+    let reads_back = if value.is_nan() {
+        encoded.is_some_and(|code| field.decode(code).is_nan())
+    } else {
+        encoded == Some(code)
+    };
+    if reads_back {
+        Ok(())
+    } else {
+        Err(format!("# {field} {code:#x} is {value}, which encodes as {encoded:?}"))
+    }
+}
+
+/// A pool is read at the page that its table lists, and as zero past the table.
+fn pages(input: &mut Input) -> Result<(), String> {
+    let space = input.space(5);
+    let axes = input.axes(&space, 4);
+    let [sequence, position, ..] = axes[..] else { return Ok(()) };
+    let mut table = input.pages(&space, sequence, position);
+    table.covering = false;
+    let [pages, page_size] = [input.number(1, 4), input.number(1, 3)];
+    let mut pool = Operand::direct(&axes);
+    let others = axes[2..].iter().map(|&axis| space[axis].size);
+    pool.shape = Some([pages, page_size].into_iter().chain(others).collect());
+    pool.pages = Some(table.clone());
+    let case = case_of(space, pool);
+    let plan = Plan::new(&case).map_err(|invalid| format!("# {invalid}\n{case}"))?;
+
+    let layout = &plan.inputs[0];
+    Cuboid::new(Point::default(), &plan.extents).try_each(&axes, |point| {
+        let column = point[position] / page_size;
+        let is_listed = point[sequence] < table.rows() && column < table.columns;
+        let expected = is_listed.then(|| {
+            let entry = table.entries[(point[sequence] * table.columns + column) as usize];
+            let in_the_pool = [u64::from(entry).min(pages - 1), point[position] % page_size];
+            in_the_pool.into_iter().chain(axes[2..].iter().map(|&axis| point[axis])).collect()
+        });
+        let cell = layout.access(point, Default::default(), Rule::Definition).cell();
+        claim(cell.map(|cell| layout.unravel(cell)) == expected, &case, || {
+            format!("a pool is not read at {expected:?}")
+        })
+    })
+}
+
 pub fn check(bytes: &[u8]) -> Result<bool, String> {
     let mut input = Input::new(bytes);
     let space = input.space(5);
@@ -153,5 +202,7 @@ pub fn check(bytes: &[u8]) -> Result<bool, String> {
     windows(&case, &plan)
         .and_then(|()| queries(&case, &plan, &mut input))
         .and_then(|()| tiles(&case, &plan))
+        .and_then(|()| pages(&mut input))
+        .and_then(|()| field_reads_back(&mut input))
         .and(Ok(true))
 }

@@ -1,10 +1,10 @@
-//! The real constructors and ours agree on acceptance, grid, overhang and an index table's refusal.
+//! The real constructors and ours agree on acceptance, grid, overhang and a table's refusal.
 
 use cubecl::prelude::*;
 use cubecl::tile::{Partitioning, TileArgLaunch, TileSpec};
 use tilecheck_interp::model::{Axis, Case, Indexing};
 use tilecheck_interp::plan::{Flaw, LevelFlaw, builder, partitioning};
-use tilecheck_interp::refusal::table_refusal;
+use tilecheck_interp::refusal::{paging_refusal, table_refusal};
 use tilecheck_kernels::{convert, quietly};
 
 use super::claim;
@@ -81,14 +81,17 @@ fn table(case: &Case, indexing: Indexing, keys: &[Axis]) -> Result<(), String> {
         TileSpec::direct(&convert::axes(keys)),
     );
     let real = quietly(|| values.indexed(table, convert::indexing(indexing)).map(drop));
-    let ours = table_refusal(operand, indexing, keys, &[]);
+    let ours = match (indexing, keys) {
+        // A coordinate that is keyed by itself and a position reads the operand as a pool of pages.
+        (Indexing::Coordinate(sequence), &[first, position]) if sequence == first => {
+            paging_refusal(operand, sequence, position)
+        }
+        _ => table_refusal(operand, indexing, keys, &[]),
+    };
     let name = |text: String| text.split('(').take(2).collect::<String>().replace(')', "");
     let same =
         real.as_ref().is_ok_and(|real| name(format!("{real:?}")) == name(format!("{ours:?}")));
-    // A coordinate keyed by itself and a position selects paging, which is not modelled.
-    let pages =
-        matches!((indexing, keys), (Indexing::Coordinate(axis), &[first, _]) if axis == first);
-    claim(same || pages, case, || {
+    claim(same, case, || {
         format!(
             "for {indexing:?} keyed by {keys:?}, the DSL gives {real:?}, and tilecheck {ours:?}"
         )
@@ -108,5 +111,8 @@ pub fn check(bytes: &[u8]) -> Result<bool, String> {
         if input.rarely(2) { Indexing::Run(axis) } else { Indexing::Coordinate(axis) },
         &keys,
     )?;
+    if let [sequence, _] = keys[..] {
+        table(&case, Indexing::Coordinate(sequence), &keys)?;
+    }
     levels(&case)
 }

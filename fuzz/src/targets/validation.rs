@@ -4,10 +4,11 @@
 
 use cubecl::ir::AddressType;
 use cubecl::prelude::*;
+use cubecl::tile::kind;
 use cubecl::tile::launch::Refusal as Real;
 use cubecl::tile::{Partitioning, TileArg, TileArgLaunch, TileSpec};
 use tilecheck_interp::algebra;
-use tilecheck_interp::model::{Axis, Case, Map};
+use tilecheck_interp::model::{Axis, Case, Field, Map};
 use tilecheck_interp::refusal::{Refusal, projection};
 use tilecheck_kernels::{convert, quietly};
 
@@ -20,7 +21,7 @@ fn open(case: &Case) -> Result<(), String> {
     let settings =
         || KernelSettings::new(CubeDim::new_1d(1).into(), ExecutionMode::Checked, AddressType::U32);
     let mut launcher = KernelLauncher::new(settings());
-    let (rank, width) = (operand.dims.len(), operand.width as usize);
+    let (rank, width) = (operand.dims.len(), convert::bound_width(operand) as usize);
     let tensor = TensorArg::Alias {
         input_pos: 0,
         strides: vec![width; rank][..].into(),
@@ -28,9 +29,14 @@ fn open(case: &Case) -> Result<(), String> {
     };
     let (coefficients, offsets) = convert::runtime_map(operand);
     let opened = quietly(|| {
-        let spec = TileSpec::new(convert::projection(operand));
-        let arg = TileArgLaunch::new(tensor, f32::elem_type_native(), width, spec)
-            .runtime_map(coefficients, offsets);
+        let mut spec = TileSpec::new(convert::projection(operand));
+        let mut element = f32::elem_type_native();
+        if let Some(field) = operand.packed {
+            spec = spec.packed(kind::Field::Index { bits: field.bits() as usize });
+            element = u32::elem_type_native();
+        }
+        let arg =
+            TileArgLaunch::new(tensor, element, width, spec).runtime_map(coefficients, offsets);
         let arg = <TileArg<'static> as LaunchArg>::register(arg, &mut launcher);
         let sizes = <cubecl::tile::Space as LaunchArg>::RuntimeArg::new(
             space.shape().clone(),
@@ -40,10 +46,13 @@ fn open(case: &Case) -> Result<(), String> {
         let levels = <Partitioning as LaunchArg>::register(levels, &mut launcher);
 
         let mut builder = KernelBuilder::new(settings());
-        let line = match width {
-            1 => f32::__expand_as_type(&builder.scope),
-            2 => Vector::<f32, Const<2>>::__expand_as_type(&builder.scope),
-            _ => Vector::<f32, Const<4>>::__expand_as_type(&builder.scope),
+        let line = match (operand.packed, width) {
+            (None, 1) => f32::__expand_as_type(&builder.scope),
+            (None, 2) => Vector::<f32, Const<2>>::__expand_as_type(&builder.scope),
+            (None, _) => Vector::<f32, Const<4>>::__expand_as_type(&builder.scope),
+            (Some(_), 1) => u32::__expand_as_type(&builder.scope),
+            (Some(_), 2) => Vector::<u32, Const<2>>::__expand_as_type(&builder.scope),
+            (Some(_), _) => Vector::<u32, Const<4>>::__expand_as_type(&builder.scope),
         };
         builder.tensor(line);
         let (arg, levels) = (
@@ -82,7 +91,12 @@ pub fn against(
 ) -> Result<bool, String> {
     let mut input = Input::new(bytes);
     let space = input.space(6);
-    let operand = input.operand(&space);
+    let mut operand = input.operand(&space);
+    if input.rarely(4) {
+        let field = input.pick(&[Field::U8, Field::U4, Field::U2]);
+        operand.packed = Some(field);
+        operand.width *= field.per_word();
+    }
     let case = case_of(space, operand);
     let (operand, extent) = (&case.lhs, |axis| case.space[axis].size);
     let ours = validate(&operand.dims, &operand.logical_axes(), operand.width).and_then(|()| {

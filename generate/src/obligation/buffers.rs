@@ -6,8 +6,10 @@ use tilecheck_interp::plan::table::Entry;
 use tilecheck_interp::point::{Cuboid, Point};
 use tilecheck_interp::{Plan, algebra, refusal};
 
+/// Every buffer: each operand, and each level of its scales.
 fn operands(plan: &Plan) -> impl Iterator<Item = (&Layout, &Operand)> {
-    plan.layouts().zip(plan.case().operands().map(|(_, operand)| operand))
+    let operands = plan.case().operands().flat_map(|(_, operand)| operand.with_scales());
+    plan.layouts().flat_map(Layout::with_scales).zip(operands)
 }
 
 pub(super) fn honest_maps(plan: &Plan) -> bool {
@@ -27,7 +29,10 @@ pub(super) fn in_bounds(plan: &Plan) -> bool {
     let tiles = Cuboid::new(Point::default(), &plan.hull());
     operands(plan).all(|(layout, operand)| {
         // What a table moves is clamped or masked, whatever the boundary is.
-        let mut fixed = layout.coordinates.iter().filter(|each| each.indexing.is_none());
+        let mut fixed = layout
+            .coordinates
+            .iter()
+            .filter(|each| each.indexing.is_none() && !is_checked_by_pages(operand, each));
         let side = |each: &Coordinate, point| each.side(point, Entry::default());
         if operand.boundary == Some(Boundary::Unchecked) {
             fixed.all(|each| side(each, &tiles.first).is_eq() && side(each, &tiles.last).is_eq())
@@ -35,6 +40,14 @@ pub(super) fn in_bounds(plan: &Plan) -> bool {
             // The launcher checks by itself for padding in front, and for a tile's overhang.
             operand.boundary.is_some() || fixed.all(|each| side(each, &space.last).is_le())
         }
+    })
+}
+
+/// Whether a coordinate is one of the two that a page table checks at every read.
+fn is_checked_by_pages(operand: &Operand, coordinate: &Coordinate) -> bool {
+    operand.pages.as_ref().is_some_and(|table| {
+        let is_paged = |axis| axis == table.sequence || axis == table.position;
+        !table.covering && coordinate.map.axes().any(is_paged)
     })
 }
 
@@ -103,6 +116,9 @@ fn sized_from_its_buffer_at(plan: &Plan, role: Role) -> Option<usize> {
 
 pub(super) fn contiguous_lines(plan: &Plan) -> bool {
     operands(plan).filter(|(_, operand)| operand.width > 1).all(|(layout, operand)| {
+        if !operand.stored_tiles.is_empty() {
+            return stores_its_tiles(layout, operand);
+        }
         // The DSL itself checks the lines of any other projection, and the strides of a buffer that
         // the launcher binds.
         let is_all_bare = operand.dims.iter().all(|map| algebra::identity(map).is_some());
@@ -112,6 +128,22 @@ pub(super) fn contiguous_lines(plan: &Plan) -> bool {
             operand.bind == Bind::Launcher || refusal::serves_lines(layout, operand.width);
         lie_along_the_last_axis && are_served
     })
+}
+
+/// Whether a buffer's last dimensions are the dense tiles that its binding states, and each load
+/// starts at a multiple of its width.
+fn stores_its_tiles(layout: &Layout, operand: &Operand) -> bool {
+    let dims = operand.dims.iter().zip(layout.shape.iter().zip(&layout.strides));
+    let mut dims = dims.rev();
+    let mut dense = 1;
+    for &(axis, tile) in &operand.stored_tiles {
+        let Some((map, (&extent, &stride))) = dims.next() else { return false };
+        if map.identity() != Some(axis) || extent != tile || (stride != dense && tile > 1) {
+            return false;
+        }
+        dense = dense.saturating_mul(tile);
+    }
+    dims.all(|(_, (&extent, stride))| extent == 1 || stride.is_multiple_of(operand.width.into()))
 }
 
 pub(super) fn distinct_cells(plan: &Plan) -> bool {

@@ -7,6 +7,7 @@
 
 mod buffers;
 mod levels;
+mod scales;
 mod sums;
 mod tables;
 
@@ -85,6 +86,20 @@ keywords! {
         RunLength = "run-length",
         /// A cell is given a value even if its walk takes no step (tile/index.rs:414).
         EmptyWalks = "empty-walks",
+        /// Each level of scales covers more than the one inside it, so it varies along no axis that
+        /// that one does not (tile/factor.rs:3 and :175).
+        NestedScales = "nested-scales",
+        /// A page table that is said to cover the space does (launch/arg/tensor.rs:519).
+        CoveringTable = "covering-table",
+        /// The planes of one cube hold all the parts that are merged in its shared memory. In a
+        /// cyclic merge, or one in slots, each drains once, and over the whole of its box
+        /// (tile/accumulator/smem_cyclic.rs:127, tile/accumulator/smem_slots.rs:44).
+        MergedParts = "merged-parts",
+        /// Scales are taken out of the terms only of a sum of products (tile/base.rs:1189).
+        FactoredSum = "factored-sum",
+        /// A routed walk is given a coordinate of its axis (space/walk/base.rs:238). Upstream tests
+        /// that another is clamped, so this binds only an operand that is to read zero there.
+        RoutedInRange = "routed-in-range",
     }
 }
 
@@ -116,6 +131,11 @@ impl Obligation {
             Self::TableKeys => tables::keys(plan),
             Self::RunLength => tables::run_length(plan),
             Self::EmptyWalks => tables::empty_walks(plan),
+            Self::NestedScales => scales::nested(plan),
+            Self::CoveringTable => tables::covering(plan),
+            Self::MergedParts => sums::merged_parts(plan),
+            Self::FactoredSum => scales::factored_sum(plan),
+            Self::RoutedInRange => tables::routed_in_range(plan),
         }
     }
 }

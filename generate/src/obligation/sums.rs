@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use tilecheck_interp::Plan;
-use tilecheck_interp::model::{Combine, Monoid, Op, Verb};
+use tilecheck_interp::model::{Accumulator, Combine, CopyBy, Monoid, Op, Verb};
 use tilecheck_interp::plan::level::{Count, Cut, Scope};
 use tilecheck_interp::plan::{Start, UnitShare};
 
@@ -39,8 +39,10 @@ pub(super) fn repeated_units_store(plan: &Plan) -> bool {
 
 pub(super) fn groups_store(plan: &Plan) -> bool {
     let has_groups = plan.levels().iter().any(|level| matches!(level.scope, Scope::Group(_)));
-    // A copy is shared out over all the units of its group.
-    let repeats = has_groups && plan.case().op != Op::Copy;
+    // A `wgmma` is shared out over all the units of its group, and so is the DSL's own copy.
+    let repeats = has_groups
+        && (plan.case().op != Op::Copy || plan.case().kernel.copy == CopyBy::Units)
+        && plan.case().kernel.accumulator != Accumulator::Wgmma;
     !repeats || !(reads_and_writes_back(plan) || combine(plan).adds_on_write())
 }
 
@@ -54,7 +56,7 @@ pub(super) fn continued(plan: &Plan) -> bool {
 }
 
 pub(super) fn one_write(plan: &Plan) -> bool {
-    // A relay and a last arrival have rules of their own.
+    // A relay, a last arrival and a merge have rules of their own.
     let replaces = !combine(plan).always_sums() && !plan.adds_in_place();
     !replaces || !steps_a_sum(plan, 0..written_at(plan))
 }
@@ -101,6 +103,17 @@ pub(super) fn relay_turns(plan: &Plan) -> bool {
     }
     let splits_one_axis = plan.summed(&plan.levels()[0]).count() == 1;
     hands_on_whole_parts(plan) && splits_one_axis && !steps_a_sum(plan, 0..written_at(plan))
+}
+
+pub(super) fn merged_parts(plan: &Plan) -> bool {
+    if !combine(plan).merges_in_shared_memory() {
+        return true;
+    }
+    let Some((planes, _)) = plan.partitioning.level_of(Scope::Plane) else { return false };
+    let opened = planes.min(written_at(plan));
+    plan.start() != Start::Values
+        && plan.splits().all(|(depth, _)| depth == planes)
+        && !steps_a_sum(plan, 0..opened)
 }
 
 pub(super) fn arrival_parts(plan: &Plan) -> bool {

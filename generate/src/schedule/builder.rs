@@ -1,6 +1,6 @@
 //! A chain of levels while it is being drawn, and what its next level may still cut.
 
-use tilecheck_interp::model::{Axis, Capabilities, Case, Chain, Method};
+use tilecheck_interp::model::{Axis, Capabilities, Case, Chain, Indexing, Method, TableBy};
 use tilecheck_interp::point::Point;
 
 use crate::Draw;
@@ -25,10 +25,14 @@ pub(super) struct Roles {
     pub summed: Vec<Axis>,
     /// The axes along which a table gives the coordinate. No level may cut them.
     pub placed: Vec<Axis>,
-    /// The axes that a table moves, by a coordinate or by a run.
+    /// The axes that a table or a window moves.
     pub indexed: Vec<Axis>,
-    /// The keys of tables.
+    /// The keys of tables and windows.
     pub keys: Vec<Axis>,
+    /// The axes along which a walk takes a run as its range, one position at a time.
+    pub ranged: Vec<Axis>,
+    /// How many of the output's last axes are its columns.
+    pub columns: usize,
 }
 
 impl Roles {
@@ -38,13 +42,30 @@ impl Roles {
         let kept = case.out.logical_axes();
         let mut summed = case.lhs.logical_axes();
         summed.retain(|axis| !kept.contains(axis) && !placed.contains(axis));
+
+        let windows = || case.inputs().filter_map(|(_, input)| input.within.as_ref());
+        let mut indexed: Vec<_> = tables().map(|table| table.indexing.axis()).collect();
+        indexed.extend(windows().map(|within| within.axis));
+        let table_keys = tables().flat_map(|table| &table.keys);
+        let keys = table_keys.chain(windows().flat_map(|within| &within.keys));
+        let ranged = tables().filter(|table| {
+            table.by == TableBy::Walk && matches!(table.indexing, Indexing::Run(_))
+        });
+        let columns = kept.iter().rev().take_while(|&&axis| !case.lhs.spans(axis)).count();
         Self {
             kept,
             summed,
             placed,
-            indexed: tables().map(|table| table.indexing.axis()).collect(),
-            keys: tables().flat_map(|table| &table.keys).map(|&(key, _)| key).collect(),
+            indexed,
+            keys: keys.map(|&(key, _)| key).collect(),
+            ranged: ranged.map(|table| table.indexing.axis()).collect(),
+            columns: columns.max(1),
         }
+    }
+
+    /// The output's last axis before its columns.
+    pub fn row(&self) -> Option<Axis> {
+        self.kept.iter().rev().nth(self.columns).copied()
     }
 }
 

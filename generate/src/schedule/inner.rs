@@ -73,15 +73,30 @@ enum Planes {
     Groups,
 }
 
-/// Adds a level of planes, if a cube has room for two.
-pub(super) fn planes(builder: &mut Builder) {
+/// Adds the levels of the warpgroup instruction: its steps along the sum, and groups of four planes.
+pub(super) fn warpgroups(builder: &mut Builder) {
+    const GROUP: u64 = 4;
+    builder.lanes = builder.device.plane.into();
+    let (Some(row), Some(&depth)) = (builder.roles.row(), builder.roles.summed.last()) else {
+        return;
+    };
+    let steps = builder.draw.pick(&[1, 2, 4]);
+    builder.push_counted(Method::Walk, vec![(depth, steps)]);
+    let groups = builder.draw.pick(&[1, 1, 2]);
+    builder.push_counted(|counts| Method::PlaneGroups(GROUP, counts), vec![(row, groups)]);
+}
+
+/// Adds a level of planes, if a cube has room for two. If their parts are merged in shared memory,
+/// they most often split a sum.
+pub(super) fn planes(builder: &mut Builder, merges: bool) {
     let most = builder.most_planes();
     let count = builder.draw.pick(&[2, 2, 3, 4]).min(most);
     let summed = builder.summed_axis();
     let kept = builder.kept_axis();
-    // The parts of a sum that planes hold can meet only in an atomic output.
-    let may_split = !builder.device.atomic_add.is_empty();
-    let split = if may_split && builder.draw.sticky("planes split", 30) { summed } else { None };
+    // With no merge, the parts of a sum that planes hold can meet only in an atomic output.
+    let may_split = merges || !builder.device.atomic_add.is_empty();
+    let splits = may_split && builder.draw.sticky("planes split", if merges { 90 } else { 30 });
+    let split = if splits { summed } else { None };
     let Some(axis) = split.or(kept) else { return };
     if count < 2 {
         return;

@@ -10,50 +10,71 @@ mod sizes;
 
 use builder::{Builder, Roles, Split};
 use outer::Top;
-use tilecheck_interp::model::{Capabilities, Case, Chain, Combine, Fragment, Method, Monoid};
+use tilecheck_interp::model::{Capabilities, Case, Chain, Combine, Method, Monoid};
 use tilecheck_interp::point::Point;
 
+use crate::sketch::Sketch;
 use crate::{Draw, Family};
 
 /// Gives a case its levels, its extents and its combine.
 pub(crate) fn draw(
     case: &mut Case,
-    family: Family,
+    sketch: &Sketch,
     grain: &Point,
-    fragment: Option<Fragment>,
     device: &Capabilities,
     draw: &mut Draw,
 ) {
     let roles = Roles::of(case);
-    let leaf = match fragment {
-        Some(fragment) => sizes::fragment_leaf(&roles, grain, fragment),
+    let leaf = match sketch.fragment {
+        Some(fragment) => sizes::fragment_leaf(&roles, grain, fragment, sketch.leaf_steps, draw),
         None => sizes::software_leaf(case, &roles, grain, draw),
     };
-    let split = if roles.summed.is_empty() { Split::None } else { split(family, draw) };
+    let split = if roles.summed.is_empty() { Split::None } else { split(sketch.shape, draw) };
     let top = if split == Split::None { Top::draw(draw) } else { Top::Cubes };
 
+    let may_merge = case.kernel.accumulator.is_promoted()
+        && split == Split::None
+        && !top.spans_launch()
+        && !sketch.is_warpgroup();
+    let merges = may_merge && draw.sticky("shared merge", 15);
+
     let mut builder = Builder::new(&roles, leaf, split, device, draw);
-    if builder.draw.sticky("inner walk", 25) {
-        inner::walk(&mut builder);
-    }
-    if fragment.is_some() {
-        builder.lanes = device.plane.into();
-    } else if device.max_units > 1 && builder.draw.sticky("units", 27) {
-        case.kernel.lanes = inner::units(&mut builder);
-    }
-    if builder.draw.sticky("middle walk", 10) {
-        inner::walk(&mut builder);
-    }
-    if !top.spans_launch() && builder.draw.sticky("planes", 22) {
-        inner::planes(&mut builder);
+    if sketch.is_warpgroup() {
+        inner::warpgroups(&mut builder);
+    } else {
+        inner_levels(case, &mut builder, top, merges);
     }
     outer::finish(&mut builder, top, case.op);
 
     sizes::extents(case, &mut builder, grain);
     let splits_sums = builder.splits_sums;
     case.levels = vec![builder.chain];
-    case.kernel.combine = combine(case, split, splits_sums, device, draw);
+    case.kernel.combine = if merges {
+        let merges =
+            [(1, Combine::SharedAtomic), (1, Combine::SharedCyclic), (1, Combine::SharedSlots)];
+        draw.sticky_pick("merge", &merges)
+    } else {
+        combine(case, split, splits_sums, device, draw)
+    };
     second_chain(case, draw);
+}
+
+/// Adds the levels inside a cube. If `merges`, there are planes whose parts meet in shared memory.
+fn inner_levels(case: &mut Case, builder: &mut Builder, top: Top, merges: bool) {
+    if builder.draw.sticky("inner walk", 25) {
+        inner::walk(builder);
+    }
+    if case.kernel.accumulator.has_fragments() {
+        builder.lanes = builder.device.plane.into();
+    } else if builder.device.max_units > 1 && builder.draw.sticky("units", 27) {
+        case.kernel.lanes = inner::units(builder);
+    }
+    if builder.draw.sticky("middle walk", 10) {
+        inner::walk(builder);
+    }
+    if merges || (!top.spans_launch() && builder.draw.sticky("planes", 22)) {
+        inner::planes(builder, merges);
+    }
 }
 
 fn split(family: Family, draw: &Draw) -> Split {
@@ -68,7 +89,9 @@ fn split(family: Family, draw: &Draw) -> Split {
         | Family::Matmul
         | Family::Routed
         | Family::Grouped
-        | Family::TensorCore => {
+        | Family::TensorCore
+        | Family::Scaled
+        | Family::Paged => {
             &[(82, Split::None), (4, Split::Cubes), (8, Split::Across), (6, Split::Shares)]
         }
     };

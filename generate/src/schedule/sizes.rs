@@ -10,15 +10,28 @@ use crate::Draw;
 const LEAF_CELLS: u64 = 12;
 const LEAF_TERMS: u64 = 18;
 
-/// The leaf of a matrix instruction.
-pub(super) fn fragment_leaf(roles: &Roles, grain: &Point, fragment: Fragment) -> Point {
-    let row = roles.kept.iter().rev().nth(1);
-    let column = roles.kept.last();
-    let depth = roles.summed.last();
+/// The leaf of `steps` matrix instructions along the sum.
+pub(super) fn fragment_leaf(
+    roles: &Roles,
+    grain: &Point,
+    fragment: Fragment,
+    steps: u64,
+    draw: &Draw,
+) -> Point {
+    let [rows, columns, depth] = fragment.shape.map(u64::from);
     let mut leaf = *grain;
-    for (axis, size) in [row, column, depth].into_iter().zip(fragment.shape) {
-        if let Some(&axis) = axis {
-            leaf[axis] = size.into();
+    if let Some(row) = roles.row() {
+        leaf[row] = rows;
+    }
+    let column_axes = &roles.kept[roles.kept.len().saturating_sub(roles.columns)..];
+    for (axes, size) in [(column_axes, columns), (&roles.summed, depth * steps)] {
+        match *axes {
+            [] => {}
+            [only] => leaf[only] = size,
+            [.., outer, inner] => {
+                leaf[outer] = grain[outer].max(if draw.sticky("two blocks", 25) { 2 } else { 1 });
+                leaf[inner] = size.div_ceil(leaf[outer]);
+            }
         }
     }
     leaf
@@ -30,7 +43,7 @@ pub(super) fn software_leaf(case: &Case, roles: &Roles, grain: &Point, draw: &mu
     let holds_batches =
         !case.kernel.accumulator.is_promoted() || draw.sticky("batch in the leaf", 8);
     for (from_last, &axis) in roles.kept.iter().rev().enumerate() {
-        let is_row_or_column = from_last < 2;
+        let is_row_or_column = from_last <= roles.columns;
         let size = if is_row_or_column {
             draw.pick(&[1, 1, 2, 2, 3, 4])
         } else if holds_batches {
@@ -46,7 +59,7 @@ pub(super) fn software_leaf(case: &Case, roles: &Roles, grain: &Point, draw: &mu
     if case.op == Op::Copy {
         return leaf;
     }
-    for &axis in roles.summed.iter().rev() {
+    for &axis in roles.summed.iter().rev().filter(|axis| !roles.ranged.contains(axis)) {
         let size = draw.pick(&[1, 2, 2, 3, 3, 4]);
         if leaf.volume(&roles.summed) * size <= LEAF_TERMS {
             leaf[axis] *= size;

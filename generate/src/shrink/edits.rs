@@ -1,7 +1,7 @@
 //! Collects edited copies of one case.
 
 use tilecheck_interp::algebra;
-use tilecheck_interp::model::{Case, Operand, Role, Space};
+use tilecheck_interp::model::{Axis, Case, Operand, Role, Space};
 
 use crate::buffers::fit_split_dimensions;
 
@@ -71,14 +71,42 @@ fn refit(operand: &mut Operand, space: &Space, buffers: Buffers) {
     fit_split_dimensions(operand, space);
     // An operand that is stored in tiles has no default shape.
     let is_tiled = algebra::tiling(operand).iter().any(|&dims| dims > 1);
-    if buffers == Buffers::Fitted && !is_tiled {
+    if buffers == Buffers::Fitted && operand.pages.is_some() {
+        refit_pool(operand, space);
+    } else if buffers == Buffers::Fitted && !is_tiled {
         operand.shape = None;
         operand.strides = None;
     }
-    if let Some(table) = &mut operand.index
-        && table.keys.iter().all(|(key, _)| key.index() < space.rank())
-    {
-        let entries: u64 = table.shape(space).iter().product();
-        table.entries.truncate(entries as usize);
+    if let Some(table) = &mut operand.index {
+        table.entries.truncate(entry_count(&table.keys, space));
     }
+    if let Some(within) = &mut operand.within {
+        let windows = entry_count(&within.keys, space);
+        within.from.truncate(windows);
+        within.until.truncate(windows);
+    }
+    for scale in &mut operand.scales {
+        refit(scale, space, buffers);
+    }
+}
+
+/// The entries of a table with these keys. A key that the space lacks has none.
+fn entry_count(keys: &[(Axis, u64)], space: &Space) -> usize {
+    let along = |&(key, positions): &(Axis, u64)| {
+        space.extents.get(key.index()).map_or(0, |extent| extent.size.div_ceil(positions.max(1)))
+    };
+    keys.iter().map(along).fold(1, u64::saturating_mul) as usize
+}
+
+/// Drops the sequences that the space has lost, and fits the dimensions that are not paged.
+fn refit_pool(operand: &mut Operand, space: &Space) {
+    let (Some(table), Some(shape)) = (&mut operand.pages, &mut operand.shape) else { return };
+    let rows = space.extents.get(table.sequence.index()).map_or(0, |extent| extent.size);
+    table.entries.truncate(rows.saturating_mul(table.columns) as usize);
+    for (map, extent) in operand.dims.iter().zip(shape) {
+        if !map.axes().any(|axis| axis == table.sequence || axis == table.position) {
+            *extent = algebra::smallest_extent(map, space);
+        }
+    }
+    operand.strides = None;
 }

@@ -1,17 +1,19 @@
 //! Edits that take features out of a case.
 
-use tilecheck_interp::model::{Accumulator, Bind, Case, Combine, Kernel, Map, Operand};
+use tilecheck_interp::model::{
+    Accumulator, Bind, Case, Combine, Delivery, Field, Kernel, Map, Operand, Prefetch, ScaleAt,
+    StageLayout,
+};
 
 use super::edits::{Edits, edit_operands};
 
-fn drop_stage(operand: &mut Operand) {
-    operand.stage = 0;
-    operand.stage_at = None;
-    operand.stage_width = None;
+fn drop_stage_layout(operand: &mut Operand) {
+    operand.stage_layout = StageLayout::default();
+    operand.stage_block = None;
 }
 
 fn drop_lines(operand: &mut Operand) {
-    operand.width = 1;
+    operand.width = operand.packed.map_or(1, Field::per_word);
 }
 
 fn drop_strides(operand: &mut Operand) {
@@ -20,6 +22,7 @@ fn drop_strides(operand: &mut Operand) {
 
 fn drop_type(operand: &mut Operand) {
     operand.ty = None;
+    operand.stage_type = None;
     operand.values = None;
 }
 
@@ -27,13 +30,19 @@ fn drop_type(operand: &mut Operand) {
 fn drop_projection(operand: &mut Operand) {
     operand.dims = operand.logical_axes().into_iter().map(Map::of).collect();
     operand.axes = None;
+    operand.stored_tiles.clear();
     operand.shape = None;
     operand.strides = None;
 }
 
 /// Each drops one feature of an operand, and is tried on all operands and then on each.
-const OPERAND_EDITS: [fn(&mut Operand); 8] = [
-    drop_stage,
+pub(super) const OPERAND_EDITS: [fn(&mut Operand); 13] = [
+    Operand::remove_stage,
+    drop_stage_layout,
+    |operand| operand.stage_block = None,
+    |operand| operand.restage_at.clear(),
+    |operand| operand.prefetch = Prefetch::default(),
+    |operand| operand.delivery = Delivery::default(),
     drop_lines,
     drop_strides,
     |operand| operand.bind = Bind::default(),
@@ -47,7 +56,8 @@ const OPERAND_EDITS: [fn(&mut Operand); 8] = [
 pub(super) fn drop_many(edits: &mut Edits) {
     let make_plain = |case: &mut Case| {
         case.kernel = Kernel::default();
-        for edit in [drop_type, drop_stage, drop_lines, drop_strides] {
+        case.out.scale = None;
+        for edit in [drop_type, Operand::remove_stage, drop_lines, drop_strides] {
             edit_operands(case, edit);
         }
     };
@@ -67,6 +77,10 @@ pub(super) fn drop_many(edits: &mut Edits) {
 pub(super) fn drop_each(edits: &mut Edits) {
     edits.add(|case| case.kernel = Kernel::default());
     edits.add(|case| case.out.values = None);
+    edits.add(|case| case.out.scale = None);
+    edits.add(|case| case.kernel.copy = Default::default());
+    edits.add(|case| case.kernel.drain = Default::default());
+    edits.add(|case| case.kernel.scale_at = ScaleAt::default());
     edits.add(|case| case.kernel.ranges = None);
     edits.add(|case| case.kernel.block = Default::default());
     edits.add(|case| case.kernel.lanes = None);

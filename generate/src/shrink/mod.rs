@@ -2,6 +2,7 @@
 
 mod edits;
 mod features;
+mod operands;
 mod sizes;
 
 use std::collections::HashSet;
@@ -37,6 +38,7 @@ pub fn candidates(case: &Case) -> Vec<Case> {
     let mut edits = Edits::new(case);
     edits.add(|case| case.generate = DataStyle::Exact);
     features::drop_many(&mut edits);
+    operands::drop_each(&mut edits);
     features::drop_each(&mut edits);
     sizes::extents(&mut edits);
     sizes::levels(&mut edits);

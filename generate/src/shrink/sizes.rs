@@ -69,13 +69,14 @@ pub(super) fn levels(edits: &mut Edits) {
 }
 
 fn move_named_levels_up(case: &mut Case) {
-    let named = [
-        case.kernel.accumulate_at.as_mut(),
-        case.kernel.ranges.as_mut().map(|ranges| &mut ranges.level),
-        case.lhs.stage_at.as_mut(),
-        case.rhs.as_mut().and_then(|rhs| rhs.stage_at.as_mut()),
-    ];
-    for level in named.into_iter().flatten() {
+    let Case { kernel, lhs, rhs, .. } = case;
+    let mut named: Vec<_> = kernel.accumulate_at.iter_mut().collect();
+    named.extend(kernel.ranges.as_mut().map(|ranges| &mut ranges.level));
+    for input in std::iter::once(lhs).chain(rhs) {
+        named.extend(input.stage_at.iter_mut().chain(&mut input.restage_at));
+        named.extend(input.scales.iter_mut().flat_map(|scale| &mut scale.stage_at));
+    }
+    for level in named {
         *level = level.saturating_sub(1);
     }
 }

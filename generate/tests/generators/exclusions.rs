@@ -104,11 +104,6 @@ pub const BY_THE_DSL: &[Exclusion] = &[
     },
     Exclusion { these: "tf32", those: "memory registers", because: "Only fragments hold tf32" },
     Exclusion {
-        these: "cmma mma manual-load tf32",
-        those: "batch-in-leaf",
-        because: "A leaf is the instruction's one matrix",
-    },
-    Exclusion {
         these: "cmma",
         those: "dilation dynamic-scale dynamic-divisor rational-stage",
         because: "`cmma` takes no gather",
@@ -126,14 +121,13 @@ pub const BY_THE_DSL: &[Exclusion] = &[
     },
     Exclusion {
         these: "copy",
-        those: "dilation dynamic-scale dynamic-divisor disjoint rational-stage",
-        because: "Only a direct operand is copied, or a stage that holds one directly",
+        those: "dilation dynamic-scale dynamic-divisor rational-stage",
+        because: "A window with taps is not copied",
     },
     Exclusion {
         these: "copy",
-        those: "registers last-arrival units units-distributed launch-units plane-fold \
-            group-fold",
-        because: "A copy is made by a cube or a plane, straight into memory",
+        those: "registers last-arrival plane-fold group-fold",
+        because: "A copy goes straight into memory",
     },
     Exclusion {
         these: "launch-units",
@@ -177,13 +171,13 @@ pub const BY_THE_DSL: &[Exclusion] = &[
 pub const BY_TILECHECK: &[Exclusion] = &[
     Exclusion {
         these: "filled-by",
-        those: "double-stage padded-stage sum prod min max copy one-lane",
-        because: "Fillers are whole planes, and are given one slot that holds a contraction's \
+        those: "padded-stage sum prod min max copy one-lane",
+        because: "Fillers are whole planes, and are given one stage that holds a contraction's \
             two inputs",
     },
     Exclusion {
         these: "filled-by",
-        those: "range shared-by empty-share last-arrival relay cmma mma manual-load tf32",
+        those: "range shared-by empty-share last-arrival relay cmma mma manual-load",
         because: "The fillers' barriers are armed once for a whole walk, and fillers take no \
             part in a drain",
     },
@@ -194,7 +188,7 @@ pub const BY_TILECHECK: &[Exclusion] = &[
     },
     Exclusion {
         these: "plane-groups",
-        those: "relay plane-split",
+        those: "plane-split",
         because: "A group's planes repeat each other, and would add twice",
     },
     Exclusion {
@@ -222,10 +216,5 @@ pub const BY_TILECHECK: &[Exclusion] = &[
         those: "cmma",
         because: "The check's device has them only under `mma`. A sweep on a GPU does cross them \
             with `cmma`",
-    },
-    Exclusion {
-        these: "width-2",
-        those: "width-4",
-        because: "Operands that have lines are drawn with one width",
     },
 ];

@@ -3,3 +3,4 @@
 mod coverage;
 mod exclusions;
 mod obligations;
+mod upstream;

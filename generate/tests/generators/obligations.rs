@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use tilecheck_generate::obligation::{self, Obligation};
 use tilecheck_generate::{Draw, DrawnKernel, Target, Tier, shrink};
 use tilecheck_interp::Plan;
-use tilecheck_interp::model::Case;
+use tilecheck_interp::model::{Case, Op};
 
 /// A matrix product. Each of `keys` is a line such as `lhs.width = 2`, and replaces any default.
 fn matmul(space: &str, levels: &str, keys: &[&str]) -> Plan {
@@ -38,6 +38,7 @@ fn mistakes() -> Vec<(Obligation, Plan)> {
         ["kernel.accumulator = 'cmma'", "lhs.dims = ['m', 'k', 'b']", "out.dims = ['b', 'm', 'n']"];
     let prior = format!("out.values = {:?}", [1; 16]);
     let shares = "leaf(m=2, n=2, k=2).walk(k=1).cubes(m, n, k).shared_by(3)";
+    let merged_steps = "leaf(m=2, n=2, k=1).planes(k=2).cubes(m, n, k)";
     vec![
         (TileCounts, under("leaf(m=2, n=2, k=2).walk(k=2).cubes(m, n)", &[])),
         (Windows, with(&["kernel.ranges = { level = 1, windows = [[0, 2], [1, 2]] }"])),
@@ -88,7 +89,37 @@ fn mistakes() -> Vec<(Obligation, Plan)> {
                 &["rhs.index = { run = 'k', keys = 'm=2', entries = [0, 6], walk_within = true }"],
             ),
         ),
+        (NestedScales, with(&["rhs.scales = [{ dims = ['n'] }, { dims = ['k'] }]"])),
+        (InBounds, with(&["rhs.scales = [{ dims = ['n'], shape = [3] }]"])),
+        (
+            CoveringTable,
+            paged("entries = [[0, 1], [2, 3]], covering = true", &["lhs.boundary = 'zero'"]),
+        ),
+        (FactoredSum, factored_minimum()),
+        (
+            RoutedInRange,
+            routed(&[
+                "rhs.index = { coordinate = 'e', keys = 'm=2', entries = [0, 2], by = 'walk' }",
+                "rhs.boundary = 'zero'",
+            ]),
+        ),
+        (MergedParts, under(merged_steps, &[REGISTERS, "kernel.combine = 'shared-atomic'"])),
     ]
+}
+
+/// A product whose lhs is a pool of pages of 2, for 2 sequences of 6 positions.
+fn paged(table: &str, keys: &[&str]) -> Plan {
+    let index = format!("lhs.index = {{ paged = 'm, k', {table} }}");
+    matmul("m=2, n=4, k=6", PLAIN, &[&["lhs.shape = [4, 2]", &index], keys].concat())
+}
+
+/// A minimum of sums, whose scale is taken out as if it were a sum of products.
+fn factored_minimum() -> Plan {
+    let keys =
+        [REGISTERS, "kernel.scale_at = 'sum'", "rhs.scales = [{ dims = ['0'], axes = 'k' }]"];
+    let mut case = matmul(SPACE, PLAIN, &keys).stated().clone();
+    case.op = Op::MinSum;
+    Plan::new(&case).unwrap()
 }
 
 /// Tiles of 2 rows inside tiles of 3.
@@ -124,6 +155,10 @@ fn what_upstream_does_not_forbid_is_no_broken_obligation() {
         matmul(SPACE, SPLIT, &[REGISTERS]),
         // A short buffer states its boundary.
         matmul(SPACE, PLAIN, &["lhs.shape = [4, 5]", "lhs.boundary = 'zero'"]),
+        // A page table that is not said to cover the space stops short.
+        paged("entries = [[0, 1], [2, 3]]", &[]),
+        // An outer level of scales varies inside a leaf.
+        matmul(SPACE, PLAIN, &["rhs.scales = [{ dims = ['k', 'n'] }, { dims = ['n'] }]"]),
     ];
     for plan in allowed {
         assert_eq!(obligation::broken(&plan).next(), None, "{}", plan.stated());

@@ -1,7 +1,13 @@
 //! The features that a case exercises, so that a sweep can count what really ran.
 
+mod reading;
+
+use std::cmp::Ordering;
+
+use reading::{any_input, any_pool, any_scale, entries_out_of_range, listed_pages, steps_by};
 use tilecheck_interp::model::{
-    Accumulator, Axis, Bind, Boundary, Combine, Indexing, Lanes, Load, Map, Op, Operand, Type, Verb,
+    Accumulator, Axis, Bind, Boundary, Combine, CopyBy, Delivery, Drain, Indexing, Lanes, Load,
+    Map, Op, Operand, Prefetch, ScaleAt, StageLayout, TableBy, Type, Verb,
 };
 use tilecheck_interp::plan::layout::{Coordinate, Layout};
 use tilecheck_interp::plan::level::{Count, Cut, Level, Scope};
@@ -156,6 +162,61 @@ pub const FEATURES: &[Feature] = &[
     ("over-budget", |plan| {
         plan.partitioning.leaf.volume(&plan.kept) > plan.case().kernel.block.budget.into()
     }),
+    ("wide-lines", |plan| any_operand(plan, |operand, _| operand.width > 4)),
+    ("packed", |plan| any_input(plan, |input| input.packed.is_some())),
+    ("codebook", |plan| any_input(plan, |input| input.codebook.is_some())),
+    ("stored-tiles", |plan| any_input(plan, |input| !input.stored_tiles.is_empty())),
+    ("scales", |plan| any_scale(plan, |_| true)),
+    ("outer-scales", |plan| any_input(plan, |input| input.scales.len() > 1)),
+    ("packed-scales", |plan| any_scale(plan, |scale| scale.packed.is_some())),
+    ("lined-scales", |plan| any_scale(plan, |scale| scale.width > 1)),
+    ("moved-scales", |plan| any_input(plan, reading::moves_a_scale)),
+    ("paged-scales", |plan| any_scale(plan, |scale| scale.pages.is_some())),
+    ("staged-scales", |plan| any_scale(plan, |scale| scale.stage > 0)),
+    ("decoding-stage", |plan| {
+        let decodes = |input: &Operand| input.codebook.is_some() || !input.scales.is_empty();
+        plan.case().kernel.scale_at != ScaleAt::Leaf
+            && any_input(plan, |input| input.stage > 0 && decodes(input))
+    }),
+    ("scale-at-sum", |plan| plan.case().kernel.scale_at == ScaleAt::Sum),
+    ("scale-at-leaf", |plan| plan.case().kernel.scale_at == ScaleAt::Leaf),
+    ("output-scale", |plan| plan.case().out.scale.is_some()),
+    ("paged", |plan| any_pool(plan, |_, _| true)),
+    ("covering-table", |plan| any_pool(plan, |table, _| table.covering)),
+    ("step-below-a-page", |plan| steps_by(plan, Ordering::Less)),
+    ("step-of-a-page", |plan| steps_by(plan, Ordering::Equal)),
+    ("step-above-a-page", |plan| steps_by(plan, Ordering::Greater)),
+    ("shared-page", |plan| {
+        any_pool(plan, |table, pages| {
+            let inside = table.entries.len() as u64 - entries_out_of_range(table, pages);
+            listed_pages(table, pages) < inside
+        })
+    }),
+    ("unused-page", |plan| any_pool(plan, |table, pages| listed_pages(table, pages) < pages)),
+    ("page-out-of-range", |plan| {
+        any_pool(plan, |table, pages| entries_out_of_range(table, pages) > 0)
+    }),
+    ("within", |plan| any_input(plan, |input| input.within.is_some())),
+    ("routed-walk", |plan| coordinate_tables(plan).any(|table| table.stated.by == TableBy::Walk)),
+    ("ranged-walk", |plan| run_tables(plan).any(|table| table.stated.by == TableBy::Walk)),
+    ("block-stage", |plan| any_input(plan, |input| input.stage_layout == StageLayout::Blocks)),
+    ("padded-rows", |plan| any_input(plan, |input| input.stage_layout == StageLayout::Padded)),
+    ("swizzled-rows", |plan| any_input(plan, |input| input.stage_layout == StageLayout::Swizzled)),
+    ("restaged", |plan| any_input(plan, |input| !input.restage_at.is_empty())),
+    ("prefetch", |plan| any_input(plan, |input| input.prefetch == Prefetch::Registers)),
+    ("async-copy", |plan| any_input(plan, |input| input.delivery == Delivery::Async)),
+    ("tma-load", |plan| any_input(plan, |input| input.delivery == Delivery::Tma)),
+    ("tma-store", |plan| plan.case().out.delivery == Delivery::Tma),
+    ("erased", |plan| any_operand(plan, |operand, _| operand.bind == Bind::Erased)),
+    ("shared-atomic", |plan| plan.case().kernel.combine == Combine::SharedAtomic),
+    ("shared-cyclic", |plan| plan.case().kernel.combine == Combine::SharedCyclic),
+    ("shared-slots", |plan| plan.case().kernel.combine == Combine::SharedSlots),
+    ("deep-mma", has_deep_mma),
+    ("wgmma", |plan| plan.case().kernel.accumulator == Accumulator::Wgmma),
+    ("decoded-copy", |plan| plan.case().kernel.copy == CopyBy::Decoded),
+    ("unit-copy", |plan| plan.case().kernel.copy == CopyBy::Units),
+    ("product-copy", |plan| plan.case().kernel.copy == CopyBy::Product),
+    ("copied-drain", |plan| plan.case().kernel.drain == Drain::Copy),
 ];
 
 /// Whether the generators draw a feature. An uneven nest breaks an obligation, so only a case that
@@ -232,20 +293,34 @@ fn has_longer_buffer(plan: &Plan) -> bool {
     any_operand(plan, |_, layout| layout.coordinates.iter().any(is_longer))
 }
 
+/// Whether a leaf of `mma` has more of the sum than the deepest instruction takes.
+fn has_deep_mma(plan: &Plan) -> bool {
+    const INSTRUCTION_BYTES: u64 = 32;
+    let sizes = plan.inputs.iter().map(|input| input.ty.size() as u64);
+    let bytes = plan.partitioning.leaf.volume(&plan.contracted) * sizes.min().unwrap_or(0);
+    plan.case().kernel.accumulator == Accumulator::Mma && bytes > INSTRUCTION_BYTES
+}
+
 fn has_empty_share(plan: &Plan) -> bool {
     plan.levels().windows(2).any(|pair| {
         pair[0].shared_by.is_some_and(|shares| shares > pair[0].regions() * pair[1].steps())
     })
 }
 
+/// The tables that `index` gives. A window is planned as a table too.
+fn stated_tables(plan: &Plan) -> impl Iterator<Item = &Table> {
+    let inputs = plan.inputs.iter().zip(plan.case().inputs());
+    inputs
+        .filter(|(_, (_, input))| input.index.is_some())
+        .filter_map(|(layout, _)| layout.table.as_ref())
+}
+
 fn run_tables(plan: &Plan) -> impl Iterator<Item = &Table> {
-    let tables = plan.tables().map(|(_, table)| table);
-    tables.filter(|table| matches!(table.stated.indexing, Indexing::Run(_)))
+    stated_tables(plan).filter(|table| matches!(table.stated.indexing, Indexing::Run(_)))
 }
 
 fn coordinate_tables(plan: &Plan) -> impl Iterator<Item = &Table> {
-    let tables = plan.tables().map(|(_, table)| table);
-    tables.filter(|table| matches!(table.stated.indexing, Indexing::Coordinate(_)))
+    stated_tables(plan).filter(|table| matches!(table.stated.indexing, Indexing::Coordinate(_)))
 }
 
 fn has_entry_out_of_range(table: &Table) -> bool {

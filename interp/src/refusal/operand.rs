@@ -65,7 +65,8 @@ fn tables(plan: &Plan, input: &Operand) -> Verdict {
     let axis = table.indexing.axis();
     if table.by == TableBy::Walk {
         let Indexing::Coordinate(_) = table.indexing else {
-            return require(algebra::is_direct(input), Refusal::Window(NOT_DIRECT));
+            let is_served = is_a_plain_range(plan, input, axis) || algebra::is_direct(input);
+            return require(is_served, Refusal::Window(NOT_DIRECT));
         };
         // space/walk/base.rs:255 counts the axis's tiles.
         require(!plan.case().space[axis].dynamic, Refusal::DynamicExtent)?;
@@ -91,6 +92,18 @@ fn window(plan: &Plan, input: &Operand) -> Verdict {
     let scales = input.scales.iter().filter(|scale| moves_scales && scale.spans(within.axis));
     let is_direct = std::iter::once(input).chain(scales).all(algebra::is_direct);
     require(is_direct, Refusal::Window(NOT_DIRECT))
+}
+
+/// Whether a walk takes a run along `axis` as its `range`, and so places no window: its steps are
+/// single positions, it has one for each in the buffer, and they move no other operand.
+fn is_a_plain_range(plan: &Plan, input: &Operand, axis: Axis) -> bool {
+    let case = plan.case();
+    let tiles = plan.levels().iter().filter_map(|level| Some(level.cut(axis)?.tile));
+    let mut dims = input.dims.iter().zip(input.shape.iter().flatten());
+    let held = dims.find(|(map, _)| map.identity() == Some(axis));
+    tiles.eq([1])
+        && held.is_some_and(|(_, &held)| case.space[axis].size >= held)
+        && case.operands().filter(|(_, operand)| operand.spans(axis)).count() == 1
 }
 
 /// Whether a buffer's strides let it be read in lines of `width` along its last dimension

@@ -8,6 +8,7 @@ use tilecheck_interp::model::{Boundary, HalfRounding, Op, Profile, Type};
 use tilecheck_interp::plan::layout::Coordinate;
 use tilecheck_interp::plan::level::Scope;
 use tilecheck_interp::plan::{SumOrder, UnitShare};
+use tilecheck_kernels::Backend;
 
 use crate::compare::WRITERS;
 use crate::probe::DeviceInfo;
@@ -65,7 +66,8 @@ pub fn check(plan: &Plan, device: &DeviceInfo) -> Result<(), Unpredictable> {
     for ty in plan.case().inputs().filter_map(|(_, input)| input.stage_type) {
         known_rounding(&plan.profile, ty)?;
     }
-    if plan.may_fuse_a_scale() {
+    // CubeCL's optimiser fuses some such products and not others, whatever `contracts` is.
+    if device.backend != Backend::Sim && plan.may_fuse_a_scale() {
         return Err(Unpredictable::FusedScale);
     }
     let folds_a_plane = plan.unit_share == UnitShare::Plane && plan.case().op.monoid().rounds();
@@ -107,7 +109,8 @@ fn may_fuse_anew(plan: &Plan) -> bool {
     let terms = plan.partitioning.leaf.volume(&plan.contracted);
     match plan.form {
         SumOrder::Runs(_) => true,
-        SumOrder::Lanes(width) | SumOrder::KeptLanes(width) => terms == width,
+        // Mesa also turns `(a*b + c*d) + e` into `a*b + (c*d + e)`, and leaves longer sums alone.
+        SumOrder::Lanes(width) | SumOrder::KeptLanes(width) => terms <= 2 * width,
         SumOrder::Chain | SumOrder::Lines(_) => terms == 1 && plan.unit_share.reduces(),
     }
 }

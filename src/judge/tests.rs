@@ -33,8 +33,8 @@ fn case(text: &str) -> Case {
     format!("format = 1\n{text}").parse().unwrap()
 }
 
-fn prepare(text: &str, comparison: Option<Comparison>) -> PreparedCase {
-    let device = DeviceInfo {
+fn device() -> DeviceInfo {
+    DeviceInfo {
         backend: Backend::Cpu,
         api: String::new(),
         adapter: String::new(),
@@ -43,7 +43,11 @@ fn prepare(text: &str, comparison: Option<Comparison>) -> PreparedCase {
         modelled: true,
         plane_varies: false,
         notes: Vec::new(),
-    };
+    }
+}
+
+fn prepare(text: &str, comparison: Option<Comparison>) -> PreparedCase {
+    let device = device();
     PreparedCase::new(&case(text), &device, comparison, Oracle::Schedule).unwrap()
 }
 
@@ -214,4 +218,46 @@ fn a_timeout_is_slow_only_if_the_replay_ends_after_much_work() {
     assert_eq!(verdict(replayed(Verdict::Agree, 1 << 30)), Verdict::Slow);
     assert_eq!(verdict(replayed(Verdict::Agree, 100)), Verdict::Timeout);
     assert_eq!(verdict(replayed(Verdict::Timeout, 1 << 30)), Verdict::Timeout);
+}
+
+/// A contraction whose leaf sums `blocks` lines of four, the rhs's under scales.
+fn scaled_lines(op: &str, blocks: u64) -> Case {
+    case(&format!(
+        "op = '{op}'
+         space = 'm=1, n=2, kb={blocks}, ki=4'
+         levels = 'leaf(m=1, n=1, kb={blocks}, ki=4).cubes(m, n)'
+         lhs = {{ dims = ['m', 'kb', 'ki'], width = 4 }}
+         rhs = {{ dims = ['n', 'kb', 'ki'], width = 4, scales = [{{ dims = ['kb'] }}] }}
+         out = {{ dims = ['m', 'n'] }}"
+    ))
+}
+
+fn comparison_on(device: &DeviceInfo, case: &Case) -> Comparison {
+    PreparedCase::new(case, device, None, Oracle::Dsl).unwrap().comparison
+}
+
+#[test]
+fn a_scale_that_a_compiler_may_fuse_is_given_exact_data_but_not_on_the_simulator() {
+    let mut device = device();
+    device.arithmetic.contracts = false;
+    assert_eq!(comparison_on(&device, &scaled_lines("sum-prod", 2)), Comparison::Modelled);
+    assert_eq!(comparison_on(&device, &scaled_lines("min-sum", 2)), Comparison::ExactData);
+    device.backend = Backend::Sim;
+    assert_eq!(comparison_on(&device, &scaled_lines("min-sum", 2)), Comparison::Modelled);
+}
+
+#[test]
+fn lanes_of_two_terms_are_given_exact_data_where_a_compiler_regroups() {
+    let mut device = device();
+    device.arithmetic.literal = false;
+    assert_eq!(comparison_on(&device, &scaled_lines("sum-prod", 2)), Comparison::ExactData);
+    assert_eq!(comparison_on(&device, &scaled_lines("sum-prod", 3)), Comparison::Modelled);
+}
+
+#[test]
+fn a_replayable_case_holds_its_generated_scales() {
+    let prepared = PreparedCase::new(&scaled_lines("sum-prod", 2), &device(), None, Oracle::Dsl);
+    let prepared = prepared.unwrap();
+    let rhs = prepared.replayable().rhs.unwrap();
+    assert_eq!(rhs.scales[0].values.as_ref(), Some(&prepared.inputs.scales(1)[0]));
 }

@@ -120,8 +120,8 @@ pub(super) fn plane(device: &Device, info: &mut DeviceInfo) -> Found {
     samples.settle(&mut info.arithmetic, [true], |profile, known| profile.plane_butterfly = known)
 }
 
-/// Whether a product is fused with the addition that alone uses it, as when a block of registers
-/// scales the sum of a run. Where additions are regrouped, no such case is compared by bits.
+/// Whether the product is fused with the addition after it, when a block of registers scales the
+/// sum of a run. Where additions are regrouped, no such case is compared by bits.
 pub(super) fn contraction(device: &Device, info: &mut DeviceInfo) -> Found {
     if !info.arithmetic.literal {
         return Ok(());

@@ -6,7 +6,7 @@ use tilecheck::generate::{Draw, DrawnKernel, Target, Tier, mutate};
 use tilecheck::{Case, Plan};
 use tilecheck_interp::refusal::{self, Refusal};
 
-use crate::support::Desk;
+use crate::support::{Desk, project, read};
 
 /// What the DSL did with each case: whether it refused it, or `None` if the device could not say.
 fn refusals_of_the_dsl(cases: &[Case]) -> Vec<Option<bool>> {
@@ -151,6 +151,35 @@ fn cases_at_the_edge_of_each_rule_are_predicted_as_the_dsl_treats_them() {
             assert_eq!(predicted(case).is_some(), is_refused, "{case}");
             assert_eq!(outcome, Some(is_refused), "{case}");
         }
+    }
+}
+
+/// A case of `tests/right` with some text replaced.
+fn right_but(name: &str, from: &str, to: &str) -> Case {
+    let text = read(project("tests/right").join(name).with_extension("toml"));
+    assert!(text.contains(from), "{name} lacks `{from}`");
+    text.replace(from, to).parse().unwrap_or_else(|error| panic!("{name}: {error}"))
+}
+
+#[test]
+fn one_change_makes_the_dsl_refuse_a_right_case_as_predicted() {
+    let cases = [
+        // A line lies under several scales.
+        right_but("scaled-in-memory", r#"["n", "kb"]"#, r#"["n", "ki"]"#),
+        // A scale on the sum varies along the output.
+        right_but("scaled-on-the-sum", r#"["0"]"#, r#"["n"]"#),
+        // A deep `mma` decodes nothing but e2m1.
+        right_but("deep-mma-nvfp4", r#""e2m1""#, r#""i4""#),
+        // `cmma` reads rows through a pointer and a stride.
+        right_but("stage-padded", r#""padded""#, r#""swizzled""#),
+        right_but("stage-swizzled", "stage = 2", "stage = 3"),
+        right_but("async-copy", "[lhs]", "[lhs]\ntype = 'f16'"),
+        right_but("erased", "[lhs]", "[lhs]\nstage = 1"),
+        right_but("wgmma", r#""swizzled""#, r#""blocks""#),
+    ];
+    for (case, outcome) in cases.iter().zip(refusals_of_the_dsl(&cases)) {
+        assert!(!matches!(predicted(case), None | Some(Refusal::NoForm(_))), "{case}");
+        assert_eq!(outcome, Some(true), "{case}");
     }
 }
 

@@ -52,8 +52,8 @@ pub struct Profile {
     /// The tensor cores' arithmetic, for each pair of types whose model is known.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tensor_cores: Vec<BlockModel>,
-    /// Whether the compiler makes one multiply-add of an f32 product and the addition that alone
-    /// uses it.
+    /// Whether the compiler makes one multiply-add of a line's scaled sum and the addition that
+    /// alone uses it.
     #[serde(skip_serializing_if = "Clone::clone")]
     pub contracts: bool,
 }

@@ -104,8 +104,7 @@ impl Plan {
             input.term_scales > 0
                 && (!input.is_decoded_by_a_stage() || self.case.kernel.scale_at == ScaleAt::Leaf)
         };
-        self.profile.contracts
-            && self.sum_type == Type::F32
+        self.sum_type == Type::F32
             && ((adds_after_the_drain && self.scalings().next().is_some())
                 || (adds_its_factors && self.inputs.iter().any(scales_in_the_leaf)))
     }

@@ -102,7 +102,9 @@ impl Binder<'_> {
         }
 
         let mut coordinates = coordinates(operand, &bounds, mover);
-        let checks = checks(operand, &coordinates, space, partitioning);
+        let bound = binding_checks(operand, &coordinates, space, partitioning);
+        let binds_lines_checked = bound.last().is_some_and(Option::is_some);
+        let checks = spec_checks(operand, &coordinates, bound);
         apply_boundaries(role, operand, &checks, mover, &mut coordinates);
         let layout = Layout {
             role,
@@ -115,6 +117,7 @@ impl Binder<'_> {
             strides,
             coordinates,
             checks,
+            binds_lines_checked,
             width: run_of_a_load(operand),
             stage: None,
             table: None,
@@ -272,8 +275,8 @@ fn coordinates(operand: &Operand, shape: &[u64], mover: Option<Mover>) -> Vec<Co
     coordinates
 }
 
-/// The checks that go into the `TileSpec`. The launcher never looks at the buffer's extents.
-fn checks(
+/// The check that binding gives each coordinate. The launcher never looks at the buffer's extents.
+fn binding_checks(
     operand: &Operand,
     coordinates: &[Coordinate],
     space: &Space,
@@ -293,7 +296,15 @@ fn checks(
             && !map.axes().any(|axis| partitioning.overhangs(axis))
     };
     let check = |each: &Coordinate| if settled(&each.map) { None } else { mode };
-    let mut checks: Vec<_> = coordinates.iter().map(check).collect();
+    coordinates.iter().map(check).collect()
+}
+
+/// The checks that go into the `TileSpec`: those of its binding, and those of its page table.
+fn spec_checks(
+    operand: &Operand,
+    coordinates: &[Coordinate],
+    mut checks: Vec<Option<Boundary>>,
+) -> Vec<Option<Boundary>> {
     // A page table's two axes are checked against its extents, as the first checked axis is.
     if let Some(pages) = operand.pages.as_ref().filter(|pages| !pages.covering) {
         let boundary = checks.iter().flatten().next().copied().unwrap_or(Boundary::Zero);

@@ -51,6 +51,8 @@ pub struct Layout {
     pub coordinates: Vec<Coordinate>,
     /// The checks in its `TileSpec`: none, or one entry for each coordinate.
     pub checks: Vec<Option<Boundary>>,
+    /// Whether its last coordinate is checked even without the checks of its page table.
+    pub binds_lines_checked: bool,
     /// The width of the lines that a leaf sees.
     pub width: u32,
     /// Its stage.

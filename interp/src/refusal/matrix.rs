@@ -53,10 +53,11 @@ pub(super) fn oriented_groups<'a>(
 /// What a view of a tile as a batch of matrices refuses (`TileMatrix::batch`).
 pub(super) fn require_view(tile: &Tile, [batch, rows, columns]: Groups) -> Verdict {
     // tile/kind/memory/view/matrix.rs:71
-    let ends_in_the_batch = rows.is_empty() && columns.is_empty();
-    let has_lines = tile.width > 1 && tile.last_axis().is_some_and(|axis| tile.extents[axis] > 1);
+    let is_long = |axis: &Axis| tile.extents[*axis] > 1;
+    let edges = [rows, columns].map(|group| group.iter().copied().rfind(is_long));
+    let mut reached = tile.load.iter().filter(|(axis, run)| *run > 1 && is_long(axis));
     require(
-        !(ends_in_the_batch && has_lines),
+        reached.all(|&(axis, _)| edges.contains(&Some(axis))),
         Refusal::Leaf("a matrix's lines lie along its rows or its columns"),
     )?;
     // tile/kind/memory/view/matrix.rs:186 looks each batch axis up among the coordinates. Axes of

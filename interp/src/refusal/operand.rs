@@ -132,7 +132,7 @@ fn bind(plan: &Plan, layout: &Layout, operand: &Operand) -> Verdict {
         // launch/binding/base.rs:221
         require(serves_lines(layout, operand.width), Refusal::WidthNotServed)?;
         // launch/binding/boundaries.rs:68
-        require(is_scalar || last_check.is_none(), Refusal::UncheckableVectorEdge)?;
+        require(is_scalar || !layout.binds_lines_checked, Refusal::UncheckableVectorEdge)?;
     }
     // tile/kind/memory/global.rs:380
     require(is_scalar || last_check != Some(Boundary::Clamp), Refusal::Clamp)?;

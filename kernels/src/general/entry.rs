@@ -37,7 +37,7 @@ pub fn atomic<Out: Numeric>(
     space: Partitioning,
     windows: Sequence<usize>,
     #[comptime] program: Program,
-    #[define(Out)] _out: ElemType,
+    #[define(Out)] _element: ElemType,
 ) {
     let tiles = Tiles::open(lhs, rhs, &out.tile(&space), &space, comptime!(program.clone()));
     enter(&Area::whole(&space, &windows), &tiles, program, 0usize);

@@ -47,7 +47,8 @@ pub(crate) fn choose(
         // No leaf reads a codebook, and a delivery is a way into a stage.
         let is_looked_up = input.codebook.is_some() && !is_copied && draw.sticky("decoded", 85);
         let needs_a_stage = is_looked_up || prefetches || sketch.delivery(role) != Delivery::Sync;
-        if !needs_a_stage && !(wants_stages && draw.chance(75)) {
+        let is_staged = needs_a_stage || (wants_stages && draw.chance(75));
+        if !is_staged {
             continue;
         }
         input.delivery = sketch.delivery(role);

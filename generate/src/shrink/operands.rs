@@ -63,12 +63,9 @@ const INPUT_EDITS: [fn(&mut Operand); 12] = [
         }
     },
     |input| {
-        for operand in
-            input.scales.iter_mut().map(|scale| &mut scale.pages).chain([&mut input.pages])
-        {
-            if let Some(table) = operand {
-                table.covering = false;
-            }
+        let pages_of_scales = input.scales.iter_mut().map(|scale| &mut scale.pages);
+        for table in pages_of_scales.chain([&mut input.pages]).flatten() {
+            table.covering = false;
         }
     },
 ];

@@ -130,7 +130,8 @@ impl<R: Read> Data<R> {
         mut self,
         word: impl Fn([u8; SIZE]) -> Word,
     ) -> Result<Vec<Word>, NpyError> {
-        let mut words = Vec::with_capacity(self.count);
+        // The header may promise more than the file holds, so memory grows with what is read.
+        let mut words = Vec::new();
         let mut buffer = vec![[0; SIZE]; BATCH.min(self.count)];
         while words.len() < self.count {
             let batch = &mut buffer[..BATCH.min(self.count - words.len())];

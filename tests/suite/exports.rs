@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use tilecheck::generate::{Draw, DrawnKernel, Target, Tier};
 use tilecheck::model::{Capabilities, Combine, Type};
-use tilecheck::{Backend, Case, CaseFile, Plan, export};
+use tilecheck::{Backend, Case, CaseFile, ExportError, Plan, export};
 
 use crate::support::{CONV, Desk, entries, matmul, project, read};
 
@@ -71,12 +71,20 @@ fn axes_keep_their_names_where_that_is_safe() {
 fn no_line_of_a_drawn_export_is_long() {
     let large = matmul("m=100, n=100, k=100", WALKED, "");
     let drawn = (0..150).map(|seed| tilecheck::generate::sample(seed, None).to_string());
+    let mut too_large = 0;
     for case in drawn.chain([large]) {
-        let source = exported(&case);
+        let source = match export(&CaseFile::parse(&case, None).unwrap(), Backend::Wgsl) {
+            Err(ExportError::TooLarge(_)) => {
+                too_large += 1;
+                continue;
+            }
+            written => written.unwrap(),
+        };
         // A deeply nested line may pass the margin, but never by its own length.
         let long = source.lines().find(|line| line.len() > 100 && line.trim_start().len() > 80);
         assert_eq!(long, None, "{case}");
     }
+    assert!(too_large <= 3, "{too_large} cases have more cells than a test lists");
 }
 
 #[test]

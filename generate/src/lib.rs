@@ -24,6 +24,7 @@ mod options;
 mod pages;
 mod quantised;
 mod renumber;
+mod roles;
 mod schedule;
 pub mod shrink;
 mod sketch;

@@ -5,7 +5,7 @@ use tilecheck_interp::model::{Axis, Case, Delivery, Field, Map, Op, Operand, Rol
 use tilecheck_interp::point::Point;
 
 use crate::Draw;
-use crate::operands::sticky_for;
+use crate::roles::sticky_for;
 use crate::sketch::Sketch;
 
 /// Gives some operands one width, and returns the grain.

@@ -6,18 +6,9 @@ use tilecheck_interp::model::{
 use tilecheck_interp::point::Point;
 
 use crate::renumber::renumber;
+use crate::roles::{inputs_mut, sticky_for};
 use crate::sketch::Sketch;
 use crate::{Draw, lines, quantised};
-
-/// A case's inputs, to change.
-pub(crate) fn inputs_mut(case: &mut Case) -> impl Iterator<Item = &mut Operand> {
-    std::iter::once(&mut case.lhs).chain(&mut case.rhs)
-}
-
-/// A sticky choice that each operand makes for itself.
-pub(crate) fn sticky_for(draw: &Draw, role: Role, name: &str, percent: u64) -> bool {
-    draw.sticky(&format!("{role} {name}"), percent)
-}
 
 /// Puts the space's axes in another order, which changes the order of every walk.
 pub(crate) fn reorder_space(case: &mut Case, draw: &mut Draw) {

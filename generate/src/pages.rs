@@ -5,7 +5,7 @@ use tilecheck_interp::algebra;
 use tilecheck_interp::model::{Axis, Case, Operand, PageTable, Space, Within};
 
 use crate::Draw;
-use crate::operands::inputs_mut;
+use crate::roles::inputs_mut;
 
 /// Reads one input that spans `sequence`, or both, as a pool of pages. Most have a window too, as
 /// a cache has a length for each sequence.

@@ -7,7 +7,7 @@ use tilecheck_interp::model::{
 use tilecheck_interp::point::Point;
 
 use crate::Draw;
-use crate::operands::inputs_mut;
+use crate::roles::inputs_mut;
 use crate::sketch::Sketch;
 
 /// The fields of values, each after its weight. `None` leaves the values in their own type.

@@ -8,7 +8,7 @@ use tilecheck_interp::model::{
 use tilecheck_interp::plan::level::{Level, Scope};
 
 use crate::Draw;
-use crate::operands::inputs_mut;
+use crate::roles::inputs_mut;
 use crate::sketch::Sketch;
 
 /// The depths of a plan's walks.

@@ -46,6 +46,7 @@ mod runtime;
 #[doc(hidden)]
 pub mod stand_in;
 mod stop;
+mod witness;
 
 pub use device::{Config, Mirror, Profile, UnknownProfile};
 pub use memory::{Content, Declaration};

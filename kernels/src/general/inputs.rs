@@ -17,11 +17,6 @@ use crate::{Buffer, Failure, convert};
 /// The axis along a codebook's entries, which no case has.
 pub const CODE: Axis = Axis(u8::MAX - 1);
 
-/// An input that is its values and nothing more.
-pub(super) fn plain(values: TileArgLaunch) -> InputArgLaunch {
-    InputArgLaunch::new(values, SequenceArg::new(), SequenceArg::new())
-}
-
 fn table(buffer: &Buffer, keys: &[Axis]) -> TileArgLaunch {
     TileArgLaunch::new(buffer.arg(), u32::elem_type_native(), 1, TileSpec::direct(keys))
 }

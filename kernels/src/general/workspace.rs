@@ -2,12 +2,13 @@
 
 use cubecl::prelude::*;
 use cubecl::tile::space::Count;
-use cubecl::tile::{Monoid, Partitioning, Space, TileSpec};
+use cubecl::tile::{Monoid, Partitioning, Space, TileArgLaunch, TileSpec};
 use tilecheck_interp::model::{Axis, Case, Chain, Method, Type, Word};
 
 use super::bind::{Binder, Grid};
+use super::entry;
 use super::program::{Program, sum_type};
-use super::{entry, inputs};
+use super::tiles::InputArgLaunch;
 use crate::convert::{self, Unserved};
 use crate::{Buffer, Failure};
 
@@ -126,8 +127,8 @@ impl Workspace {
         let (axes, shape) = self.unstacked();
         let slabs = buffer.viewed(shape);
         let spec = TileSpec::direct(&convert::axes(&axes));
-        let lhs = inputs::plain(binder.arg(&slabs, 1, &spec));
-        let unused_rhs = inputs::plain(binder.arg(&slabs, 1, &spec));
+        let lhs = plain(binder.arg(&slabs, 1, &spec));
+        let unused_rhs = plain(binder.arg(&slabs, 1, &spec));
         let out = binder.arg(output, 1, out_spec);
         entry::store::launch(
             client,
@@ -142,4 +143,9 @@ impl Workspace {
         );
         Ok(binder.hash())
     }
+}
+
+/// An input that is its values and nothing more.
+fn plain(values: TileArgLaunch) -> InputArgLaunch {
+    InputArgLaunch::new(values, SequenceArg::new(), SequenceArg::new())
 }

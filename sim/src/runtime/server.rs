@@ -31,7 +31,7 @@ use cubecl_server::timestamp_profiler::TimestampProfiler;
 use super::engine::Engine;
 use super::storage::NoStorage;
 use crate::device::{Ability, Config, Profile};
-use crate::stand_in::Witness;
+use crate::witness::Witness;
 
 /// An engine that a server and its simulator share.
 #[derive(Clone, Debug)]

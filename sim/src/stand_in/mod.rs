@@ -3,14 +3,13 @@
 //! The command and the tests' processes share a folder. The command leaves its [`Settings`] there,
 //! and each process leaves a log of [`Event`]s.
 
-mod protocol;
 mod runtime;
-mod witness;
 
-pub use protocol::{Allowance, Event, FOLDER_VARIABLE, LOG_EXTENSION, SETTINGS_FILE, Settings};
+pub use crate::witness::protocol::{
+    Allowance, Event, FOLDER_VARIABLE, LOG_EXTENSION, SETTINGS_FILE, Settings,
+};
+pub use crate::witness::report_to;
 pub use runtime::StandIn;
-pub(crate) use witness::Witness;
-pub use witness::report_to;
 
 pub use crate::report::short_path;
 

@@ -13,9 +13,9 @@ use cubecl_core::zspace::{Shape, Strides};
 use cubecl_server::device::WgpuDeviceKind;
 use cubecl_server::runtime::Runtime;
 
-use super::Witness;
 use crate::device::Config;
 use crate::runtime::{SimDevice, SimRuntime, SimServer};
+use crate::witness::Witness;
 
 /// The type in these simulators' device ids. It is clear of the real runtimes' types, and of those
 /// that a project's own copy of this crate would take.

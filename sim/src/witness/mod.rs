@@ -5,6 +5,8 @@
 //! witness asks CubeCL to time each launch, which makes it wait for the kernel and then call back.
 //! If a device's thread launched for the test, as under autotune, it is at the test's next read.
 
+pub mod protocol;
+
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::{self, Write};
@@ -16,7 +18,7 @@ use std::time::{Duration, SystemTime};
 use cubecl_environment::stream::StreamId;
 use cubecl_server::logging::{LaunchObservation, LaunchObserver, TimingMethod, TimingRequest};
 
-use super::{Event, FOLDER_VARIABLE, LOG_EXTENSION, SETTINGS_FILE, Settings};
+use self::protocol::{Event, FOLDER_VARIABLE, LOG_EXTENSION, SETTINGS_FILE, Settings};
 use crate::report::Hazard;
 
 /// How CubeCL starts the names of its devices' threads.

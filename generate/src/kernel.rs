@@ -7,6 +7,7 @@ use tilecheck_interp::point::Point;
 use tilecheck_interp::{Plan, algebra, refusal};
 
 use crate::buffers::{self, Style};
+use crate::roles::inputs_mut;
 use crate::sketch::Sketch;
 use crate::{
     Aim, Draw, Family, Route, Target, dynamic, frame, launch, obligation, operands, options,
@@ -169,7 +170,7 @@ fn software_accumulator(case: &Case, shape: Family, draw: &Draw) -> Accumulator 
 /// Gives each key of a table or a window the tile of the level that reads it.
 fn key_tables(case: &mut Case, levels: &[Level]) {
     let space = case.space.clone();
-    for input in operands::inputs_mut(case) {
+    for input in inputs_mut(case) {
         let table_keys = input.index.iter_mut().flat_map(|table| &mut table.keys);
         let window_keys = input.within.iter_mut().flat_map(|within| &mut within.keys);
         for (key, positions) in table_keys.chain(window_keys) {

@@ -32,6 +32,8 @@ pub fn runtimes() -> impl Iterator<Item = &'static str> {
 /// Writes each crate into a folder of its name.
 pub fn write(crates: &Path) -> Result<(), Error> {
     let version = env!("CARGO_PKG_VERSION");
+    remove_strays(&crates.join(INTERP).join("src"), &tilecheck_interp::SOURCE)?;
+    remove_strays(&crates.join(SIM).join("src"), &tilecheck_sim::stand_in::SOURCE)?;
     write_manifest(crates, INTERP, version, include_str!("crates/interp.toml"))?;
     write_tree(&crates.join(INTERP).join("src"), &tilecheck_interp::SOURCE)?;
     write_manifest(crates, SIM, version, include_str!("crates/sim.toml"))?;
@@ -60,6 +62,23 @@ fn write_manifest(crates: &Path, name: &str, version: &str, rest: &str) -> Resul
     write_file(&crates.join(name).join("Cargo.toml"), manifest.as_bytes())
 }
 
+/// Removes what another version of this program left in a folder of source, such as a `data.rs`
+/// beside this version's `data/mod.rs`.
+fn remove_strays(root: &Path, tree: &Dir<'_>) -> Result<(), Error> {
+    let folder = root.join(tree.path());
+    fs::create_dir_all(&folder).at(&folder)?;
+    for entry in fs::read_dir(&folder).at(&folder)? {
+        let path = entry.at(&folder)?.path();
+        if tree.entries().iter().any(|carried| root.join(carried.path()) == path) {
+            continue;
+        }
+        let removed =
+            if path.is_dir() { fs::remove_dir_all(&path) } else { fs::remove_file(&path) };
+        removed.at(&path)?;
+    }
+    tree.dirs().try_for_each(|branch| remove_strays(root, branch))
+}
+
 fn write_tree(root: &Path, tree: &Dir<'_>) -> Result<(), Error> {
     tree.entries().iter().try_for_each(|entry| match entry {
         DirEntry::Dir(branch) => write_tree(root, branch),
@@ -76,4 +95,23 @@ fn write_file(path: &Path, contents: &[u8]) -> Result<(), Error> {
         fs::create_dir_all(folder).at(folder)?;
     }
     fs::write(path, contents).at(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_of_another_version_is_removed() {
+        let crates = tempfile::tempdir().unwrap();
+        write(crates.path()).unwrap();
+        let source = crates.path().join(INTERP).join("src");
+        let strays = [source.join("data.rs"), source.join("data/gone/mod.rs")];
+        for stray in &strays {
+            write_file(stray, b"").unwrap();
+        }
+        write(crates.path()).unwrap();
+        assert!(strays.iter().all(|stray| !stray.exists()));
+        assert!(source.join("data/mod.rs").exists());
+    }
 }

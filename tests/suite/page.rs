@@ -127,6 +127,9 @@ fn look_at(desk: &Desk, cells: &[Explanation]) -> Vec<Seen> {
     in_browser(desk, &page(desk), &format!("return {visits}{script}"))
 }
 
+/// The most parts of a sum that the page lists.
+const LISTED_PARTS: usize = 512;
+
 /// The page draws all that is computed, and `explain` lists what reaches the output. So they are
 /// equal for a right cell, and for a wrong one the page has at least what `explain` has.
 fn holds_to_explain(seen: &Seen, cell: &Explanation) {
@@ -139,6 +142,14 @@ fn holds_to_explain(seen: &Seen, cell: &Explanation) {
     let mut explained = BTreeMap::<_, u64>::new();
     for term in cell.terms() {
         *explained.entry(term.instance.to_string()).or_default() += 1;
+    }
+    if explained.len() > LISTED_PARTS {
+        // The table is cut short, so the heading must count them all.
+        let owners = format!("{} owners", explained.len());
+        assert!(seen.heading.replace(',', "").contains(&owners), "{}", seen.heading);
+        assert_eq!(drawn.len(), LISTED_PARTS);
+        assert!(drawn.iter().all(|(owner, terms)| explained.get(owner) == Some(terms)), "{seen:?}");
+        return;
     }
     assert!(explained.iter().all(|(owner, terms)| drawn.get(owner) >= Some(terms)), "{seen:?}");
     assert!(seen.is_marked || drawn == explained, "{explained:?}: {seen:?}");

@@ -149,7 +149,12 @@ fn is_overrun(plan: &Plan, layout: &Layout, operand: &Operand) -> bool {
 
 fn overruns_an_input(plan: &Plan) -> bool {
     let mut inputs = plan.inputs.iter().zip(plan.case().inputs());
-    inputs.any(|(layout, (_, operand))| is_overrun(plan, layout, operand))
+    inputs.any(|(layout, (_, operand))| {
+        // The same launcher binds each level of scales.
+        let mut scales = layout.scales.iter().zip(&operand.scales);
+        is_overrun(plan, layout, operand)
+            || scales.any(|(level, stated)| is_overrun(plan, level, stated))
+    })
 }
 
 fn overruns_the_output(plan: &Plan) -> bool {

@@ -238,7 +238,14 @@ fn sampled_cells_of_large_and_of_drawn_cases_have_their_owners_and_reads() {
         let cells = explained(&plan, sample.filter(in_the_space));
         println!("{case}");
         for (seen, cell) in look_at(&Desk::with_case(&case), &cells).iter().zip(&cells) {
-            assert_eq!(seen.is_marked, cell.is_wrong(), "{seen:?}");
+            // A wrong combine leaves a cell's terms as they should be, so `explain` does not show it.
+            let number = plan.out.shape.iter().zip(&cell.cell).fold(0, |sum, (n, at)| sum * n + at);
+            let is_summed_wrongly = plan.point_of(number).is_some_and(|point| {
+                tilecheck_interp::lint::lint_cell(&plan, &point)
+                    .kinds()
+                    .contains(&Kind::WrongCombine)
+            });
+            assert_eq!(seen.is_marked, cell.is_wrong() || is_summed_wrongly, "{seen:?}");
             holds_to_explain(seen, cell);
         }
     }

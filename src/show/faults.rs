@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use tilecheck_interp::lint::{Detail, lint_cell};
 use tilecheck_interp::plan::layout::Rule;
 use tilecheck_interp::point::{Cuboid, Point};
-use tilecheck_interp::{Instance, Kind, Lint, Plan, explain};
+use tilecheck_interp::{Diagnosis, Instance, Kind, Lint, Plan, explain};
 
 /// How long cells are judged one by one. The drawing says which were left.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -98,6 +98,9 @@ fn judge(plan: &Plan, aliasing: &Aliasing, has_wrong_scales: bool, cell: &Point)
         judged.kinds.push(Kind::WrongScale);
     }
     for diagnosis in &found.diagnoses {
+        if is_a_neighbours_read(plan, diagnosis, cell) {
+            continue;
+        }
         if diagnosis.cell.is_some() && diagnosis.kind != Kind::AliasedOutput {
             judged.kinds.push(diagnosis.kind);
         }
@@ -107,6 +110,19 @@ fn judge(plan: &Plan, aliasing: &Aliasing, has_wrong_scales: bool, cell: &Point)
     }
     let is_decided = found.undecided.is_none() && is_aliased.is_some() && is_misscaled.is_some();
     (is_decided || !judged.kinds.is_empty()).then_some(judged)
+}
+
+/// Whether a diagnosis is of a stray read that the cell's leaf makes for another of its cells.
+fn is_a_neighbours_read(plan: &Plan, diagnosis: &Diagnosis, point: &Point) -> bool {
+    if !matches!(diagnosis.kind, Kind::OutOfBounds | Kind::StageOverflow) {
+        return false;
+    }
+    let Some(witness) = diagnosis.witness() else { return false };
+    if plan.kept.iter().all(|&axis| witness[axis] == point[axis]) {
+        return false;
+    }
+    let Some(cell) = plan.write(point, Rule::Definition).cell() else { return false };
+    explain(plan, &plan.out.unravel(cell)).is_ok_and(|explanation| !explanation.is_wrong())
 }
 
 /// Whether some term of the cell takes another block's scale, if the cell can be explained.

@@ -119,7 +119,7 @@ fn look_at(desk: &Desk, cells: &[Explanation]) -> Vec<Seen> {
             racers: all(".racer").map(cell => cell.textContent),
             inputs: inputGrids.map(grid => ({
                 view: grid.layout.map(({ from, to }) => [from, to]),
-                lit: all(`#${grid.section.id} .square:is(.read, .outside, .wrong)`).map(square => square.title),
+                lit: all(`#${CSS.escape(grid.section.id)} .square:is(.read, .outside, .wrong)`).map(square => square.title),
                 caption: grid.caption.textContent,
             })),
         };
@@ -154,7 +154,10 @@ fn holds_to_explain(seen: &Seen, cell: &Explanation) {
     assert!(explained.iter().all(|(owner, terms)| drawn.get(owner) >= Some(terms)), "{seen:?}");
     assert!(seen.is_marked || drawn == explained, "{explained:?}: {seen:?}");
 
-    for (input, seen_input) in seen.inputs.iter().enumerate() {
+    // Levels of scales have panels too, and a test of their own.
+    let inputs =
+        seen.inputs.iter().filter(|panel| !panel.lit.iter().any(|tip| tip.contains(".scales[")));
+    for (input, seen_input) in inputs.enumerate() {
         let mut lit = BTreeSet::new();
         for term in cell.terms() {
             let read = &term.reads[input];

@@ -139,11 +139,21 @@ impl Decoder<'_> {
             return Ok(pointer);
         }
         if !node.cast::<IndexOp>().checked(self.context) {
+            // `VirtualTensor::as_slice` is as long as its tensor has cells, and is read by strides.
+            // So it stands for the whole buffer, whose own bounds are still checked.
+            if constants == [Some(0), None] && self.is_global(node.scalar(0)) {
+                return Ok(pointer);
+            }
             // A masked read loads item 0 and discards it, even from a slice that is empty.
             length = self.builder.with_constant(IntegerOp::Max, Integer::U64, length, 1);
         }
         let index = self.slots_of(index)?[0];
         Ok(self.builder.compute(Operation::CheckSlice, &[pointer, index, length]))
+    }
+
+    fn is_global(&mut self, pointer: Slot) -> bool {
+        let region = self.builder.region_behind(pointer);
+        matches!(region, Some(Region { space: Space::Global { .. }, .. }))
     }
 
     /// Notes where the kernel's own function first indexes a whole buffer.

@@ -17,6 +17,8 @@ planted! { OutOfBounds:
     a_store_past_the_binding(1, 32);
     an_index_that_wraps_below_zero(1, 32);
     an_index_past_a_slice_but_inside_its_buffer(1, 32);
+    an_unchecked_index_past_a_row_of_its_buffer(1, 32);
+    an_unchecked_index_past_the_buffer_of_a_short_slice(1, 32);
     an_index_past_a_local_array(1, 32);
     a_fragment_that_hangs_over_its_array(1, 32);
     a_copy_that_is_longer_than_its_destination(1, 1);
@@ -103,6 +105,33 @@ fn an_index_past_a_slice_but_inside_its_buffer(
     let unit = UNIT_POS as usize;
     let row = &input[unit * 8..unit * 8 + 8];
     out[unit] = row[7 + comptime!(usize::from(fault))]; // here
+}
+
+#[cube(launch, debug_symbols)]
+fn an_unchecked_index_past_a_row_of_its_buffer(
+    input: &[f32],
+    out: &mut [f32],
+    #[comptime] fault: bool,
+) {
+    let unit = UNIT_POS as usize;
+    let row = &input[unit * 8..unit * 8 + 8];
+    let last = 7 + comptime!(usize::from(fault));
+    // SAFETY: the simulator makes no access outside a binding.
+    out[unit] = unsafe { *row.get_unchecked(last) }; // here
+}
+
+/// The twin leaves the slice and stays in the buffer, as a view of a pitched virtual tensor does.
+#[cube(launch, debug_symbols)]
+fn an_unchecked_index_past_the_buffer_of_a_short_slice(
+    input: &[f32],
+    out: &mut [f32],
+    #[comptime] fault: bool,
+) {
+    let unit = UNIT_POS as usize;
+    let cells = &input[0..input.len() / 2];
+    let index = 992 + unit + comptime!(usize::from(fault));
+    // SAFETY: the simulator makes no access outside a binding.
+    out[unit] = unsafe { *cells.get_unchecked(index) }; // here
 }
 
 #[cube(launch, debug_symbols)]

@@ -7,6 +7,7 @@ use cubecl::tile::space::{ComputeScope, Coverage};
 use cubecl::tile::{Level, Tile};
 use tilecheck_interp::model::{Case, CopyBy};
 
+use super::program::sum_type;
 use super::reading::{is_packed_at_the_leaf, is_scaled_at_the_leaf, stage_decodes};
 use crate::convert::{self, Unserved};
 
@@ -32,7 +33,8 @@ impl CopyCall {
         let source = &case.lhs;
         let decoded = source.stage_type.filter(|_| stage_decodes(case, source));
         let from = convert::element(decoded.unwrap_or(source.element()));
-        let to = convert::element(case.out.element());
+        // A workspace or a carry holds the sum's type, which is otherwise the output's.
+        let to = convert::element(sum_type(case));
         let whole_cube = levels.iter().map(Level::coverage).all(|coverage| {
             matches!(coverage, Coverage::Walk | Coverage::Distribute(ComputeScope::Cube))
         });

@@ -46,6 +46,10 @@ const OUT: &str = "out.dims = ['m', 'n']";
 const HALVES: &str = "lhs.type = 'f16'\nrhs.type = 'f16'";
 const REGISTERS: &str = "kernel.accumulator = 'registers'";
 const ARRIVAL: &str = "kernel.combine = 'last-arrival'";
+const CMMA: &str = "kernel.accumulator = 'cmma'";
+const TALL_FRAGMENT: [&str; 2] = ["m=32, n=8, k=16", "leaf(m=32, n=8, k=16).cubes(m, n)"];
+const ROW_SCALES: &str = "lhs.scales = [{ dims = ['m'] }]";
+const DEQUANTIZED: &str = "lhs.stage_type = 'f16'";
 const WALKED: &str = "leaf(m=2, n=2, k=2).walk_every(k).cubes(m, n)";
 
 /// Cases that look acceptable from the leaf's shape alone.
@@ -101,6 +105,97 @@ fn refused_cases() -> Vec<Case> {
             "leaf(m=1, n=2).walk_every(m)",
             &[LHS, RHS, OUT, "lhs.shape = [2, 4]", "lhs.width = 2", "lhs.stage = 1"],
         ),
+        // The rows of a stage of a stage end inside a padded line.
+        case(
+            "sum-prod",
+            "m=2, n=3, k=4",
+            "leaf(m=2, n=3, k=1).walk(k=2).walk_every(k)",
+            &[LHS, RHS, OUT, "rhs.stage = 1", "rhs.stage_at = [0, 1]", "rhs.stage_width = 4"],
+        ),
+        // A stage holds every cell of a strided window, and a stage of that would skip some.
+        case(
+            "sum",
+            "m=2, k=4",
+            "leaf(m=2, k=1).walk(k=2).walk_every(k)",
+            &["lhs = { dims = ['2*m + k'], stage = 1, stage_at = [0, 1] }", "out.dims = ['m']"],
+        ),
+        // `cmma` takes a scaled input that it decodes itself to lie in rows.
+        case(
+            "sum-prod",
+            TALL_FRAGMENT[0],
+            TALL_FRAGMENT[1],
+            &["lhs.dims = ['k', 'm']", RHS, OUT, HALVES, CMMA, ROW_SCALES],
+        ),
+        // An lhs that is already a fragment counts as transposed if it ends with a batch axis.
+        case(
+            "sum-prod",
+            "b=2, m=32, n=8, k=16",
+            "leaf(b=1, m=32, n=8, k=16).cubes(m, n, b)",
+            &[
+                "lhs.dims = ['m', 'k', 'b']",
+                "rhs.dims = ['b', 'k', 'n']",
+                batched[2],
+                HALVES,
+                CMMA,
+                ROW_SCALES,
+                DEQUANTIZED,
+            ],
+        ),
+        // A fragment's columns are two axes, and a walk cuts the second.
+        case(
+            "sum-prod",
+            "m=16, nb=2, n=16, k=16",
+            "leaf(m=16, nb=2, n=8, k=16).walk(n=2).cubes(m)",
+            &[
+                LHS,
+                "rhs.dims = ['k', 'nb', 'n']",
+                "out.dims = ['m', 'nb', 'n']",
+                HALVES,
+                CMMA,
+                "kernel.accumulate_at = 0",
+            ],
+        ),
+        // A relay opens its block before the walk is routed, so `e` counts as the last summed axis.
+        case(
+            "sum-prod",
+            "m=1, n=1, k=4, e=2",
+            "leaf(m=1, n=1, k=2).cubes(m, k, n).across(k, 2)",
+            &[
+                "lhs = { dims = ['m', 'k'], width = 2 }",
+                "rhs.dims = ['e', 'n', 'k']\nrhs.width = 2",
+                "rhs.index = { coordinate = 'e', keys = 'm=1', entries = [1], by = 'walk' }",
+                OUT,
+                REGISTERS,
+                "kernel.combine = 'relay'",
+            ],
+        ),
+        // A copy's source is as wide as a whole load of its stored tiles.
+        case(
+            "copy",
+            "m=4, n=4",
+            "leaf(m=4, n=2).cubes(m, n)",
+            &[
+                "lhs.dims = ['m', 'n', 'm', 'n']\nlhs.shape = [1, 2, 4, 2]",
+                "lhs.stored_tiles = 'n=2, m=4'\nlhs.width = 8\nlhs.bind = 'spec'",
+                OUT,
+                "out.width = 2",
+            ],
+        ),
+        // A run is a window, and a scale that moves with it is not direct.
+        case(
+            "sum-prod",
+            "m=4, n=2, k=4",
+            "leaf(m=2, n=2, k=2).walk_every(k).walk_every(m)",
+            &[
+                LHS,
+                RHS,
+                OUT,
+                "lhs.shape = [4, 8]",
+                "lhs.index = { run = 'k', keys = 'm=2', entries = [2, 6], by = 'walk' }",
+                "lhs.scales = [{ dims = ['k', 'm'], axes = 'm, k', shape = [8, 4] }]",
+                "kernel.scale_at = 'leaf'",
+            ],
+        ),
     ]
 }
 
@@ -112,7 +207,7 @@ fn accepted_cases() -> Vec<Case> {
             "sum-prod",
             "m=3, n=16, k=16",
             "leaf(m=16, n=16, k=16).cubes(m, n)",
-            &[LHS, RHS, OUT, HALVES, "out.width = 4", "kernel.accumulator = 'cmma'"],
+            &[LHS, RHS, OUT, HALVES, "out.width = 4", CMMA],
         ),
         // `mma` loads a transposed lhs that is not square.
         case(
@@ -141,6 +236,66 @@ fn accepted_cases() -> Vec<Case> {
                 "kernel.lanes = 'plane'",
             ],
         ),
+        // An input that is dequantised for `cmma` may be transposed, or gathered.
+        case(
+            "sum-prod",
+            TALL_FRAGMENT[0],
+            TALL_FRAGMENT[1],
+            &["lhs.dims = ['k', 'm']", RHS, OUT, HALVES, CMMA, ROW_SCALES, DEQUANTIZED],
+        ),
+        case(
+            "sum-prod",
+            TALL_FRAGMENT[0],
+            TALL_FRAGMENT[1],
+            &["lhs.dims = ['m + k']", RHS, OUT, HALVES, CMMA, ROW_SCALES, DEQUANTIZED],
+        ),
+        // A window is placed on an operand that is stored in tiles along another axis.
+        case(
+            "sum",
+            "m=4, n=2, k=4",
+            "leaf(m=2, n=2, k=2).walk_every(k).walk_every(m)",
+            &[
+                "lhs.dims = ['m', 'k', 'n', 'm']",
+                "lhs.shape = [2, 8, 2, 2]",
+                "lhs.within = { axis = 'k', keys = 'm=2', from = [1, 3], until = [5, 7] }",
+                OUT,
+            ],
+        ),
+        // An operand that is stored in tiles is prefetched.
+        case(
+            "sum-prod",
+            "m=4, n=2, k=4",
+            WALKED,
+            &[
+                "lhs = { dims = ['m', 'k', 'k'], shape = [4, 2, 2], stage = 1, prefetch = 'registers' }",
+                "rhs = { dims = ['k', 'n'], stage = 1, prefetch = 'registers' }",
+                OUT,
+            ],
+        ),
+        // A routed walk moves only the rhs, so nothing is prefetched and any binding will do.
+        case(
+            "sum-prod",
+            "m=4, n=2, k=2, e=2",
+            "leaf(m=2, n=2, k=2).walk_every(m)",
+            &[
+                "lhs = { dims = ['m', 'k'], stage = 1, prefetch = 'registers', bind = 'spec' }",
+                "rhs.dims = ['e', 'k', 'n']\nrhs.stage = 1\nrhs.prefetch = 'registers'",
+                "rhs.index = { coordinate = 'e', keys = 'm=2', entries = [1, 0], by = 'walk' }",
+                OUT,
+            ],
+        ),
+        // A copy's parts are relayed in a type that is neither its input's nor its output's.
+        case(
+            "copy",
+            "m=2, n=2, k=2",
+            "leaf(m=2, n=2, k=1).cubes(m, k).across(k, 2)",
+            &[
+                "lhs.dims = ['k', 'm', 'n']",
+                OUT,
+                "kernel.combine = 'relay'",
+                "kernel.accumulate_in = 'bf16'",
+            ],
+        ),
     ]
 }
 
@@ -154,11 +309,18 @@ fn cases_at_the_edge_of_each_rule_are_predicted_as_the_dsl_treats_them() {
     }
 }
 
-/// A case of `tests/right` with some text replaced.
+/// A case of `tests/right` with some texts replaced.
+fn right_with(name: &str, changes: &[(&str, &str)]) -> Case {
+    let mut text = read(project("tests/right").join(name).with_extension("toml"));
+    for (from, to) in changes {
+        assert!(text.contains(from), "{name} lacks `{from}`");
+        text = text.replace(from, to);
+    }
+    text.parse().unwrap_or_else(|error| panic!("{name}: {error}"))
+}
+
 fn right_but(name: &str, from: &str, to: &str) -> Case {
-    let text = read(project("tests/right").join(name).with_extension("toml"));
-    assert!(text.contains(from), "{name} lacks `{from}`");
-    text.replace(from, to).parse().unwrap_or_else(|error| panic!("{name}: {error}"))
+    right_with(name, &[(from, to)])
 }
 
 #[test]
@@ -176,6 +338,15 @@ fn one_change_makes_the_dsl_refuse_a_right_case_as_predicted() {
         right_but("async-copy", "[lhs]", "[lhs]\ntype = 'f16'"),
         right_but("erased", "[lhs]", "[lhs]\nstage = 1"),
         right_but("wgmma", r#""swizzled""#, r#""blocks""#),
+        // Under fillers, the staged walk cuts a warpgroup's sums in two.
+        right_with(
+            "wgmma-with-fillers",
+            &[
+                ("n=8, k=96", "n=16, k=96"),
+                ("every(k)", "every(n, k)"),
+                ("cubes(m, n)", "cubes(m)"),
+            ],
+        ),
     ];
     for (case, outcome) in cases.iter().zip(refusals_of_the_dsl(&cases)) {
         assert!(!matches!(predicted(case), None | Some(Refusal::NoForm(_))), "{case}");

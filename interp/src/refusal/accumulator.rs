@@ -4,7 +4,7 @@
 use super::tile::Tile;
 use super::{Refusal, Verdict, matrix, require};
 use crate::limits;
-use crate::model::{Axis, Combine, Role};
+use crate::model::{Accumulator, Axis, Combine, Indexing, Role, TableBy};
 use crate::plan::Plan;
 use crate::plan::level::{Count, Cut, Level, Scope};
 
@@ -19,6 +19,21 @@ pub(super) fn opened_at(plan: &Plan) -> Option<usize> {
     plan.promoted_at.map(|depth| depth.max(outermost))
 }
 
+/// An operand as it is where the accumulator is opened. A relay opens its own just under its cubes,
+/// and so above any walk that a table routes.
+pub(super) fn opened_on(plan: &Plan, role: Role) -> Tile<'_> {
+    let opened = opened_at(plan).unwrap_or_default();
+    let mut tile = Tile::of(plan, role, opened);
+    let is_the_relays = plan.promoted_at.is_some_and(|stated| stated < opened);
+    let table = plan.case().operand(role).and_then(|operand| operand.index.as_ref());
+    if let Some(table) = table.filter(|table| is_the_relays && table.by == TableBy::Walk)
+        && let Indexing::Coordinate(axis) = table.indexing
+    {
+        tile.extents[axis] = plan.case().space[axis].size;
+    }
+    tile
+}
+
 pub(super) fn check(plan: &Plan) -> Verdict {
     let Some(opened) = opened_at(plan) else { return Ok(()) };
     // space/matrix.rs:81
@@ -31,7 +46,26 @@ pub(super) fn check(plan: &Plan) -> Verdict {
             drain_across_instances(plan, level)?;
         }
     }
+    // tile/kind/plane/base.rs:422
+    if matches!(plan.case().kernel.accumulator, Accumulator::Cmma | Accumulator::Mma) {
+        select_fragments(plan, opened)?;
+    }
+    commit_under_fillers(plan, opened)?;
     select_blocks(plan, opened)
+}
+
+/// Under fillers, a warpgroup takes its regions at run time (stage/pipeline/async_stage.rs:57), and
+/// commits its whole accumulator after each. That must be one fragment (ops/matmul/base.rs:223).
+fn commit_under_fillers(plan: &Plan, opened: usize) -> Verdict {
+    let is_warpgroup = plan.case().kernel.accumulator == Accumulator::Wgmma;
+    let has_fillers = plan.levels().get(opened).is_some_and(|level| level.fillers > 0);
+    if !(is_warpgroup && has_fillers && plan.is_staged_at(opened)) {
+        return Ok(());
+    }
+    accumulator_rule(
+        !(opened..plan.levels().len()).any(|depth| plan.is_unrolled(depth)),
+        "under fillers, no walk cuts the sums of `wgmma`",
+    )
 }
 
 /// A level whose place in the grid is a constant selects its blocks, until only one is left. That
@@ -88,41 +122,46 @@ fn walk(plan: &Plan, depth: usize) -> Verdict {
             "its walks cut only rows and columns",
         )?;
     }
-    if plan.has_fragments() {
-        select_rows_of_fragments(plan, depth)?;
-    }
     // tile/kind/plane/base.rs:464
     let has_fixed_steps = !plan.is_windowed(depth)
         && level.cuts.iter().all(|cut| !plan.counted_at_launch(depth, cut));
     accumulator_rule(has_fixed_steps || !plan.is_unrolled(depth), "a walk that cuts it is unrolled")
 }
 
-/// A grid of fragments finds its rows again by their extents (tile/kind/plane/base.rs:1032). If that
-/// gives another axis than the one that the walk cuts, the leaf is handed a whole grid
+/// Each walk selects from a grid of fragments along the two axes that it finds for the grid
+/// (tile/kind/plane/base.rs:449). If it cuts another axis, the leaf is handed a whole grid
 /// (ops/matmul/descent.rs:31).
-fn select_rows_of_fragments(plan: &Plan, depth: usize) -> Verdict {
-    let out = Tile::of(plan, Role::Out, depth);
-    let edges = edges(&out);
-    if plan.levels()[depth].cut(edges[0]).is_none_or(|cut| cut.tiles == 1) {
-        return Ok(());
-    }
-    let blocks = |axis: Axis| {
-        let walks = plan.levels()[depth..].iter().filter(|level| level.scope == Scope::Walk);
-        limits::product(walks.filter_map(|level| level.cut(axis)).map(|cut| cut.tiles))
-    };
-    let leaf = plan.levels().len();
+fn select_fragments(plan: &Plan, opened: usize) -> Verdict {
+    const WHY: &str = "walks cut the rows of its fragments along one axis, and so the columns";
+    let levels = plan.levels();
+    let out_at = |depth| Tile::of(plan, Role::Out, depth);
     let fragment =
-        matrix::output_size(&Tile::of(plan, Role::Out, leaf), &Tile::of(plan, Role::Lhs, leaf));
-    let grid = [0, 1].map(|edge| fragment[edge].saturating_mul(blocks(edges[edge])));
-    if grid == edges.map(|axis| out.extents[axis]) {
-        return Ok(());
+        matrix::output_size(&out_at(levels.len()), &Tile::of(plan, Role::Lhs, levels.len()));
+    let walks = (opened..levels.len()).filter(|&depth| levels[depth].scope == Scope::Walk);
+    let tiles = |depth: usize, axis| levels[depth].cut(axis).map_or(1, |cut| cut.tiles);
+    let mut grid = [0, 1].map(|edge| {
+        limits::product(walks.clone().map(|depth| tiles(depth, edges(&out_at(depth))[edge])))
+    });
+    for depth in walks {
+        let size = [0, 1].map(|edge| fragment[edge].saturating_mul(grid[edge]));
+        for (fragments, axis) in grid.iter_mut().zip(axes_of_a_grid(&out_at(depth), size)) {
+            accumulator_rule(fragments.is_multiple_of(tiles(depth, axis)), WHY)?;
+            *fragments /= tiles(depth, axis);
+        }
     }
-    let Some([_, rows, _]) = matrix::groups(&out, grid) else { return Ok(()) };
-    let found = rows.iter().find(|&&axis| out.extents[axis] > 1);
-    accumulator_rule(
-        found == Some(&edges[0]),
-        "a walk cuts the rows of its fragments along one axis",
-    )
+    accumulator_rule(grid == [1, 1], WHY)
+}
+
+/// The axes of the rows and the columns of a grid of fragments, which has `size` cells along each.
+/// The DSL finds them by their extents, and of several takes the first (tile/kind/plane/base.rs:1032).
+fn axes_of_a_grid(out: &Tile, size: [u64; 2]) -> [Axis; 2] {
+    let edges = edges(out);
+    if edges.map(|axis| out.extents[axis]) == size {
+        return edges;
+    }
+    let Some([_, rows, columns]) = matrix::groups(out, size) else { return edges };
+    let first = |group: &[Axis]| group.iter().copied().find(|&axis| out.extents[axis] > 1);
+    [first(rows).unwrap_or(edges[0]), first(columns).unwrap_or(edges[1])]
 }
 
 /// The axes of a grid's rows and columns: the last, and the nearest before it that has several

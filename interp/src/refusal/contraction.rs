@@ -15,7 +15,7 @@ fn leaf_rule(holds: bool, why: &'static str) -> Verdict {
 pub(super) fn check(plan: &Plan) -> Verdict {
     // space/matrix.rs:81
     leaf_rule(plan.kept.len() >= 2, "a contraction's output has rows and columns")?;
-    let leaf = Contraction::at(plan, plan.levels().len());
+    let leaf = Contraction::at_the_leaf(plan);
     // leaf/memory/shape.rs:51, tile/accumulator/base.rs:28 and layout/storage/vector_tile.rs:203
     for tile in [&leaf.lhs, &leaf.rhs, &leaf.out] {
         tile.require_static()?;
@@ -41,7 +41,7 @@ pub fn matrices(plan: &Plan) -> Option<[Groups<'_>; 3]> {
     if !plan.case().op.is_contraction() {
         return None;
     }
-    let leaf = Contraction::at(plan, plan.levels().len());
+    let leaf = Contraction::at_the_leaf(plan);
     let [lhs, rhs] = match plan.case().kernel.accumulator {
         Accumulator::Memory => leaf.matrices_in_memory(leaf.values_per_step().ok()?)?,
         Accumulator::Registers | Accumulator::Cmma if leaf.is_gathered() => return None,
@@ -66,9 +66,12 @@ struct Contraction<'a> {
 }
 
 impl<'a> Contraction<'a> {
-    fn at(plan: &'a Plan, depth: usize) -> Self {
-        let [lhs, rhs, out] =
-            [Role::Lhs, Role::Rhs, Role::Out].map(|role| Tile::of(plan, role, depth));
+    fn at_the_leaf(plan: &'a Plan) -> Self {
+        Self::of(|role| Tile::of(plan, role, plan.levels().len()))
+    }
+
+    fn of(tile: impl Fn(Role) -> Tile<'a>) -> Self {
+        let [lhs, rhs, out] = [Role::Lhs, Role::Rhs, Role::Out].map(tile);
         let mut summed = Vec::new();
         let mut terms = 1u64;
         for input in [&lhs, &rhs] {
@@ -227,7 +230,7 @@ fn cell_by_cell(plan: &Plan, leaf: &Contraction, values_per_step: u64) -> Verdic
 /// table may change them before the leaf.
 fn registers(plan: &Plan, leaf: &Contraction) -> Verdict {
     const WIDTH: &str = "a block of registers has the width of its rhs and its output";
-    let opened = Contraction::at(plan, accumulator::opened_at(plan).unwrap_or_default());
+    let opened = Contraction::of(|role| accumulator::opened_on(plan, role));
     // tile/accumulator/base.rs:566
     let values_per_step = opened.values_per_step()?;
     if values_per_step == 1 {
@@ -262,10 +265,17 @@ fn registers(plan: &Plan, leaf: &Contraction) -> Verdict {
 
 fn cmma(plan: &Plan, leaf: &Contraction) -> Verdict {
     let Contraction { lhs, rhs, out, .. } = leaf;
-    // base.rs:376, which takes only a stage to lie transposed (base.rs:398)
-    let transposes_lhs = lhs.is_staged && leaf.lhs_is_transposed();
-    let transposes_rhs = rhs.is_staged && leaf.rhs_is_transposed();
-    leaf_rule(!leaf.is_gathered(), "`cmma` takes no gathered input")?;
+    // base.rs:376, which takes only a stage or a fragment to lie transposed (base.rs:398)
+    let transposes = |role, input: &Tile, lies_transposed: bool| {
+        if let Some(side) = fragments::dequantized_as(plan, role, input, out) {
+            // leaf/cmma.rs:96
+            return Ok(input.ends_with_an_axis_of(out) == (side == Role::Lhs));
+        }
+        leaf_rule(!input.is_gathered, "`cmma` takes no gathered input")?;
+        Ok(input.is_staged && lies_transposed)
+    };
+    let transposes_lhs = transposes(Role::Lhs, lhs, leaf.lhs_is_transposed())?;
+    let transposes_rhs = transposes(Role::Rhs, rhs, leaf.rhs_is_transposed())?;
     leaf_rule(
         leaf.input_matrices(transposes_lhs, transposes_rhs).is_some(),
         "`cmma` takes two matrices, and a transposed one only from a stage unless it is square",
@@ -296,7 +306,7 @@ fn mma(plan: &Plan, leaf: &Contraction) -> Verdict {
     let [rows, columns] = leaf.size();
     let is_deep = fragments::instruction_depth(plan, leaf.depth) < leaf.depth;
     let inputs = [(lhs, rows, !leaf.lhs_is_transposed()), (rhs, columns, leaf.rhs_is_transposed())];
-    for (input, edge, lies_along_the_sum) in inputs {
+    for (input, mut edge, lies_along_the_sum) in inputs {
         if !is_deep {
             // base.rs:305
             leaf_rule(!input.is_quantised(), "`mma` of one instruction takes no scales")?;
@@ -305,6 +315,8 @@ fn mma(plan: &Plan, leaf: &Contraction) -> Verdict {
             fragments::load_in_steps(input)?;
         } else {
             fragments::load_in_lane_runs(plan, input, leaf.shape(), lies_along_the_sum)?;
+            // All that the tile holds counts as its edge (tile/kind/plane/mma/lane_runs.rs:230).
+            edge = input.extents.volume(input.axes) / leaf.depth;
         }
         if !is_deep || input.field.is_none() {
             input.require_one_axis_loads()?;

@@ -79,10 +79,9 @@ pub(super) fn load_in_lane_runs(
         )?;
         // mma/lane_runs.rs:323 and :329
         let is_summed = |&(axis, _): &(Axis, u64)| plan.contracted.contains(&axis);
-        let values: u64 = input.load.iter().map(|&(_, extent)| extent).product();
         return leaf_rule(
             input.load.iter().all(is_summed)
-                && run.is_multiple_of(values)
+                && run.is_multiple_of(input.values_in_a_load())
                 && run.is_multiple_of(16),
             "a unit's run of e2m1 is whole loads, and whole blocks of 16",
         );
@@ -90,6 +89,15 @@ pub(super) fn load_in_lane_runs(
     // mma/lane_runs.rs:256
     input.require_one_axis_loads()?;
     leaf_rule(run.is_multiple_of(input.width), "a unit's run of the sum is whole lines")
+}
+
+/// The factor that `Tile::dequantized` loads an input of `cmma` as, if it loads it before the leaf
+/// does (ops/matmul/base.rs:53). One that spans the output's last axis is taken for the rhs
+/// (ops/matmul/leaf/scale.rs:16).
+pub(super) fn dequantized_as(plan: &Plan, role: Role, input: &Tile, out: &Tile) -> Option<Role> {
+    let names_a_type = plan.case().operand(role).is_some_and(|it| it.stage_type.is_some());
+    let side = if out.ends_with_an_axis_of(input) { Role::Rhs } else { Role::Lhs };
+    (names_a_type && (input.field.is_some() || input.is_quantised())).then_some(side)
 }
 
 /// `cmma` loads an input. One that is coded, or in global memory, first lands in shared memory
@@ -100,12 +108,13 @@ pub(super) fn load_for_cmma(plan: &Plan, role: Role, input: &Tile, out: &Tile) -
         return leaf_rule(!stage::is_swizzled(plan, role), "`cmma` reads no swizzled stage");
     }
     // ops/matmul/leaf/cmma.rs:275
-    let is_column = |axis: Axis| input.spans(axis) == (role == Role::Rhs);
+    let side = dequantized_as(plan, role, input, out).unwrap_or(role);
+    let is_column = |axis: Axis| input.spans(axis) == (side == Role::Rhs);
     let mut first_column = out.axes.len() - 1;
     while first_column > 1 && is_column(out.axes[first_column - 1]) {
         first_column -= 1;
     }
-    let foreign = match role {
+    let foreign = match side {
         Role::Rhs => &out.axes[first_column - 1..first_column],
         Role::Lhs | Role::Out => &out.axes[first_column..],
     };

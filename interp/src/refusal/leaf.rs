@@ -30,10 +30,11 @@ pub(super) fn check(plan: &Plan) -> Verdict {
 
 impl Plan {
     /// Whether a copy's leaf is `copy_cast_from`: it converts, or less than a cube holds its tile.
+    /// Where parts are combined, the leaf writes them in the sum's type.
     #[doc(hidden)]
     pub fn copy_casts(&self) -> bool {
         let source = Tile::of(self, Role::Lhs, self.levels().len());
-        let converts = source.ty != self.out.ty || !self.leaf_is_the_cubes();
+        let converts = source.ty != self.sum_type || !self.leaf_is_the_cubes();
         self.case().kernel.copy == CopyBy::Tile
             && converts
             && source.field.is_none()
@@ -76,10 +77,10 @@ fn plain_copy(plan: &Plan, source: &Tile, out: &Tile) -> Verdict {
     require(!(is_straight && lhs && !to), Refusal::Erased)?;
     // stage/transport/base.rs:181 and :186, or for a copy that casts stage/transport/scanned.rs:53
     leaf_rule(source.is_direct(), "only a direct operand is copied, unless into a stage")?;
-    leaf_rule(source.width == out.width, "a copy's two sides have one width")?;
+    leaf_rule(source.values_in_a_load() == out.width, "a copy's two sides have one width")?;
     leaf_rule(!plan.copy_casts() || out.is_direct(), "a copy that casts takes direct operands")?;
     // stage/transport/straight.rs:141
-    require(out.holds_whole_lines(source.width), Refusal::PartialLine)
+    require(out.holds_whole_lines(out.width), Refusal::PartialLine)
 }
 
 /// A copy of the lines of `Tile::decoded`.

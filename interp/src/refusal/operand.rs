@@ -8,8 +8,6 @@ use crate::plan::Plan;
 use crate::plan::layout::Layout;
 use crate::plan::level::Level;
 
-const NOT_DIRECT: &str = "it is placed on a direct operand";
-
 pub(super) fn check(plan: &Plan) -> Verdict {
     for (layout, (role, operand)) in plan.layouts().zip(plan.case().operands()) {
         let layouts = std::iter::once(layout).chain(&layout.scales);
@@ -20,8 +18,10 @@ pub(super) fn check(plan: &Plan) -> Verdict {
                 paging_refusal(buffer, pages.sequence, pages.position)?;
             }
         }
-        tables(plan, operand)?;
-        window(plan, operand)?;
+        tables(plan, role, operand)?;
+        if let Some(within) = &operand.within {
+            window(plan, role, within.axis, &within.from)?;
+        }
         for depth in 0..plan.levels().len() {
             let tile = Tile::of(plan, role, depth);
             descend(plan, &tile, depth)?;
@@ -51,7 +51,7 @@ pub fn paging_refusal(pool: &Operand, sequence: Axis, position: Axis) -> Result<
 }
 
 /// What the DSL refuses of an input's table or pages, and of the scales that move with them.
-fn tables(plan: &Plan, input: &Operand) -> Verdict {
+fn tables(plan: &Plan, role: Role, input: &Operand) -> Verdict {
     if let Some(pages) =
         input.pages.as_ref().filter(|_| plan.case().kernel.scale_at != ScaleAt::Leaf)
     {
@@ -65,8 +65,12 @@ fn tables(plan: &Plan, input: &Operand) -> Verdict {
     let axis = table.indexing.axis();
     if table.by == TableBy::Walk {
         let Indexing::Coordinate(_) = table.indexing else {
-            let is_served = is_a_plain_range(plan, input, axis) || algebra::is_direct(input);
-            return require(is_served, Refusal::Window(NOT_DIRECT));
+            if is_a_plain_range(plan, input, axis) {
+                return Ok(());
+            }
+            // Each run but the first starts where the one before it ends.
+            let starts = table.entries.split_last().map_or(&[][..], |(_, before)| before);
+            return window(plan, role, axis, starts);
         };
         // space/walk/base.rs:255 counts the axis's tiles.
         require(!plan.case().space[axis].dynamic, Refusal::DynamicExtent)?;
@@ -84,14 +88,18 @@ fn tables(plan: &Plan, input: &Operand) -> Verdict {
     Ok(())
 }
 
-/// `Tile::within` (tile/kind/memory/access.rs:1005).
-fn window(plan: &Plan, input: &Operand) -> Verdict {
-    let Some(within) = &input.within else { return Ok(()) };
+/// `Tile::within` places windows along `axis`, at `starts` (tile/kind/memory/access.rs:1005). It
+/// looks at a tile's coordinates, and so does not see that a buffer is stored in tiles.
+fn window(plan: &Plan, role: Role, axis: Axis, starts: &[u32]) -> Verdict {
+    const NOT_DIRECT: Refusal = Refusal::Window("it is placed on a direct operand");
+    require(Tile::of(plan, role, 0).is_direct(), NOT_DIRECT)?;
     let is_loose = plan.case().kernel.scale_at == ScaleAt::Leaf;
-    let moves_scales = is_loose && within.from.iter().any(|&from| from > 0);
-    let scales = input.scales.iter().filter(|scale| moves_scales && scale.spans(within.axis));
-    let is_direct = std::iter::once(input).chain(scales).all(algebra::is_direct);
-    require(is_direct, Refusal::Window(NOT_DIRECT))
+    if !is_loose || starts.iter().all(|&start| start == 0) {
+        return Ok(());
+    }
+    let levels = plan.case().operand(role).map_or(0, |input| input.scales.len());
+    let scales = (0..levels).map(|level| Tile::of_scale(plan, role, level, 0));
+    require(scales.filter(|scale| scale.spans(axis)).all(|scale| scale.is_direct()), NOT_DIRECT)
 }
 
 /// Whether a walk takes a run along `axis` as its `range`, and so places no window: its steps are

@@ -3,7 +3,7 @@
 use super::tile::Tile;
 use super::{Refusal, Verdict, projection, require, scales};
 use crate::algebra;
-use crate::model::{Bind, Delivery, Operand, Prefetch, Role, StageLayout};
+use crate::model::{Axis, Bind, Delivery, Indexing, Operand, Prefetch, Role, StageLayout, TableBy};
 use crate::plan::Plan;
 use crate::plan::layout::Layout;
 use crate::plan::level::Scope;
@@ -15,6 +15,8 @@ const CHUNK_BYTES: u64 = 16;
 const BANK_BYTES: u64 = 128;
 /// The most scalars that a unit prefetches.
 const FETCHED_SCALARS: u64 = 128;
+
+const SKIPS_CELLS: Refusal = Refusal::Stage("its last dimension skips cells");
 
 fn stage_rule(holds: bool, why: &'static str) -> Verdict {
     require(holds, Refusal::Stage(why))
@@ -29,6 +31,9 @@ pub(super) fn check(plan: &Plan) -> Verdict {
             let staged = Tile::of(plan, layout.role, level + 1);
             owner(plan, &source, operand, level)?;
             blocks(&source, &staged, operand)?;
+        }
+        for &level in &operand.restage_at {
+            restage(&Tile::of(plan, layout.role, level + 1))?;
         }
         delivery(plan, layout.role, operand, stage.level)?;
     }
@@ -85,12 +90,18 @@ fn form(plan: &Plan, layout: &Layout, operand: &Operand, stage: &Stage) -> Verdi
     let maps: Vec<_> = stage.dims.iter().map(|dim| dim.map.clone()).collect();
     projection::validate(&maps, &layout.axes, layout.width)?;
     // layout/compaction/base.rs:118
-    stage_rule(
-        stage.dims.last().is_none_or(|dim| dim.step == 1),
-        "its last dimension skips cells",
-    )?;
+    require(stage.dims.last().is_none_or(|dim| dim.step == 1), SKIPS_CELLS)?;
     // stage/transport/straight.rs:141
     require(staged.holds_whole_lines(operand.width.into()), Refusal::PartialLine)
+}
+
+/// A stage of a stage. It has the maps and the lines of the stage above, which may have been padded.
+fn restage(staged: &Tile) -> Verdict {
+    // layout/compaction/base.rs:118
+    let step = |map| algebra::compaction(map, |axis| staged.extents[axis]).step;
+    require(staged.maps.last().is_none_or(|map| step(map) == 1), SKIPS_CELLS)?;
+    // stage/transport/straight.rs:141
+    require(staged.holds_whole_lines(staged.width), Refusal::PartialLine)
 }
 
 /// The window that fills the stage for one step of `level`.
@@ -231,15 +242,8 @@ fn prefetch(plan: &Plan) -> Verdict {
     let level = &plan.levels()[depth];
     let is_synchronous =
         level.fillers == 0 && case.inputs().all(|(_, input)| input.delivery == Delivery::Sync);
-    // An input that no step moves is staged once, and then the stages are only pipelined
-    // (stage/pipeline/plan.rs:119 and stage/pipeline/schedule.rs:129).
-    let is_static = case.space.axes().all(|axis| !plan.is_dynamic_at(depth, axis));
-    let stays = |input: &Operand| {
-        let keys = input.index.iter().flat_map(|table| &table.keys).map(|&(key, _)| key);
-        let moves = |axis| input.spans(axis) || keys.clone().any(|key| key == axis);
-        level.cuts.iter().all(|cut| cut.tiles == 1 || !moves(cut.axis))
-    };
-    if is_synchronous && is_static && case.inputs().any(|(_, input)| stays(input)) {
+    // The stages are then only pipelined (stage/pipeline/schedule.rs:129).
+    if is_synchronous && fills_a_stage_once(plan, depth) {
         return Ok(());
     }
     // stage/pipeline/base.rs:277
@@ -257,7 +261,7 @@ fn prefetch(plan: &Plan) -> Verdict {
         let source = Tile::of(plan, role, depth);
         let stage = Tile::of(plan, role, depth + 1);
         stage_rule(
-            source.field.is_none() && algebra::is_direct(input) && source.width == stage.width,
+            source.field.is_none() && source.is_direct() && source.width == stage.width,
             "only a plain, direct operand is prefetched",
         )?;
         // tile/kind/raw.rs:107
@@ -269,4 +273,43 @@ fn prefetch(plan: &Plan) -> Verdict {
     }
     // stage/pipeline/base.rs:229
     stage_rule(scalars <= FETCHED_SCALARS, "a unit prefetches at most 128 scalars")
+}
+
+/// Whether the walk that fills the stages of level `depth` is static, and has an input that none of
+/// its tiles moves (stage/pipeline/plan.rs:119).
+fn fills_a_stage_once(plan: &Plan, depth: usize) -> bool {
+    let space = &plan.case().space;
+    let level = &plan.levels()[depth];
+    let mut handed_at = depth;
+    let mut moving: Vec<_> =
+        level.cuts.iter().filter(|cut| cut.tiles > 1).map(|cut| cut.axis).collect();
+    if let Some((axis, keyed)) = routed_axis(plan) {
+        // A routed walk that no level states is added below its keys, and takes their stages.
+        let is_added = keyed == depth && plan.levels().iter().all(|it| it.cut(axis).is_none());
+        if is_added {
+            handed_at += 1;
+            moving.clear();
+        }
+        // It takes one tile, and counts them all.
+        if (is_added || level.cut(axis).is_some()) && space[axis].size > 1 {
+            moving.push(axis);
+        }
+    }
+    let stays = |input: &Layout| {
+        // A bound table moves its operand along its keys, until it is read (tile/index.rs:573).
+        let unread = input.table.iter().filter(|table| {
+            table.stated.by == TableBy::Operand && table.level.is_none_or(|read| read >= handed_at)
+        });
+        let keys = unread.flat_map(|table| &table.stated.keys).map(|(key, _)| key);
+        !input.axes.iter().chain(keys).any(|axis| moving.contains(axis))
+    };
+    space.axes().all(|axis| !plan.is_dynamic_at(handed_at, axis)) && plan.inputs.iter().any(stays)
+}
+
+/// The axis that a table routes a walk along, and the level that cuts the table's keys.
+fn routed_axis(plan: &Plan) -> Option<(Axis, usize)> {
+    plan.tables().find_map(|(_, table)| match (table.stated.by, table.stated.indexing) {
+        (TableBy::Walk, Indexing::Coordinate(axis)) => Some((axis, table.level?)),
+        (TableBy::Walk, Indexing::Run(_)) | (TableBy::Operand, _) => None,
+    })
 }

@@ -136,6 +136,11 @@ impl<'a> Tile<'a> {
         self.looks_up || !self.scales.is_empty()
     }
 
+    /// The values in one load, over all of its axes.
+    pub fn values_in_a_load(&self) -> u64 {
+        self.load.iter().map(|&(_, extent)| extent).product()
+    }
+
     /// Most readers ask for a tile's vector size (layout/storage/vector_tile.rs:122).
     pub fn require_one_axis_loads(&self) -> Verdict {
         require(self.load.len() <= 1, Refusal::Load("this reader takes a load along one axis"))

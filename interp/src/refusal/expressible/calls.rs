@@ -29,7 +29,7 @@ pub(super) fn check(plan: &Plan) -> Verdict {
         CopyBy::Tile => Ok(()),
         CopyBy::Decoded => {
             // tile/kind/memory/view/decoded.rs:70 and :85
-            let is_read_as_it_lies = source.ty == out.ty && source.width == out.width;
+            let is_read_as_it_lies = source.ty == out.ty && source.values_in_a_load() == out.width;
             expressible(
                 out.ty.is_float()
                     && (source.field.is_some() || (is_read_as_it_lies && source.is_direct())),

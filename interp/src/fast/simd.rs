@@ -201,8 +201,13 @@ fn in_registers<S: Simd, const VECTORS: usize, const FUSED: bool>(
 ) {
     let (stored, _) = S::as_mut_simd_f32s(sums).0.as_chunks_mut::<VECTORS>();
     let (terms, _) = S::as_simd_f32s(rhs).0.as_chunks::<VECTORS>();
-    let mut sums: [_; ROWS] = std::array::from_fn(|row| stored[row]);
-    let rows = rows.map(|row| &row[..terms.len()]);
+    let stored = stored.first_chunk_mut::<ROWS>().expect("a block has `ROWS` rows");
+    // The sums are only ever moved whole. If a call borrowed them, each step would store them too.
+    let mut sums = *stored;
+    // This lets the compiler drop the loop's checks of bounds.
+    for row in rows {
+        assert_eq!(row.len(), terms.len());
+    }
     for (term, b) in terms.iter().enumerate() {
         for row in 0..ROWS {
             let a = simd.splat_f32s(rows[row][term]);
@@ -217,7 +222,7 @@ fn in_registers<S: Simd, const VECTORS: usize, const FUSED: bool>(
             }
         }
     }
-    stored.copy_from_slice(&sums);
+    *stored = sums;
 }
 
 #[inline(always)]

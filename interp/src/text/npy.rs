@@ -146,7 +146,12 @@ impl<R: Read> Data<R> {
 }
 
 /// Writes a tensor. NumPy has neither bf16 nor tf32, so those are written as the equal f32.
-pub fn write(tensor: &Tensor, writer: impl Write) -> io::Result<()> {
+pub fn write(tensor: &Tensor, mut writer: impl Write) -> io::Result<()> {
+    write_to(tensor, &mut writer)
+}
+
+/// Not being generic, this is compiled in this crate, which is optimised when its caller is not.
+fn write_to(tensor: &Tensor, writer: &mut dyn Write) -> io::Result<()> {
     let whole = |word: Word| word.0.to_ne_bytes();
     let half = |word: Word| half::f16::from_f32(word.f32()).to_ne_bytes();
     match tensor.ty() {
@@ -159,7 +164,7 @@ pub fn write(tensor: &Tensor, writer: impl Write) -> io::Result<()> {
 /// Writes a tensor as elements of `T`, whose bytes are in this machine's order.
 fn write_as<T: npyz::AutoSerialize, const SIZE: usize>(
     tensor: &Tensor,
-    mut writer: impl Write,
+    writer: &mut dyn Write,
     bytes: impl Fn(Word) -> [u8; SIZE],
 ) -> io::Result<()> {
     let shape: Vec<_> = tensor.shape().iter().map(|&extent| extent as u64).collect();

@@ -1,4 +1,5 @@
 //! Compares a 1024³ matmul on one thread with `ndarray::dot`, by processor time. It needs Linux.
+//! `scripts/bench --against-dot` builds and runs it.
 //!
 //! - `against_dot` compares the fast path, on plain, scaled and paged operands.
 //! - `against_dot TILECHECK` also compares `TILECHECK run` with a program that only calls `dot`.
@@ -18,9 +19,10 @@ use tilecheck_interp::{Inputs, Plan, fast};
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
-/// The two sides take turns this many times, so that both meet the same load.
-const ROUNDS: u32 = 8;
-const RUNS_IN_A_TURN: u32 = 5;
+/// The two sides take turns this many times, so that both meet the same load. Each side's best
+/// turn counts.
+const ROUNDS: u32 = 5;
+const RUNS_IN_A_TURN: u32 = 10;
 /// The milliseconds in a tick of `/proc/self/stat`.
 const TICK: f64 = 10.0;
 
@@ -70,15 +72,15 @@ fn processor_time() -> Outcome<f64> {
 }
 
 fn compare(name: &str, mut sides: [&mut dyn FnMut() -> Outcome; 2]) -> Outcome {
-    let mut totals = [0.0; 2];
+    let mut bests = [f64::INFINITY; 2];
     for _ in 0..ROUNDS {
-        for (side, total) in sides.iter_mut().zip(&mut totals) {
+        for (side, best) in sides.iter_mut().zip(&mut bests) {
             let before = processor_time()?;
             (0..RUNS_IN_A_TURN).try_for_each(|_| side())?;
-            *total += processor_time()? - before;
+            *best = best.min(processor_time()? - before);
         }
     }
-    let [ours, theirs] = totals.map(|total| total / f64::from(ROUNDS * RUNS_IN_A_TURN));
+    let [ours, theirs] = bests.map(|best| best / f64::from(RUNS_IN_A_TURN));
     println!("{name}: {ours:.1} ms, and `dot` {theirs:.1} ms: {:.2}×", theirs / ours);
     Ok(())
 }

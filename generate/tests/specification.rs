@@ -9,7 +9,7 @@ use tilecheck_generate::{Draw, Family, sample};
 use tilecheck_interp::arith::{self, Arith};
 use tilecheck_interp::lint::{lint_cell, repeats_in_place};
 use tilecheck_interp::model::{Case, Combine, DataStyle, Monoid, Op, Role, Tensor, Type, Word};
-use tilecheck_interp::plan::layout::{Access, Rule};
+use tilecheck_interp::plan::layout::{Access, Layout, Rule};
 use tilecheck_interp::plan::{Start, TermValue};
 use tilecheck_interp::point::Point;
 use tilecheck_interp::specification::{self, Cell, Term};
@@ -28,8 +28,8 @@ const OF_CELLS: [Kind; 7] = [
     Kind::StrayWrite,
 ];
 
-/// The case on wrapping integers, whose sums do not depend on their order. The specification lists
-/// terms and not their values, so nothing is packed or scaled.
+/// The case on wrapping integers, whose sums do not depend on their order. Nothing is packed or
+/// scaled: [`on_whole_floats`] keeps those.
 fn on_integers(mut case: Case) -> Case {
     for &role in Role::ALL {
         if let Some(operand) = case.operand_mut(role) {
@@ -52,19 +52,19 @@ fn on_integers(mut case: Case) -> Case {
     case
 }
 
-/// A drawn case and its specified cells, if it is small and its faults are of the schedule alone.
-fn specified(seed: u64) -> Option<(Plan, Cells)> {
-    let plan = Plan::new(&on_integers(mutated(seed, seed % 4)?)).ok()?;
+/// A case's plan and its specified cells, if it is small and its faults are of the schedule alone.
+fn specified(case: &Case) -> Option<(Plan, Cells)> {
+    let plan = Plan::new(case).ok()?;
     let terms = plan.hull().volume(&[&plan.kept[..], &plan.contracted].concat());
     let launch = &plan.partitioning;
     let units = launch.cubes.iter().product::<u64>() * launch.planes * launch.lanes;
     // No kernel can seed a promoted accumulator from the output.
     let is_seeded = plan.promoted_at.is_some() && plan.adds_in_place();
-    let of_memory = [Kind::OutOfBounds, Kind::StageOverflow, Kind::AliasedOutput];
+    let of_reads = [Kind::OutOfBounds, Kind::StageOverflow, Kind::AliasedOutput, Kind::WrongScale];
     if terms > 1 << 14 || units > 1 << 11 || is_seeded || repeats_in_place(&plan) {
         return None;
     }
-    if lint(&plan).kinds().iter().any(|kind| of_memory.contains(kind)) || plan.out.may_alias() {
+    if lint(&plan).kinds().iter().any(|kind| of_reads.contains(kind)) || plan.out.may_alias() {
         return None;
     }
     let mut cells = specification::cells(&plan);
@@ -169,7 +169,7 @@ fn hold_to_the_specification(seeds: u64) {
     let met: Vec<_> = (0..seeds)
         .into_par_iter()
         .filter_map(|seed| {
-            let (plan, cells) = specified(seed)?;
+            let (plan, cells) = specified(&on_integers(mutated(seed, seed % 4)?))?;
             assert!(
                 interpreter_meets(&plan, &cells),
                 "the interpreter, {seed}:\n{}",
@@ -215,6 +215,111 @@ fn a_share_that_is_planted_one_step_short_does_not_meet_it() {
             assert_eq!(verdicts(), [false, false]);
         });
     });
+}
+
+/// The case with its packing and its scales, on small whole numbers that are added in f32.
+fn on_whole_floats(mut case: Case) -> Case {
+    for &role in Role::ALL {
+        let Some(operand) = case.operand_mut(role) else { continue };
+        operand.ty = Some(Type::F32);
+        operand.stage_type = None;
+        operand.values = None;
+        operand.scale = operand.scale.map(|_| Word::from_f32(-3.0));
+        for (index, entry) in operand.codebook.iter_mut().flatten().enumerate() {
+            *entry = Word::from_f32((index % 7) as f32 - 3.0);
+        }
+    }
+    case.kernel.accumulate_in = None;
+    case.generate = DataStyle::Exact;
+    case
+}
+
+/// An input's value at a term's point, times each level of its scales at that same point.
+fn scaled_factor(plan: &Plan, inputs: &Inputs, input: usize, (point, entries): &Term) -> f64 {
+    let layout = &plan.inputs[input];
+    let read = |buffer: &Layout, values: &Tensor| {
+        let cell = buffer.access(point, entries[input], Rule::Schedule).cell()?;
+        Some(values.words()[cell as usize].value(values.ty()))
+    };
+    let value = match (read(layout, &inputs.tensors()[input]), &layout.codebook) {
+        (None, _) => 0.0,
+        (Some(index), Some(codebook)) => codebook[index as usize].f32().into(),
+        (Some(value), None) => value,
+    };
+    let levels = layout.scales.iter().zip(inputs.scales(input));
+    value * levels.map(|(scale, values)| read(scale, values).unwrap_or(0.0)).product::<f64>()
+}
+
+/// The sum of some scaled terms, if f32 gives it exactly in any order.
+fn scaled_sum(plan: &Plan, inputs: &Inputs, terms: &[Term]) -> Option<f64> {
+    let output_scale = plan.case().out.scale.map_or(1.0, |scale| scale.f32().into());
+    let value = |term| {
+        let factors = (0..plan.inputs.len()).map(|input| scaled_factor(plan, inputs, input, term));
+        output_scale * factors.product::<f64>()
+    };
+    let values: Vec<_> = terms.iter().map(value).collect();
+    let is_exact = values.iter().all(|value| value.fract() == 0.0)
+        && values.iter().map(|value| value.abs()).sum::<f64>() < f64::from(1 << 24);
+    is_exact.then(|| values.iter().sum())
+}
+
+/// For each cell whose specified terms have an exact sum, whether the interpreter gives that.
+fn scaled_cells_met(plan: &Plan, cells: &Cells) -> Vec<bool> {
+    let inputs = Inputs::new(plan).unwrap();
+    let output = interpret(plan, &inputs).unwrap();
+    let is_met = |(cell, found): (u64, &Word)| {
+        let Cell::Holds { terms, .. } = cells.get(&plan.point_of(cell)?)? else { return None };
+        Some(f64::from(found.f32()) == scaled_sum(plan, &inputs, terms)?)
+    };
+    (0..).zip(output.tensor.words()).filter_map(is_met).collect()
+}
+
+fn hold_scaled_sums_to_the_specification(seeds: u64) {
+    let met: Vec<_> = (0..seeds)
+        .into_par_iter()
+        .filter_map(|seed| {
+            let case = on_whole_floats(mutated(seed, seed % 4)?);
+            let is_a_scaled_sum =
+                |plan: &Plan| plan.is_quantised() && case.op.monoid() == Monoid::Sum;
+            Plan::new(&case).ok().filter(is_a_scaled_sum)?;
+            let (plan, cells) = specified(&case)?;
+            let cells_met = scaled_cells_met(&plan, &cells);
+            assert!(!cells_met.contains(&false), "{seed}:\n{}", plan.stated());
+            (!cells_met.is_empty()).then(|| lint(&plan).is_clean())
+        })
+        .collect();
+    let wrong = met.iter().filter(|&&is_clean| !is_clean).count();
+    println!(
+        "{} packed or scaled schedules met the specification, {wrong} of them wrong",
+        met.len()
+    );
+    assert!(met.len() as u64 > seeds / 20 && wrong as u64 > seeds / 200);
+}
+
+#[test]
+fn packed_and_scaled_sums_meet_the_specification() {
+    hold_scaled_sums_to_the_specification(1000);
+}
+
+#[test]
+#[ignore = "a long check"]
+fn packed_and_scaled_sums_meet_the_specification_on_20_000_seeds() {
+    hold_scaled_sums_to_the_specification(20_000);
+}
+
+#[test]
+fn a_scale_that_is_read_at_the_wrong_block_does_not_meet_it() {
+    let is_met = |leaf_blocks: u64| {
+        let text = format!(
+            "format = 1\nop = 'sum-prod'\nspace = 'm=2, n=2, kb=2, ki=2'\n\
+            levels = 'leaf(kb={leaf_blocks}).walk_every(kb)'\n\
+            lhs.dims = ['m', 'kb', 'ki']\nrhs.dims = ['kb', 'ki', 'n']\nout.dims = ['m', 'n']\n\
+            lhs.scales = [{{ dims = ['m'] }}, {{ dims = ['kb'], values = [2, 5] }}]"
+        );
+        let plan = Plan::new(&on_whole_floats(text.parse().unwrap())).unwrap();
+        !scaled_cells_met(&plan, &specification::cells(&plan)).contains(&false)
+    };
+    assert_eq!([1, 2].map(is_met), [true, false]);
 }
 
 /// A drawn case with types that need not match, and with cells that may have no term or no point.

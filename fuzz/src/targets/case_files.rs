@@ -1,9 +1,9 @@
-//! The parsers never panic, and printing a case and parsing it gives the same case.
+//! The parsers and the interpreter never panic, and a printed case reads back the same.
 
 use tilecheck_generate::sample;
 use tilecheck_interp::model::Case;
 use tilecheck_interp::text::npy;
-use tilecheck_interp::{CaseFile, Plan, lint, refusal};
+use tilecheck_interp::{CaseFile, Inputs, Plan, define, interpret, lint, refusal};
 
 use super::claim;
 use super::input::{Input, case_of};
@@ -31,17 +31,22 @@ const SPLICES: [&str; 20] = [
     "nan",
 ];
 
-/// A small case whose keys are chosen one by one, or seldom a whole one that a sweep would draw.
+/// A small case, or seldom a whole one that a sweep would draw.
 fn case(input: &mut Input) -> Case {
-    if input.rarely(20) {
-        return sample(input.number(0, u64::MAX), None);
-    }
+    if input.rarely(20) { sample(input.number(0, u64::MAX), None) } else { small_case(input) }
+}
+
+/// A case whose keys are chosen one by one.
+pub fn small_case(input: &mut Input) -> Case {
     let space = input.space(9);
     let (chain, operand) = (input.chain(&space), input.operand(&space));
     let mut case = case_of(space, operand);
     case.levels = input.rarely(2).then_some(chain).into_iter().collect();
     if input.rarely(2) {
         input.add_keys(&case.space, &mut case.lhs);
+    }
+    if input.rarely(3) {
+        input.add_kernel_keys(&mut case);
     }
     case
 }
@@ -76,8 +81,15 @@ pub fn check(bytes: &[u8]) -> Result<bool, String> {
     })?;
     let Ok(plan) = Plan::new(case) else { return Ok(false) };
     refusal::predict(&plan);
-    if plan.hull().volume(&case.space.axes().collect::<Vec<_>>()) < 1 << 16 {
+    let points = plan.hull().volume(&case.space.axes().collect::<Vec<_>>());
+    if points < 1 << 16 {
         lint(&plan);
+    }
+    let is_small = points < 1 << 10 && plan.buffers().all(|buffer| buffer.cells() < 1 << 12);
+    if is_small && let Ok(inputs) = Inputs::new(&plan) {
+        // Either may decline a case, and neither may panic.
+        _ = interpret(&plan, &inputs);
+        _ = define(&plan, &inputs);
     }
     Ok(true)
 }

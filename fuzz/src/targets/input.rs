@@ -2,8 +2,9 @@
 
 use arbitrary::Unstructured;
 use tilecheck_interp::model::{
-    Axis, Case, Chain, CubeOrder, Delivery, Field, Map, Method, Op, Operand, PageTable, PlaneOrder,
-    Prefetch, Space, StageLayout, Within, Word,
+    Accumulator, Axis, Bind, Case, Chain, Combine, CopyBy, CubeOrder, Delivery, Drain, Field,
+    IndexTable, Indexing, Load, Map, Method, Op, Operand, PageTable, PlaneOrder, Prefetch, ScaleAt,
+    Space, StageLayout, TableBy, Type, Within, Word,
 };
 
 pub struct Input<'a>(Unstructured<'a>);
@@ -161,6 +162,67 @@ impl<'a> Input<'a> {
         }
         if self.rarely(12) {
             operand.stored_tiles = self.counts(space);
+        }
+    }
+
+    /// Gives a case an operation and some of the keys that bind, restage, combine and drain, whether
+    /// or not they suit it or each other.
+    pub fn add_kernel_keys(&mut self, case: &mut Case) {
+        case.op = self.pick(Op::ALL);
+        if case.op.is_contraction() {
+            let mut rhs = if self.rarely(4) {
+                self.operand(&case.space)
+            } else {
+                Operand::direct(&self.axes(&case.space, 3))
+            };
+            if self.rarely(2) {
+                self.add_keys(&case.space, &mut rhs);
+            }
+            case.rhs = Some(rhs);
+        }
+        let mut kept: Vec<_> = case.space.axes().collect();
+        kept.retain(|&axis| !case.lhs.spans(axis) || self.rarely(2));
+        case.out = Operand::direct(&kept);
+        case.out.scale = self.rarely(8).then(|| Word::from_f32(0.5));
+        self.sometimes(&mut case.out.bind, Bind::ALL);
+        self.sometimes(&mut case.out.delivery, Delivery::ALL);
+        for input in std::iter::once(&mut case.lhs).chain(&mut case.rhs) {
+            self.add_reading_keys(&case.space, input);
+        }
+        let kernel = &mut case.kernel;
+        self.sometimes(&mut kernel.accumulator, Accumulator::ALL);
+        self.sometimes(&mut kernel.combine, Combine::ALL);
+        self.sometimes(&mut kernel.scale_at, ScaleAt::ALL);
+        self.sometimes(&mut kernel.copy, CopyBy::ALL);
+        self.sometimes(&mut kernel.drain, Drain::ALL);
+        self.sometimes(&mut kernel.mma_io.lhs, Load::ALL);
+        self.sometimes(&mut kernel.mma_io.rhs, Load::ALL);
+    }
+
+    fn add_reading_keys(&mut self, space: &Space, input: &mut Operand) {
+        self.sometimes(&mut input.bind, Bind::ALL);
+        input.stage_type = self.rarely(12).then(|| self.pick(Type::ALL));
+        if input.stage > 0 && self.rarely(2) {
+            let level = self.number(0, 2) as usize;
+            input.stage_at = Some(level);
+            input.restage_at = self.rarely(2).then_some(level + 1).into_iter().collect();
+            input.stage_width = self.rarely(4).then_some(4);
+        }
+        if input.pages.is_none() && self.rarely(8) {
+            let axis = self.axis(space);
+            let indexing = self.pick(&[Indexing::Coordinate(axis), Indexing::Run(axis)]);
+            let key = self.axis(space);
+            let entries = (0..space[key].size).map(|_| self.number(0, 9) as u32).collect();
+            let mut table = IndexTable::new(indexing, vec![(key, 1)], entries);
+            table.by = self.pick(TableBy::ALL);
+            input.index = Some(table);
+        }
+    }
+
+    /// Seldom changes a key to one of `choices`.
+    fn sometimes<T: Copy>(&mut self, key: &mut T, choices: &[T]) {
+        if self.rarely(6) {
+            *key = self.pick(choices);
         }
     }
 

@@ -1,7 +1,7 @@
 //! The fuzz targets. Each is a function of bytes, so that `cargo test` can replay the corpus.
 
 pub mod case_files;
-mod input;
+pub mod input;
 pub mod laws;
 pub mod partitioning;
 pub mod schedules;

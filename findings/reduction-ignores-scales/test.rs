@@ -5,9 +5,6 @@
 // Group: cpu
 // Fails: and should be
 // Replay: tilecheck check case.toml --backend cpu
-// Group: cpu
-// Fails: and should be
-// Replay: tilecheck check case.toml --backend cpu
 // Written by `tilecheck export`.
 // It needs cubecl 0.12.0-pre.1 with its feature `tile`, and its feature `cpu`.
 

@@ -5,9 +5,6 @@
 // Group: gpu
 // Fails: and should be
 // Replay: tilecheck check case.toml --backend cuda
-// Group: gpu
-// Fails: and should be
-// Replay: tilecheck check case.toml --backend cuda
 // Written by `tilecheck export`.
 // It needs cubecl 0.12.0-pre.1 with its feature `tile`, and its feature `cuda`.
 

@@ -29,5 +29,5 @@ pub(crate) use oracle::Oracle;
 pub(crate) use poison::Poison;
 pub(crate) use prepared::{PreparedCase, has_generated_values, work};
 pub(crate) use runner::{Entry, Judged, Runner};
-pub(crate) use subject::{Options, Subject};
+pub(crate) use subject::{Options, StepLimit, Subject};
 pub use verdict::{Blame, Comparison, Verdict};

@@ -37,10 +37,18 @@ pub struct Options {
     /// The most [work](super::work) that the simulator takes on. A larger case is unsupported.
     pub most_simulated_work: Option<u64>,
     /// The most steps that the simulator spends on a launch. One that needs more is unsupported.
-    pub most_simulated_steps: Option<u64>,
-    /// Whether that limit is raised for a launch with much work. It then stops a kernel that spends
-    /// its steps on the padding of a thin problem, and lets one finish a large problem.
-    pub steps_grow_with_work: bool,
+    pub step_limit: StepLimit,
+}
+
+/// How many steps the simulator may spend on a launch.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub enum StepLimit {
+    #[default]
+    None,
+    Fixed(u64),
+    /// This many, and more for a launch with much work. That stops a kernel that spends its steps
+    /// on the padding of a thin problem, and lets one finish a large problem.
+    Growing(u64),
 }
 
 impl Options {
@@ -53,10 +61,11 @@ impl Options {
         if work <= TINY {
             return None;
         }
-        let most = self.most_simulated_steps?;
-        if !self.steps_grow_with_work {
-            return Some(most);
+        let earned = work.saturating_mul(STEPS_OF_A_TERM).min(MOST_EARNED);
+        match self.step_limit {
+            StepLimit::None => None,
+            StepLimit::Fixed(steps) => Some(steps),
+            StepLimit::Growing(least) => Some(least.max(earned)),
         }
-        Some(work.saturating_mul(STEPS_OF_A_TERM).min(MOST_EARNED).max(most))
     }
 }

@@ -14,7 +14,7 @@ use tilecheck_kernels::{Backend, DeviceChoice, OpenError, StandIn};
 use super::error::CheckError;
 use super::examiner::{Examined, Examiner};
 use super::settings::Settings;
-use crate::judge::{Options, Verdict, replay};
+use crate::judge::{Options, StepLimit, Verdict, replay};
 use crate::probe::DeviceInfo;
 use crate::worker::{Spawn, Worker};
 
@@ -122,15 +122,17 @@ impl Devices {
     }
 
     fn options(&self, origin: Origin) -> Options {
+        if let Some(steps) = self.stated_steps {
+            return Options { step_limit: StepLimit::Fixed(steps), ..Options::default() };
+        }
         let steps = match origin {
             Origin::Given => MOST_STEPS,
             // One problem leaves most of the shared steps to later ones.
             Origin::Drawn(_) => (self.shared_steps / 3).clamp(LEAST_STEPS, MOST_STEPS),
         };
         Options {
-            most_simulated_steps: Some(self.stated_steps.unwrap_or(steps)),
-            steps_grow_with_work: self.stated_steps.is_none(),
-            most_simulated_work: self.stated_steps.is_none().then_some(replay::MOST_WORK),
+            step_limit: StepLimit::Growing(steps),
+            most_simulated_work: Some(replay::MOST_WORK),
             ..Options::default()
         }
     }

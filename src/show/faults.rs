@@ -1,12 +1,13 @@
 //! Which cells of the output are wrong, by `lint`'s own rules.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
 use tilecheck_interp::lint::{Detail, lint_cell};
 use tilecheck_interp::plan::layout::Rule;
 use tilecheck_interp::point::{Cuboid, Point};
-use tilecheck_interp::{Diagnosis, Instance, Kind, Lint, Plan, explain};
+use tilecheck_interp::{Diagnosis, Explanation, Instance, Kind, Lint, Plan, explain};
 
 /// How long cells are judged one by one. The drawing says which were left.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -93,12 +94,14 @@ fn judge(plan: &Plan, aliasing: &Aliasing, has_wrong_scales: bool, cell: &Point)
     if is_aliased == Some(true) {
         judged.kinds.push(Kind::AliasedOutput);
     }
-    let is_misscaled = if has_wrong_scales { takes_a_wrong_scale(plan, cell) } else { Some(false) };
+    let explanation = LazyCell::new(|| explanation_of(plan, cell));
+    let is_misscaled =
+        if has_wrong_scales { explanation.takes_a_wrong_scale() } else { Some(false) };
     if is_misscaled == Some(true) {
         judged.kinds.push(Kind::WrongScale);
     }
     for diagnosis in &found.diagnoses {
-        if is_a_neighbours_read(plan, diagnosis, cell) {
+        if is_a_neighbours_read(plan, diagnosis, cell) && explanation.is_right() {
             continue;
         }
         if diagnosis.cell.is_some() && diagnosis.kind != Kind::AliasedOutput {
@@ -118,19 +121,42 @@ fn is_a_neighbours_read(plan: &Plan, diagnosis: &Diagnosis, point: &Point) -> bo
         return false;
     }
     let Some(witness) = diagnosis.witness() else { return false };
-    if plan.kept.iter().all(|&axis| witness[axis] == point[axis]) {
-        return false;
-    }
-    let Some(cell) = plan.write(point, Rule::Definition).cell() else { return false };
-    explain(plan, &plan.out.unravel(cell)).is_ok_and(|explanation| !explanation.is_wrong())
+    plan.kept.iter().any(|&axis| witness[axis] != point[axis])
 }
 
-/// Whether some term of the cell takes another block's scale, if the cell can be explained.
-fn takes_a_wrong_scale(plan: &Plan, point: &Point) -> Option<bool> {
-    let Some(cell) = plan.write(point, Rule::Definition).cell() else { return Some(false) };
-    let explanation = explain(plan, &plan.out.unravel(cell)).ok()?;
-    let mut scales = explanation.terms().flat_map(|term| &term.reads).flat_map(|read| &read.scales);
-    Some(scales.any(|scale| scale.defined_position.is_some()))
+/// What `explain` says of a point of the output.
+enum Explained {
+    /// The point has no cell in the buffer.
+    NoCell,
+    Cell(Box<Explanation>),
+    Failed,
+}
+
+fn explanation_of(plan: &Plan, point: &Point) -> Explained {
+    let Some(cell) = plan.write(point, Rule::Definition).cell() else { return Explained::NoCell };
+    match explain(plan, &plan.out.unravel(cell)) {
+        Ok(explanation) => Explained::Cell(Box::new(explanation)),
+        Err(_) => Explained::Failed,
+    }
+}
+
+impl Explained {
+    fn is_right(&self) -> bool {
+        matches!(self, Self::Cell(explanation) if !explanation.is_wrong())
+    }
+
+    /// Whether some term of the cell takes another block's scale, if that is known.
+    fn takes_a_wrong_scale(&self) -> Option<bool> {
+        match self {
+            Self::NoCell => Some(false),
+            Self::Failed => None,
+            Self::Cell(explanation) => {
+                let reads = explanation.terms().flat_map(|term| &term.reads);
+                let mut scales = reads.flat_map(|read| &read.scales);
+                Some(scales.any(|scale| scale.defined_position.is_some()))
+            }
+        }
+    }
 }
 
 /// Which points of the space share an address of the output.

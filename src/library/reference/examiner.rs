@@ -14,7 +14,7 @@ use tilecheck_kernels::launch::Activity;
 
 use super::declaration::Variation;
 use super::service::{Judged, Prepared, Promise, Subject, Summary};
-use crate::judge::{Judgement, Options, Verdict, replay};
+use crate::judge::{Judgement, Options, StepLimit, Verdict, replay};
 use crate::library::encoding::{decode, encode, shown};
 use crate::library::error::CheckError;
 use crate::library::examiner::{Examined, Examiner};
@@ -87,7 +87,7 @@ impl<P: Debug + DeserializeOwned> ByReference<P> {
         let Some(replayer) = worker.replayer() else { return Ok(unknown) };
         let options = Options {
             most_simulated_work: Some(replay::MOST_WORK),
-            most_simulated_steps: Some(REPLAYED_STEPS),
+            step_limit: StepLimit::Fixed(REPLAYED_STEPS),
             ..Options::default()
         };
         let Answer { judged, .. } = Self::ask(replayer, subject, options)?;

@@ -11,6 +11,8 @@ mod cmma_cast_has_no_intrinsic;
 mod cmma_ignores_layout;
 #[path = "cmma-orients-by-last-axis/test.rs"]
 mod cmma_orients_by_last_axis;
+#[path = "copy-counts-a-windows-gaps/test.rs"]
+mod copy_counts_a_windows_gaps;
 #[path = "copy-ignores-axis-order/test.rs"]
 mod copy_ignores_axis_order;
 #[path = "cpu-bf16-does-not-link/test.rs"]
@@ -21,6 +23,8 @@ mod cpu_masked_max_drops_terms;
 mod cuda_unrolls_a_whole_sum;
 #[path = "cyclic-merge-drops-the-scale/test.rs"]
 mod cyclic_merge_drops_the_scale;
+#[path = "decoding-fill-overruns-its-stage/test.rs"]
+mod decoding_fill_overruns_its_stage;
 #[path = "distributed-units-lose-adds/test.rs"]
 mod distributed_units_lose_adds;
 #[path = "drain-adds-any-monoid/test.rs"]
@@ -71,10 +75,16 @@ mod one_block_for_many_tiles;
 mod outer_scale_read_at_the_origin;
 #[path = "packed-pool-counts-words/test.rs"]
 mod packed_pool_counts_words;
+#[path = "packed-stage-ignores-axis-order/test.rs"]
+mod packed_stage_ignores_axis_order;
+#[path = "padded-columns-taken-as-one-run/test.rs"]
+mod padded_columns_taken_as_one_run;
 #[path = "padded-stage-flattened/test.rs"]
 mod padded_stage_flattened;
 #[path = "pipelined-unrolled-walk-panics/test.rs"]
 mod pipelined_unrolled_walk_panics;
+#[path = "placed-e2m1-is-cast-before-its-lift/test.rs"]
+mod placed_e2m1_is_cast_before_its_lift;
 #[path = "plane-group-adds-twice/test.rs"]
 mod plane_group_adds_twice;
 #[path = "pool-tap-overhang/test.rs"]
@@ -93,6 +103,8 @@ mod ragged_tile_reads_past_its_stage;
 mod reduction_ignores_scales;
 #[path = "register-block-is-one-matrix/test.rs"]
 mod register_block_is_one_matrix;
+#[path = "reopened-stage-resets-its-barriers/test.rs"]
+mod reopened_stage_resets_its_barriers;
 #[path = "restage-shares-units-twice/test.rs"]
 mod restage_shares_units_twice;
 #[path = "routed-zero-becomes-clamp/test.rs"]
@@ -115,10 +127,16 @@ mod stage_reads_its_widest_window;
 mod staged_padding_is_zero;
 #[path = "swizzled-surplus-wraps/test.rs"]
 mod swizzled_surplus_wraps;
+#[path = "tma-lands-a-batch-across-blocks/test.rs"]
+mod tma_lands_a_batch_across_blocks;
 #[path = "uneven-nest-counts-twice/test.rs"]
 mod uneven_nest_counts_twice;
 #[path = "unit-bits-in-level-order/test.rs"]
 mod unit_bits_in_level_order;
+#[path = "unit-stage-outgrows-its-plane/test.rs"]
+mod unit_stage_outgrows_its_plane;
+#[path = "unit-stages-share-one-width/test.rs"]
+mod unit_stages_share_one_width;
 #[path = "unrolled-walk-stalls-the-compiler/test.rs"]
 mod unrolled_walk_stalls_the_compiler;
 #[path = "wgsl-claims-device-sync/test.rs"]

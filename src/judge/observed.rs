@@ -4,7 +4,7 @@ use tilecheck_interp::model::{Combine, Tensor};
 use tilecheck_interp::{Kind, data};
 use tilecheck_kernels::launch::{Effort, Halt, Launched, Panic};
 use tilecheck_kernels::{Damage, JobReader};
-use tilecheck_sim::Hazard;
+use tilecheck_sim::{Hazard, HazardKind};
 
 use super::cause::Launch;
 use super::conclusion::judge_halt;
@@ -149,8 +149,11 @@ impl<'a> Observed<'a> {
                 symptoms.push(Symptom::Hazard(hazard.kind));
             }
         }
+        let is_deadlocked = self.hazards.iter().any(|hazard| hazard.kind == HazardKind::Deadlock);
         symptoms.extend(match &self.halt {
             Some(Halt::Uncompilable(reason) | Halt::Broken(reason)) => Some(Symptom::Crash(reason)),
+            // A deadlock is a symptom already.
+            Some(Halt::Endless(_)) if is_deadlocked => None,
             Some(Halt::Endless(_)) => Some(Symptom::Hang),
             Some(Halt::Refused(_) | Halt::Panicked(_) | Halt::Unsupported(_)) | None => None,
         });

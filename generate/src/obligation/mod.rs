@@ -100,6 +100,9 @@ keywords! {
         /// A routed walk is given a coordinate of its axis (space/walk/base.rs:238). Upstream tests
         /// that another is clamped, so this binds only an operand that is to read zero there.
         RoutedInRange = "routed-in-range",
+        /// A stage in a plane's units has a unit for each of its lines, and all the units read it
+        /// together (tile/kind/plane/lines.rs:2 and :268).
+        HeldLines = "held-lines",
     }
 }
 
@@ -136,6 +139,7 @@ impl Obligation {
             Self::MergedParts => sums::merged_parts(plan),
             Self::FactoredSum => scales::factored_sum(plan),
             Self::RoutedInRange => tables::routed_in_range(plan),
+            Self::HeldLines => scales::held_lines(plan),
         }
     }
 }

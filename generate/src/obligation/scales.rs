@@ -2,6 +2,7 @@
 
 use tilecheck_interp::Plan;
 use tilecheck_interp::model::{Axis, Map, Op, Operand, ScaleAt};
+use tilecheck_interp::plan::level::Scope;
 
 fn varied_axes(scale: &Operand) -> impl Iterator<Item = Axis> {
     scale.dims.iter().flat_map(Map::axes)
@@ -14,5 +15,19 @@ pub(super) fn factored_sum(plan: &Plan) -> bool {
 pub(super) fn nested(plan: &Plan) -> bool {
     plan.case().inputs().flat_map(|(_, input)| input.scales.windows(2)).all(|pair| {
         varied_axes(&pair[1]).all(|axis| varied_axes(&pair[0]).any(|inner| inner == axis))
+    })
+}
+
+pub(super) fn held_lines(plan: &Plan) -> bool {
+    let units = plan.partitioning.level_of(Scope::Unit);
+    let mut dealt = units.iter().flat_map(|(_, level)| &level.cuts);
+    let units_stay_together = dealt.all(|cut| cut.tiles.is_multiple_of(cut.instances));
+    plan.case().inputs().flat_map(|(_, input)| &input.scales).all(|scale| {
+        let Some(depth) = scale.stage_at else { return true };
+        let mut across_lines = scale.logical_axes();
+        across_lines.pop();
+        across_lines.retain(|&axis| varied_axes(scale).any(|varied| varied == axis));
+        let lines = plan.levels()[depth].child().volume(&across_lines);
+        units_stay_together && lines <= plan.partitioning.lanes
     })
 }

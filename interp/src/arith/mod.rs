@@ -8,7 +8,7 @@ pub use round::{Format, sum_to_odd};
 
 use crate::model::{HalfRounding, Monoid, Op, Profile, Type, Word};
 
-/// Converts a value, rounding to nearest even.
+/// Converts a value, rounding to nearest even. To tf32, a tie goes away from zero, as on CUDA.
 #[inline]
 pub fn cast(word: Word, from: Type, to: Type) -> Word {
     if from == to || (to == Type::F32 && from.is_float()) {
@@ -16,7 +16,8 @@ pub fn cast(word: Word, from: Type, to: Type) -> Word {
     }
     match to {
         Type::I32 => Word::from_i32(word.f32() as i32),
-        Type::F32 | Type::F16 | Type::Bf16 | Type::Tf32 => {
+        Type::Tf32 => Word::from_f32(Format::of(to).nearest_away(word.value(from))),
+        Type::F32 | Type::F16 | Type::Bf16 => {
             Word::from_f32(Format::of(to).nearest(word.value(from)))
         }
     }

@@ -53,6 +53,12 @@ impl Format {
         self.quantise(value, f64::round_ties_even)
     }
 
+    /// The nearest value, or the one of two that is further from zero.
+    #[inline(always)]
+    pub(super) fn nearest_away(self, value: f64) -> f32 {
+        self.quantise(value, f64::round)
+    }
+
     /// The nearest value toward zero; infinity where that is past the largest.
     #[inline(always)]
     pub fn toward_zero(self, value: f64) -> f32 {

@@ -44,10 +44,26 @@ pub(super) fn bind(
         layout.table = Some(Table::new(stated, starts, space, &partitioning.levels, size));
     }
     for (level, scale) in operand.scales.iter_mut().enumerate() {
-        let bound = binder.buffer(scale, mover).map_err(|invalid| invalid.in_scale(level))?;
+        let mut bound = binder.buffer(scale, mover).map_err(|invalid| invalid.in_scale(level))?;
+        follow_a_clamped_entry(&mut bound, &layout);
         layout.scales.push(Layout { level: Some(level), ..bound });
     }
     Ok(layout)
+}
+
+/// Where the values clamp a table's entry, their scales are read at the clamped entry, whatever
+/// boundary the scales state (tile/index.rs:325).
+fn follow_a_clamped_entry(scales: &mut Layout, values: &Layout) {
+    let is_routed = |each: &Coordinate| matches!(each.indexing, Some(Indexing::Coordinate(_)));
+    let Some(leader) = values.coordinates.iter().find(|each| is_routed(each)) else { return };
+    for follower in scales.coordinates.iter_mut().filter(|each| is_routed(each)) {
+        if leader.stated == Boundary::Clamp {
+            follower.stated = Boundary::Clamp;
+        }
+        if leader.compiled == Boundary::Clamp {
+            follower.compiled = Boundary::Clamp;
+        }
+    }
 }
 
 /// What a table or a window does to the buffers that span its axis.

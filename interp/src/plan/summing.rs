@@ -14,6 +14,10 @@ use crate::point::Point;
 /// The terms that one 16-bit `mma` instruction adds to a cell.
 const MMA_DEPTH: u64 = 16;
 
+/// The terms of the instruction that `mma` falls back on, for a leaf whose depth is no multiple of
+/// that.
+const SHALLOW_MMA_DEPTH: u32 = 8;
+
 impl Plan {
     /// Works out the keys of `[kernel]` that the case leaves to defaults, and writes them into it.
     pub(super) fn choose_summing(&mut self) -> Result<(), Invalid> {
@@ -273,7 +277,15 @@ impl Plan {
         };
         // Where no model of `wgmma` is given, it is taken to round as `mma` does.
         let instruction = self.case.kernel.accumulator;
-        of(instruction).or(of(Accumulator::Mma).filter(|_| instruction == Accumulator::Wgmma))
+        let mut model = match instruction {
+            Accumulator::Wgmma => of(instruction).or(of(Accumulator::Mma))?,
+            _ => of(instruction)?,
+        };
+        let depth = self.partitioning.leaf.volume(&self.contracted);
+        if instruction == Accumulator::Mma && !depth.is_multiple_of(MMA_DEPTH) {
+            model.block = model.block.min(SHALLOW_MMA_DEPTH);
+        }
+        Some(model)
     }
 
     /// Whether a leaf's result is added to what its destination holds, by a read and a write.

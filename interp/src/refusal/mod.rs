@@ -22,7 +22,7 @@ mod tile;
 
 pub use contraction::matrices;
 pub use device::{Unsupported, stage_bytes, unsupported};
-pub use expressible::no_form;
+pub use expressible::{no_form, shared_box_at};
 pub use matrix::Groups;
 pub use operand::{paging_refusal, serves_lines, table_refusal};
 

@@ -85,6 +85,8 @@ pub enum Ability {
     TensorMaps,
     LoadMatrix,
     StoreMatrix,
+    /// It converts pairs of e2m1 in software, so the tile DSL decodes them from their bits.
+    EmulatedE2m1,
 }
 
 impl Description {
@@ -116,6 +118,7 @@ impl Description {
             (Ability::TensorMaps, features.tma.contains(Tma::Base)),
             (Ability::LoadMatrix, is_cuda && !matmul.ldmatrix.is_empty()),
             (Ability::StoreMatrix, is_cuda && !matmul.stmatrix.is_empty()),
+            (Ability::EmulatedE2m1, features.conversion_is_emulated(FloatKind::E2M1x2.into())),
         ];
         let types = features.types.elem.iter().map(|(&element, &uses)| (element, uses));
         let has_whole_bytes = |config: &&MmaConfig| {
@@ -216,6 +219,9 @@ impl Description {
                 Ability::StoreMatrix => {
                     features.matmul.stmatrix.extend(halves);
                     features.matmul.stmatrix_forms.insert(StMatrixForm::M8N8B16);
+                }
+                Ability::EmulatedE2m1 => {
+                    features.types.emulated_conversion.insert(FloatKind::E2M1x2.into());
                 }
             }
         }

@@ -199,6 +199,7 @@ fn hopper() -> Description {
         Ability::TensorMaps,
         Ability::LoadMatrix,
         Ability::StoreMatrix,
+        Ability::EmulatedE2m1,
     ]);
     device.tensor_cores = TensorCores::Hopper;
 

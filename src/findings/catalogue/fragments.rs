@@ -1,7 +1,8 @@
 //! Findings in how the tensor cores' fragments are loaded, cast and stored.
 
-use tilecheck_interp::model::{Accumulator, Axis, Combine, Load, Type};
+use tilecheck_interp::model::{Accumulator, Axis, Combine, Load, StageLayout, Type};
 use tilecheck_interp::plan::layout::{Coordinate, Layout};
+use tilecheck_interp::refusal::matrices;
 use tilecheck_interp::{Plan, algebra};
 use tilecheck_kernels::Backend;
 use tilecheck_sim::HazardKind::{DataRace, Misaligned, OutOfBounds, Uninitialised};
@@ -25,7 +26,11 @@ pub(super) const FINDINGS: &[Finding] = &[
         case: Some(include_str!("../../../findings/cmma-ignores-layout/case.toml")),
         signs: &[
             Sign {
-                when: |plan, _| stores_strided_columns(plan) || stores_two_column_axes(plan),
+                when: |plan, _| {
+                    stores_strided_columns(plan)
+                        || stores_two_column_axes(plan)
+                        || stores_rows_by_another_stride(plan)
+                },
                 shows: &[
                     ANY_CELL,
                     Shows::CellsPastTheSpace,
@@ -174,6 +179,17 @@ fn stores_strided_columns(plan: &Plan) -> bool {
     stores_fragments(plan) && (has_storage_tiles || !lie_side_by_side || last_is_strided)
 }
 
+/// Whether a fragment's rows do not step as the output's last dimension but one does, which is
+/// where `cmma::store` gets their stride.
+fn stores_rows_by_another_stride(plan: &Plan) -> bool {
+    let Some([.., [_, rows, _]]) = matrices(plan).filter(|_| stores_fragments(plan)) else {
+        return false;
+    };
+    let [.., taken, _] = &plan.out.coordinates[..] else { return false };
+    let finest = moving(plan, rows).pop();
+    finest.is_some_and(|finest| taken.map.axes().all(|axis| axis != finest))
+}
+
 /// The outer and the inner axis of the output's columns, if they are two axes.
 fn column_axes(plan: &Plan) -> Option<[Axis; 2]> {
     let [.., outer, inner] = plan.kept[..] else { return None };
@@ -201,15 +217,18 @@ fn stores_two_column_axes(plan: &Plan) -> bool {
     leaf[outer] > 1 || !algebra::is_direct(out) || plan.case().kernel.combine != Combine::Store
 }
 
-/// Whether a staged input's fragment has rows or columns of two axes, and takes only part of what
-/// the stage holds of the inner one.
+/// Whether a staged input's fragment has rows or columns of two axes, with a gap after each run of
+/// the inner one: the stage holds more of that axis, or pads it.
 fn splits_an_edge(plan: &Plan, input: &Layout) -> bool {
     let Some(stage) = &input.stage else { return false };
     let held = plan.levels()[stage.level].child();
     let leaf = &plan.partitioning.leaf;
+    let stated = plan.case().operand(input.role);
+    let pads_rows = stated.is_some_and(|it| it.stage_layout == StageLayout::Padded);
     moving(plan, &input.axes).windows(2).any(|pair| {
         let are_one_edge = plan.kept.contains(&pair[0]) == plan.kept.contains(&pair[1]);
-        are_one_edge && leaf[pair[1]] < held[pair[1]]
+        let is_padded = pads_rows && input.axes.last() == Some(&pair[1]);
+        are_one_edge && (is_padded || leaf[pair[1]] < held[pair[1]])
     })
 }
 

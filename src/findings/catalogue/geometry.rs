@@ -30,6 +30,11 @@ pub fn tile_holding(plan: &Plan, depth: usize, cut: &Cut, point: &Point) -> u64 
     within_box / cut.tile
 }
 
+/// The extents of a box at `depth`: of the space at 0, and of a leaf below the last level.
+pub fn box_at(plan: &Plan, depth: usize) -> Point {
+    plan.levels().get(depth).map_or(plan.partitioning.leaf, |level| level.handed)
+}
+
 /// The row-major position of `point` in its leaf, counted over `axes`.
 pub fn position_in_leaf(plan: &Plan, axes: &[Axis], point: &Point) -> u64 {
     let leaf = &plan.partitioning.leaf;

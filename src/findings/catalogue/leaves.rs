@@ -12,7 +12,7 @@ use tilecheck_sim::HazardKind::{DataRace, OutOfBounds, Uninitialised};
 
 use super::geometry::{moving, position_in_leaf};
 use crate::findings::finding::{Class, Effect, Finding, Reach};
-use crate::findings::sign::{ANY_CELL, Cell, Shows, Sign};
+use crate::findings::sign::{ANY_CELL, Cell, Shows, Sign, UNWRITTEN_SCRATCH};
 
 pub(super) const FINDINGS: &[Finding] = &[
     Finding {
@@ -113,6 +113,22 @@ pub(super) const FINDINGS: &[Finding] = &[
         case: Some(include_str!("../../../findings/padded-stage-flattened/case.toml")),
         signs: &[Sign { when: |plan, _| flattens_a_padded_stage(plan), shows: &[ANY_CELL] }],
     },
+    Finding {
+        name: "padded-columns-taken-as-one-run",
+        aliases: &[],
+        summary: "a leaf in memory counts the lines of a padded rhs as if its columns were one run, \
+                  though each run of their last axis is padded apart",
+        class: Class::Defect,
+        source: "ops/matmul/leaf/memory/shape.rs:58",
+        seen_on: "`cpu`, `sim`",
+        reach: Reach::NotTraced,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/padded-columns-taken-as-one-run/case.toml")),
+        signs: &[Sign {
+            when: |plan, _| pads_one_of_several_column_axes(plan),
+            shows: &[ANY_CELL, UNWRITTEN_SCRATCH],
+        }],
+    },
 ];
 
 /// What the simulator reports of a read that leaves its buffer, or lands in a gap of it.
@@ -206,4 +222,14 @@ fn flattens_a_padded_stage(plan: &Plan) -> bool {
         is_one_of_several && !leaf[lined].is_multiple_of(input.width.into())
     };
     plan.inputs.iter().any(has_padding_between_terms) && matrices(plan).is_some()
+}
+
+/// Whether a sum in memory has columns of several axes, and the rhs pads the last of them.
+fn pads_one_of_several_column_axes(plan: &Plan) -> bool {
+    let [lhs, rhs] = &plan.inputs[..] else { return false };
+    let leaf = &plan.partitioning.leaf;
+    let mut columns = plan.kept.iter().rev().take_while(|axis| !lhs.axes.contains(axis));
+    let Some(&last) = columns.next() else { return false };
+    let is_padded = rhs.axes.last() == Some(&last) && !leaf[last].is_multiple_of(rhs.width.into());
+    plan.promoted_at.is_none() && is_padded && columns.any(|&axis| leaf[axis] > 1)
 }

@@ -165,6 +165,22 @@ pub(super) const FINDINGS: &[Finding] = &[
         ],
     },
     Finding {
+        name: "unit-stage-outgrows-its-plane",
+        aliases: &[],
+        summary: "a stage in a plane's units needs a unit for each of its lines, and all of those \
+                  must read it together, since a read is a shuffle",
+        class: Class::Misuse,
+        source: "tile/kind/plane/lines.rs:2",
+        seen_on: "`sim`",
+        reach: Reach::NotTraced,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/unit-stage-outgrows-its-plane/case.toml")),
+        signs: &[Sign {
+            when: |plan, _| !Obligation::HeldLines.is_met_by(plan),
+            shows: &[ANY_CELL, Shows::NeverRan, Shows::Unsteady, Shows::Hazard(&[Uninitialised])],
+        }],
+    },
+    Finding {
         name: "no-dimensions-underflows",
         aliases: &[],
         summary: "a `TileSpec` made by hand needs a dimension, and one with none is refused only \

@@ -4,6 +4,7 @@
 mod accumulators;
 mod backends;
 mod burn;
+mod copies;
 mod cubek;
 mod fragments;
 mod geometry;
@@ -24,6 +25,7 @@ pub fn all() -> impl Iterator<Item = &'static Finding> + Clone {
         accumulators::FINDINGS,
         masks::FINDINGS,
         stages::FINDINGS,
+        copies::FINDINGS,
         units::FINDINGS,
         fragments::FINDINGS,
         leaves::FINDINGS,

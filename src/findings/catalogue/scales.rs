@@ -1,16 +1,20 @@
 //! Findings in how packed values are decoded, and how scales are applied.
 
+use itertools::Itertools;
 use tilecheck_interp::Kind::WrongScale;
 use tilecheck_interp::Plan;
-use tilecheck_interp::model::{Boundary, Combine, Field, Prefetch, ScaleAt, Word};
+use tilecheck_interp::model::{Axis, Boundary, Combine, Field, Operand, Prefetch, ScaleAt, Word};
 use tilecheck_interp::plan::Reader;
 use tilecheck_interp::plan::layout::Layout;
 use tilecheck_interp::point::{Cuboid, Point};
-use tilecheck_sim::HazardKind::{OutOfBounds, Uninitialised};
+use tilecheck_interp::refusal::matrices;
+use tilecheck_kernels::Backend;
+use tilecheck_sim::HazardKind::{DataRace, OutOfBounds, Uninitialised};
 
 use super::geometry::{may_leave, moving};
 use crate::findings::finding::{Class, Effect, Finding, Reach};
-use crate::findings::sign::{ANY_CELL, Shows, Sign};
+use crate::findings::sign::{ANY_CELL, Shows, Sign, is_simulated};
+use crate::probe::DeviceInfo;
 
 pub(super) const FINDINGS: &[Finding] = &[
     Finding {
@@ -118,6 +122,59 @@ pub(super) const FINDINGS: &[Finding] = &[
             ],
         }],
     },
+    Finding {
+        name: "decoding-fill-overruns-its-stage",
+        aliases: &[],
+        summary: "a fill that decodes writes whole loads into a stage that ends inside one, where a \
+                  plain fill refuses",
+        class: Class::MissingRefusal,
+        source: "stage/transport/scaled.rs:70",
+        seen_on: "`sim`",
+        reach: Reach::NotTraced,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/decoding-fill-overruns-its-stage/case.toml")),
+        signs: &[Sign {
+            when: |plan, _| decodes_a_load_past_its_stage(plan),
+            shows: &[
+                ANY_CELL,
+                Shows::Unsteady,
+                Shows::IllegalAddress,
+                Shows::Hazard(&[OutOfBounds, DataRace]),
+            ],
+        }],
+    },
+    Finding {
+        name: "unit-stages-share-one-width",
+        aliases: &[],
+        summary: "every stage in a plane's units binds the same size for its line, so of two stages \
+                  the first takes the second's width",
+        class: Class::Defect,
+        source: "tile/kind/plane/lines.rs:106",
+        seen_on: "`sim`",
+        reach: Reach::NotTraced,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/unit-stages-share-one-width/case.toml")),
+        signs: &[Sign {
+            when: |plan, _| holds_lines_of_two_widths(plan),
+            shows: &[ANY_CELL, Shows::NeverRan, Shows::Hazard(&[Uninitialised])],
+        }],
+    },
+    Finding {
+        name: "placed-e2m1-is-cast-before-its-lift",
+        aliases: &[],
+        summary: "where a device emulates `e2m1`, a leaf in memory reads each value 2^14 too small and \
+                  casts it to the sum's type before it makes that up",
+        class: Class::Defect,
+        source: "ops/matmul/leaf/memory/direct.rs:98",
+        seen_on: "`cuda`, `sim`",
+        reach: Reach::NotTraced,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/placed-e2m1-is-cast-before-its-lift/case.toml")),
+        signs: &[Sign {
+            when: |plan, device| device_emulates_e2m1(device) && sums_placed_e2m1_in_integers(plan),
+            shows: &[ANY_CELL, Shows::NeverRan],
+        }],
+    },
 ];
 
 fn prefetches_scaled_values(plan: &Plan) -> bool {
@@ -184,4 +241,52 @@ fn loads_across_rows(plan: &Plan) -> bool {
         let last_axis = input.logical_axes().last().copied();
         input.width > 1 && first_run.is_some_and(|&(axis, _)| Some(axis) != last_axis)
     })
+}
+
+/// The extents of one of an input's loads: a line, or the finest of its stored tiles.
+fn load_extents(input: &Operand) -> Vec<(Axis, u64)> {
+    let mut values = u64::from(input.width);
+    if input.stored_tiles.is_empty() {
+        return input.logical_axes().last().map(|&axis| (axis, values)).into_iter().collect();
+    }
+    let mut extents = Vec::new();
+    for &(axis, tile) in &input.stored_tiles {
+        let taken = tile.min(values).max(1);
+        extents.push((axis, taken));
+        values /= taken;
+    }
+    extents
+}
+
+fn decodes_a_load_past_its_stage(plan: &Plan) -> bool {
+    plan.inputs.iter().zip(plan.case().inputs()).any(|(layout, (_, input))| {
+        let Some(stage) = layout.stage.as_ref().filter(|stage| stage.decodes) else { return false };
+        let held = plan.levels()[stage.level].child();
+        load_extents(input).into_iter().any(|(axis, load)| !held[axis].is_multiple_of(load))
+    })
+}
+
+/// Whether a plane's units hold two stages of scales, whose lines differ in their words.
+fn holds_lines_of_two_widths(plan: &Plan) -> bool {
+    let words = |scale: &Operand| {
+        let held = plan.levels()[scale.stage_at?].child();
+        let per_word = scale.packed.map_or(1, |field| field.per_word() as u64);
+        Some(held[*scale.logical_axes().last()?] / per_word)
+    };
+    let scales = plan.case().inputs().flat_map(|(_, input)| &input.scales);
+    !scales.filter_map(words).all_equal()
+}
+
+/// Whether a device may decode `e2m1` from its bits, as NVIDIA's do before Blackwell.
+fn device_emulates_e2m1(device: &DeviceInfo) -> bool {
+    device.backend == Backend::Cuda || is_simulated(device)
+}
+
+fn sums_placed_e2m1_in_integers(plan: &Plan) -> bool {
+    let is_placed =
+        |input: &Layout| input.field == Some(Field::E2m1) && !input.is_decoded_by_a_stage();
+    plan.promoted_at.is_none()
+        && matrices(plan).is_some()
+        && !plan.sum_type.is_float()
+        && plan.inputs.iter().any(is_placed)
 }

@@ -1,24 +1,24 @@
-//! Findings in how an input is staged in shared memory, and in copies.
+//! Findings in how an input is staged in shared memory.
 
 use tilecheck_interp::Kind::{ExtraTerm, StageOverflow};
-use tilecheck_interp::Plan;
-use tilecheck_interp::model::{Axis, Boundary, Op};
+use tilecheck_interp::model::{Axis, Boundary, Delivery, Op, Operand, StageLayout};
 use tilecheck_interp::plan::layout::{Coordinate, Layout};
-use tilecheck_interp::plan::level::Scope;
+use tilecheck_interp::plan::level::{Level, Scope};
 use tilecheck_interp::plan::table::Entry;
 use tilecheck_interp::point::{Cuboid, Point};
-use tilecheck_sim::HazardKind::{DataRace, OutOfBounds, Uninitialised};
+use tilecheck_interp::{Plan, refusal};
+use tilecheck_sim::HazardKind::{DataRace, Deadlock, OutOfBounds, Uninitialised};
 
-use super::geometry::{may_leave, moving, position_in_leaf, ragged};
+use super::geometry::{may_leave, ragged};
 use crate::findings::finding::{Class, Effect, Finding, Reach};
-use crate::findings::sign::{ANY_CELL, Cell, Shows, Sign, is_simulated};
+use crate::findings::sign::{ANY_CELL, Shows, Sign, is_simulated};
 
 pub(super) const FINDINGS: &[Finding] = &[
     Finding {
         name: "ragged-tile-reads-past-its-stage",
         aliases: &[],
-        summary: "a stage holds an uncut axis at its own extent and is read unmasked, so a \
-                  ragged tile below it reads past the end",
+        summary: "a stage, or a box for a bulk store, holds an uncut axis at its own extent and is \
+                  not masked, so a ragged tile below it passes the end",
         class: Class::Defect,
         source: "tile/kind/memory/stage.rs:297",
         seen_on: "all",
@@ -41,6 +41,15 @@ pub(super) const FINDINGS: &[Finding] = &[
                 },
                 shows: &[ANY_CELL],
             },
+            Sign {
+                when: |plan, _| overruns_the_box_of_a_bulk_store(plan),
+                shows: &[
+                    ANY_CELL,
+                    Shows::Unsteady,
+                    Shows::IllegalAddress,
+                    Shows::Hazard(&[OutOfBounds, DataRace]),
+                ],
+            },
         ],
     },
     Finding {
@@ -54,10 +63,19 @@ pub(super) const FINDINGS: &[Finding] = &[
         reach: Reach::NotTraced,
         effect: Effect::Crash,
         case: Some(include_str!("../../../findings/stage-reads-its-widest-window/case.toml")),
-        signs: &[Sign {
-            when: |plan, _| plan.inputs.iter().any(|input| fills_from_past_the_end(plan, input)),
-            shows: &[Shows::Hazard(&[OutOfBounds]), Shows::IllegalAddress],
-        }],
+        signs: &[
+            Sign {
+                when: |plan, _| {
+                    plan.inputs.iter().any(|input| fills_from_past_the_end(plan, input))
+                },
+                shows: &[Shows::Hazard(&[OutOfBounds]), Shows::IllegalAddress],
+            },
+            // A stage is never masked, so a stage of it may be filled from past its end.
+            Sign {
+                when: |plan, _| restages_a_rational_window(plan),
+                shows: &[Shows::Hazard(&[OutOfBounds])],
+            },
+        ],
     },
     Finding {
         name: "staged-padding-is-zero",
@@ -121,22 +139,6 @@ pub(super) const FINDINGS: &[Finding] = &[
         signs: &[Sign { when: |plan, _| stages_above_a_table(plan), shows: &[ANY_CELL] }],
     },
     Finding {
-        name: "copy-ignores-axis-order",
-        aliases: &[],
-        summary: "a copy pairs cells by their place in each side's own order of dimensions, so it \
-                  does not transpose",
-        class: Class::MissingRefusal,
-        source: "stage/transport/scanned.rs:30",
-        seen_on: "all",
-        reach: Reach::NotTraced,
-        effect: Effect::WrongValue,
-        case: Some(include_str!("../../../findings/copy-ignores-axis-order/case.toml")),
-        signs: &[Sign {
-            when: |plan, _| copies_between_orders(plan),
-            shows: &[Shows::WrongCells(changes_place)],
-        }],
-    },
-    Finding {
         name: "restage-shares-units-twice",
         aliases: &[],
         summary: "a stage of a plane's stage divides that plane's units among the planes \
@@ -157,6 +159,58 @@ pub(super) const FINDINGS: &[Finding] = &[
             ],
         }],
     },
+    Finding {
+        name: "reopened-stage-resets-its-barriers",
+        aliases: &[],
+        summary: "a stage that is opened again initialises its barriers without waiting for the cube, \
+                  while other planes may still wait on them",
+        class: Class::Defect,
+        source: "stage/rendezvous/base.rs:131",
+        seen_on: "`sim`",
+        reach: Reach::NotTraced,
+        effect: Effect::Crash,
+        case: Some(include_str!("../../../findings/reopened-stage-resets-its-barriers/case.toml")),
+        signs: &[Sign {
+            when: |plan, _| reopens_a_stage_with_barriers(plan),
+            shows: &[
+                ANY_CELL,
+                Shows::Unsteady,
+                Shows::Hazard(&[DataRace, Deadlock, Uninitialised]),
+            ],
+        }],
+    },
+    Finding {
+        name: "packed-stage-ignores-axis-order",
+        aliases: &[],
+        summary: "a stage of packed words is laid out by its axes and filled by its buffer's \
+                  dimensions, whatever the order of those",
+        class: Class::Defect,
+        source: "stage/staged.rs:195",
+        seen_on: "`cpu`, `sim`",
+        reach: Reach::NotTraced,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/packed-stage-ignores-axis-order/case.toml")),
+        signs: &[Sign {
+            when: |plan, _| plan.inputs.iter().any(|input| stages_permuted_words(plan, input)),
+            shows: &[ANY_CELL, Shows::IllegalAddress, Shows::Hazard(&[OutOfBounds, Uninitialised])],
+        }],
+    },
+    Finding {
+        name: "tma-lands-a-batch-across-blocks",
+        aliases: &[],
+        summary: "a tensor map lands a batch one matrix after another, in a stage whose blocks hold \
+                  a few rows of each matrix",
+        class: Class::MissingRefusal,
+        source: "stage/base.rs:92",
+        seen_on: "`sim`",
+        reach: Reach::NotTraced,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/tma-lands-a-batch-across-blocks/case.toml")),
+        signs: &[Sign {
+            when: |plan, _| plan.case().inputs().any(|(_, input)| lands_across_blocks(plan, input)),
+            shows: &[ANY_CELL],
+        }],
+    },
 ];
 
 fn overruns_a_stage(plan: &Plan) -> bool {
@@ -165,6 +219,21 @@ fn overruns_a_stage(plan: &Plan) -> bool {
         let down_to_stage = &plan.levels()[..=stage.level];
         let is_held_whole = |axis| down_to_stage.iter().all(|level| level.cut(axis).is_none());
         stage.may_overflow && ragged(plan, &input.axes).any(is_held_whole)
+    })
+}
+
+fn overruns_the_box_of_a_bulk_store(plan: &Plan) -> bool {
+    if plan.case().out.delivery != Delivery::Tma {
+        return false;
+    }
+    let above = &plan.levels()[..refusal::shared_box_at(plan).unwrap_or(0)];
+    ragged(plan, &plan.kept).any(|axis| above.iter().all(|level| level.cut(axis).is_none()))
+}
+
+fn restages_a_rational_window(plan: &Plan) -> bool {
+    plan.inputs.iter().zip(plan.case().inputs()).any(|(layout, (_, input))| {
+        let is_rational = layout.coordinates.iter().any(|each| each.map.divides_by() > 1);
+        is_rational && !input.restage_at.is_empty()
     })
 }
 
@@ -192,7 +261,10 @@ fn reduces_staged_padding(plan: &Plan) -> bool {
         return false;
     }
     let hull = Cuboid::new(Point::default(), &plan.hull());
-    let mut padded = input.coordinates.iter().filter(|each| each.compiled == Boundary::Zero);
+    // A stated boundary that the launcher drops reaches this fault as soon as that one is mended.
+    let states_zero = plan.case().lhs.boundary == Some(Boundary::Zero);
+    let is_padded = |each: &&Coordinate| states_zero || each.compiled == Boundary::Zero;
+    let mut padded = input.coordinates.iter().filter(is_padded);
     padded.any(|coordinate| may_leave(coordinate, &hull))
 }
 
@@ -232,23 +304,6 @@ fn stages_above_a_table(plan: &Plan) -> bool {
     })
 }
 
-/// An operand's axes in the order of its dimensions, which is the order that a copy runs over.
-fn stored_order(plan: &Plan, layout: &Layout) -> Vec<Axis> {
-    let axes: Vec<Axis> = layout.coordinates.iter().flat_map(|each| each.map.axes()).collect();
-    moving(plan, &axes)
-}
-
-fn copies_between_orders(plan: &Plan) -> bool {
-    plan.case().op == Op::Copy
-        && stored_order(plan, &plan.inputs[0]) != stored_order(plan, &plan.out)
-}
-
-/// Whether a cell's place in its leaf differs between the source's order and the output's.
-fn changes_place(plan: &Plan, cell: &Cell) -> bool {
-    let place = |layout| position_in_leaf(plan, &stored_order(plan, layout), &cell.point);
-    place(&plan.inputs[0]) != place(&plan.out)
-}
-
 /// Whether each of several planes has a stage of its own, and stages that again.
 fn restages_in_each_plane(plan: &Plan) -> bool {
     let Some((planes, _)) = plan.partitioning.level_of(Scope::Plane) else { return false };
@@ -257,4 +312,54 @@ fn restages_in_each_plane(plan: &Plan) -> bool {
             let stages = input.stage_at.iter().chain(&input.restage_at);
             stages.filter(|&&level| level > planes).count() > 1
         })
+}
+
+/// Whether a cube of several hardware planes opens one stage twice, and that meets on barriers.
+fn reopens_a_stage_with_barriers(plan: &Plan) -> bool {
+    let units = plan.partitioning.planes * plan.partitioning.lanes;
+    if units <= plan.profile.plane.into() {
+        return false;
+    }
+    plan.case().inputs().any(|(_, input)| {
+        let Some(depth) = input.stage_at else { return false };
+        let has_barriers = input.delivery != Delivery::Sync || plan.levels()[depth].fillers > 0;
+        has_barriers && is_walked_twice(plan, depth)
+    })
+}
+
+/// Whether one cube may start the walk of level `depth` more than once.
+fn is_walked_twice(plan: &Plan, depth: usize) -> bool {
+    let repeats = |level: &Level| match level.shared_by {
+        Some(_) => level.regions() > 1,
+        None => level.steps() > 1,
+    };
+    let ranges = plan.case().kernel.ranges.as_ref();
+    let has_windows = ranges.is_some_and(|it| it.level <= depth && it.windows.len() > 1);
+    has_windows || plan.levels()[..depth].iter().any(repeats)
+}
+
+/// Whether a stage holds an input's words, and moves along an axis whose dimension is elsewhere.
+fn stages_permuted_words(plan: &Plan, input: &Layout) -> bool {
+    let Some(stage) = &input.stage else { return false };
+    if input.field.is_none() || stage.decodes || input.coordinates.len() != input.axes.len() {
+        return false;
+    }
+    let held = plan.levels()[stage.level].child();
+    let mut places = input.axes.iter().zip(&input.coordinates);
+    places.any(|(&axis, coordinate)| held[axis] > 1 && coordinate.map.identity() != Some(axis))
+}
+
+/// Whether a tensor map fills a stage whose blocks hold some of the rows of several matrices.
+fn lands_across_blocks(plan: &Plan, input: &Operand) -> bool {
+    if input.delivery != Delivery::Tma || input.stage_layout == StageLayout::Strided {
+        return false;
+    }
+    let Some(depth) = input.stage_at else { return false };
+    let [batch, rows, _] = input.logical_axes()[..] else { return false };
+    let held = plan.levels()[depth].child();
+    let edge = |axis: Axis| {
+        let stated = input.stage_block.iter().flatten().find(|&&(named, _)| named == axis);
+        stated.map_or(held[axis], |&(_, edge)| edge)
+    };
+    edge(batch) > 1 && edge(rows) < held[rows]
 }

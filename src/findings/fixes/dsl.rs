@@ -159,6 +159,18 @@ pub(super) const FIXES: &[Fix] = &[
         refusals: &["a plane-resident accumulator holds one matrix a tile"],
     },
     Fix {
+        finding: "reopened-stage-resets-its-barriers",
+        given: "Two planes sum each of two rows. A tensor map fills their stage, which is opened \
+                once for each row.",
+        expected: "The two sums.",
+        actual: "One plane waits for a phase that was reset under it, and the launch never ends.",
+        cause: "`Meeting::new` has the first unit initialise a slot's barriers, and syncs the cube \
+                only afterwards. In a loop they are the barriers of the turn before, on which \
+                another plane may still wait.",
+        change: "The cube also syncs before the barriers are initialised.",
+        refusals: &[],
+    },
+    Fix {
         finding: "run-past-the-buffer-hangs",
         given: "A table of runs has the ends `[2, 2]`, along an axis whose buffer is 1 long. Each \
                 run is summed with `walk_within`.",

@@ -3,7 +3,7 @@
 mod calls;
 mod operands;
 
-pub(super) use operands::shared_box_at;
+pub use operands::shared_box_at;
 
 use super::{Refusal, Verdict, require};
 use crate::model::{Accumulator, Combine, Op};

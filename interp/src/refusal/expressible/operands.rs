@@ -175,6 +175,7 @@ pub fn share_stages(lhs: &Operand, rhs: &Operand) -> bool {
 }
 
 /// The depth of the box of the output that a cube gathers in shared memory, if it gathers one.
+#[doc(hidden)]
 pub fn shared_box_at(plan: &Plan) -> Option<usize> {
     if plan.case().out.delivery != Delivery::Tma {
         return plan.merged_at();

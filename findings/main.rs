@@ -113,6 +113,8 @@ mod routed_zero_becomes_clamp;
 mod run_past_the_buffer_hangs;
 #[path = "safe-launch-checks-no-bounds/test.rs"]
 mod safe_launch_checks_no_bounds;
+#[path = "scales-follow-an-unclamped-entry/test.rs"]
+mod scales_follow_an_unclamped_entry;
 #[path = "spirv-shared-types-swapped/test.rs"]
 mod spirv_shared_types_swapped;
 #[path = "split-edge-folds-apart/test.rs"]

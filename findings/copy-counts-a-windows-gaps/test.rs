@@ -1,3 +1,7 @@
+// A copy into a dimension of several axes runs over the whole span of its window, and so writes
+// the cells between its own.
+// Class: defect
+// Upstream: cubecl-tile stage/transport/scanned.rs:32
 // Group: sim
 // Fails: out-of-bounds
 // Replay: tilecheck check case.toml --backend sim

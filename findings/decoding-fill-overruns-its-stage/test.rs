@@ -1,3 +1,7 @@
+// A fill that decodes writes whole loads into a stage that ends inside one, where a plain fill
+// refuses.
+// Class: missing-refusal
+// Upstream: cubecl-tile stage/transport/scaled.rs:70
 // Group: sim
 // Fails: out-of-bounds
 // Replay: tilecheck check case.toml --backend sim

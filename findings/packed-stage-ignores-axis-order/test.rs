@@ -1,3 +1,7 @@
+// A stage of packed words is laid out by its axes and filled by its buffer's dimensions, whatever
+// the order of those.
+// Class: defect
+// Upstream: cubecl-tile stage/staged.rs:195
 // Group: cpu
 // Fails: and should be
 // Replay: tilecheck check case.toml --backend cpu

@@ -1,3 +1,7 @@
+// A leaf in memory counts the lines of a padded rhs as if its columns were one run, though each
+// run of their last axis is padded apart.
+// Class: defect
+// Upstream: cubecl-tile ops/matmul/leaf/memory/shape.rs:58
 // Group: cpu
 // Fails: and should be
 // Replay: tilecheck check case.toml --backend cpu

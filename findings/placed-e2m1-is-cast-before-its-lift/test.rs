@@ -1,3 +1,7 @@
+// Where a device emulates `e2m1`, a leaf in memory reads each value 2^14 too small and casts it to
+// the sum's type before it makes that up.
+// Class: defect
+// Upstream: cubecl-tile ops/matmul/leaf/memory/direct.rs:98
 // Group: sim
 // Fails: and should be
 // Replay: tilecheck check case.toml --backend sim

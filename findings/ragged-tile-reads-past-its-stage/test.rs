@@ -1,5 +1,5 @@
-// A stage holds an uncut axis at its own extent and is read unmasked, so a ragged tile below it
-// reads past the end.
+// A stage, or a box for a bulk store, holds an uncut axis at its own extent and is not masked, so
+// a ragged tile below it passes the end.
 // Class: defect
 // Upstream: cubecl-tile tile/kind/memory/stage.rs:297
 // Group: cpu

@@ -1,3 +1,7 @@
+// A stage that is opened again initialises its barriers without waiting for the cube, while other
+// planes may still wait on them.
+// Class: defect
+// Upstream: cubecl-tile stage/rendezvous/base.rs:131
 // Group: sim
 // Fails: deadlock
 // Replay: tilecheck check case.toml --backend sim

@@ -1,3 +1,7 @@
+// A tensor map lands a batch one matrix after another, in a stage whose blocks hold a few rows of
+// each matrix.
+// Class: missing-refusal
+// Upstream: cubecl-tile stage/base.rs:92
 // Group: sim
 // Fails: and should be
 // Replay: tilecheck check case.toml --backend sim

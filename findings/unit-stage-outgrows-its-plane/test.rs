@@ -1,3 +1,7 @@
+// A stage in a plane's units needs a unit for each of its lines, and all of those must read it
+// together, since a read is a shuffle.
+// Class: misuse
+// Upstream: cubecl-tile tile/kind/plane/lines.rs:2
 // Group: sim
 // Fails: uninitialised
 // Replay: tilecheck check case.toml --backend sim

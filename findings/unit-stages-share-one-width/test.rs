@@ -1,3 +1,7 @@
+// Every stage in a plane's units binds the same size for its line, so of two stages the first
+// takes the second's width.
+// Class: defect
+// Upstream: cubecl-tile tile/kind/plane/lines.rs:106
 // Group: sim
 // Fails: and should be
 // Replay: tilecheck check case.toml --backend sim

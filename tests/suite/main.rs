@@ -21,6 +21,7 @@ mod ordinary_input;
 mod outputs;
 mod page;
 mod planted;
+mod readers;
 mod readme;
 mod refusals;
 mod reports;

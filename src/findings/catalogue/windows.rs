@@ -1,7 +1,8 @@
 //! Findings in the windows that a kernel places, and in pools of pages.
 
 use tilecheck_interp::Plan;
-use tilecheck_interp::model::{Axis, Map, Operand, ScaleAt, Within};
+use tilecheck_interp::model::{Axis, Boundary, Indexing, Map, Operand, ScaleAt, Within};
+use tilecheck_interp::plan::layout::{Coordinate, Layout};
 use tilecheck_sim::HazardKind::{OutOfBounds, Uninitialised};
 
 use crate::findings::finding::{Class, Effect, Finding, Reach};
@@ -71,6 +72,22 @@ pub(super) const FINDINGS: &[Finding] = &[
             ],
         }],
     },
+    Finding {
+        name: "scales-follow-an-unclamped-entry",
+        aliases: &[],
+        summary: "values that read zero past a table's entry leave the entry unclamped, and their \
+                  scales are then read there unchecked",
+        class: Class::Defect,
+        source: "tile/index.rs:383",
+        seen_on: "`sim`",
+        reach: Reach::NotTraced,
+        effect: Effect::Crash,
+        case: Some(include_str!("../../../findings/scales-follow-an-unclamped-entry/case.toml")),
+        signs: &[Sign {
+            when: |plan, _| plan.inputs.iter().any(routes_unchecked_scales_past_their_end),
+            shows: &[ANY_CELL, Shows::IllegalAddress, Shows::Hazard(&[OutOfBounds, Uninitialised])],
+        }],
+    },
 ];
 
 fn windows(plan: &Plan) -> impl Iterator<Item = (&Operand, &Within)> {
@@ -115,4 +132,15 @@ fn pages_along_words(plan: &Plan) -> bool {
         buffer.packed.is_some_and(|field| field.per_word() > 1)
             && buffer.dims.last().and_then(Map::identity) == Some(table.position)
     })
+}
+
+/// Whether a table names a row that the values mask, and that an unchecked level of scales spans.
+fn routes_unchecked_scales_past_their_end(input: &Layout) -> bool {
+    let is_routed = |each: &&Coordinate| matches!(each.indexing, Some(Indexing::Coordinate(_)));
+    let Some(routed) = input.coordinates.iter().find(is_routed) else { return false };
+    let mut entries = input.table.iter().flat_map(|table| &table.stated.entries);
+    let mut unchecked = input.scales.iter().filter(|scale| scale.checks.is_empty());
+    routed.compiled == Boundary::Zero
+        && entries.any(|&entry| u64::from(entry) >= routed.size)
+        && unchecked.any(|scale| scale.coordinates.iter().any(|each| is_routed(&each)))
 }

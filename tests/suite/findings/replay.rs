@@ -107,3 +107,61 @@ fn other_forms_of_a_finding_are_recognised() {
         desk.run("check case.toml --backend sim").exits(1).says("known finding");
     }
 }
+
+/// Asserts that a case fails on the simulator, and is taken for `finding`.
+#[track_caller]
+fn assert_is_named(finding: &str, case: &str) {
+    let desk = Desk::with_case(format!("format = 1\n{case}"));
+    desk.run("check case.toml --backend sim").exits(1).says(&format!("known finding `{finding}`"));
+}
+
+#[test]
+fn a_boundary_is_dropped_from_a_level_of_scales_too() {
+    assert_is_named(
+        "zero-boundary-dropped",
+        "op = 'sum-prod'
+         space = 'm=2, k=1, n=1'
+         levels = 'leaf(m=1, n=1, k=1).walk_every(m)'
+         lhs = { dims = ['m', 'k'], scales = [{ dims = ['m'], shape = [1], boundary = 'zero' }] }
+         rhs = { dims = ['k', 'n'] }
+         out = { dims = ['m', 'n'] }",
+    );
+}
+
+#[test]
+fn a_merged_box_is_copied_without_regard_to_its_order_of_axes() {
+    assert_is_named(
+        "copy-ignores-axis-order",
+        "op = 'sum'
+         space = 'm=2, n=2, k=1'
+         levels = 'leaf(m=2, n=2, k=1).planes(k=1).cubes(m, n)'
+         lhs = { dims = ['m', 'n', 'k'] }
+         out = { dims = ['n', 'm'], axes = 'm, n' }
+         kernel = { combine = 'shared-atomic' }",
+    );
+}
+
+#[test]
+fn a_ragged_tile_writes_past_the_box_of_a_bulk_store() {
+    assert_is_named(
+        "ragged-tile-reads-past-its-stage",
+        "op = 'sum-prod'
+         space = 'm=1, k=1, n=4'
+         levels = 'leaf(m=2, n=1, k=1).walk_every(m, k)'
+         lhs = { dims = ['m', 'k'] }
+         rhs = { dims = ['k', 'n'] }
+         out = { dims = ['m', 'n'], delivery = 'tma' }",
+    );
+}
+
+#[test]
+fn a_stage_of_a_stage_reads_its_widest_window() {
+    assert_is_named(
+        "stage-reads-its-widest-window",
+        "op = 'sum'
+         space = 'r=1, c=1'
+         levels = 'leaf(c=1, r=2).walk(r=2).walk(c=1).walk_every(r, c)'
+         lhs = { dims = ['(r + 2) / 3', 'c'], shape = [1, 1], stage = 1, stage_at = [0, 1, 2] }
+         out = { dims = ['c'] }",
+    );
+}

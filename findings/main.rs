@@ -5,6 +5,8 @@
 mod arrival_slots_alias;
 #[path = "batch-unravelled-by-dimension/test.rs"]
 mod batch_unravelled_by_dimension;
+#[path = "bounced-copy-syncs-the-cube/test.rs"]
+mod bounced_copy_syncs_the_cube;
 #[path = "cmma-cast-has-no-intrinsic/test.rs"]
 mod cmma_cast_has_no_intrinsic;
 #[path = "cmma-ignores-layout/test.rs"]
@@ -15,6 +17,8 @@ mod cmma_orients_by_last_axis;
 mod copy_counts_a_windows_gaps;
 #[path = "copy-ignores-axis-order/test.rs"]
 mod copy_ignores_axis_order;
+#[path = "copy-takes-a-load-for-a-line/test.rs"]
+mod copy_takes_a_load_for_a_line;
 #[path = "cpu-bf16-does-not-link/test.rs"]
 mod cpu_bf16_does_not_link;
 #[path = "cpu-masked-max-drops-terms/test.rs"]

@@ -2,7 +2,7 @@
 
 use tilecheck_interp::Plan;
 use tilecheck_interp::model::{
-    Accumulator, Capabilities, Case, CopyBy, Drain, Kernel, Lanes, Load, Op, Ranges, Role,
+    Accumulator, Capabilities, Case, CopyBy, Drain, Kernel, Lanes, Load, Op, Ranges, Role, ScaleAt,
     StageLayout, Verb,
 };
 use tilecheck_interp::plan::level::Scope;
@@ -55,6 +55,10 @@ pub(crate) fn choose(
     leaf_settings(kernel, draw);
     if case.op == Op::Copy {
         case.kernel.copy = copy_call(case, plan, draw);
+    }
+    if case.kernel.copy == CopyBy::Product {
+        // `product` is given the values and their scale apart.
+        case.kernel.scale_at = ScaleAt::Leaf;
     }
     if case.kernel.accumulator.is_promoted() && draw.sticky("copied drain", 10) {
         case.kernel.drain = Drain::Copy;

@@ -1,8 +1,9 @@
 //! The obligations on a schedule's levels and on the cube that it is launched with.
 
 use tilecheck_interp::Plan;
+use tilecheck_interp::model::{Accumulator, Bind, Combine, Drain};
 use tilecheck_interp::plan::UnitShare;
-use tilecheck_interp::plan::level::Scope;
+use tilecheck_interp::plan::level::{Level, Scope};
 
 pub(super) fn tile_counts(plan: &Plan) -> bool {
     plan.levels().iter().all(|level| {
@@ -61,4 +62,24 @@ pub(super) fn whole_planes(plan: &Plan) -> bool {
 pub(super) fn fillers_fill(plan: &Plan) -> bool {
     let mut levels = plan.levels().iter().enumerate();
     levels.all(|(depth, level)| level.fillers == 0 || plan.is_staged_at(depth))
+}
+
+pub(super) fn even_bounces(plan: &Plan) -> bool {
+    let case = plan.case();
+    let copies_fragments =
+        case.kernel.drain == Drain::Copy && case.kernel.accumulator == Accumulator::Cmma;
+    let is_stored_whole = case.kernel.combine == Combine::Store
+        && plan.out.checks.is_empty()
+        && case.out.bind != Bind::Erased;
+    if !copies_fragments || is_stored_whole {
+        return true;
+    }
+    let treats_planes_alike = |level: &Level| match (level.scope, level.shared_by) {
+        (Scope::Plane | Scope::Group(_), Some(shares)) => shares == 1,
+        (Scope::Plane | Scope::Group(_), None) => {
+            level.cuts.iter().all(|cut| cut.tiles.is_multiple_of(cut.instances))
+        }
+        (Scope::Walk | Scope::Cube | Scope::Unit, _) => level.fillers == 0,
+    };
+    plan.levels().iter().all(treats_planes_alike)
 }

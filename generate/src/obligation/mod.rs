@@ -103,6 +103,9 @@ keywords! {
         /// A stage in a plane's units has a unit for each of its lines, and all the units read it
         /// together (tile/kind/plane/lines.rs:2 and :268).
         HeldLines = "held-lines",
+        /// A fragment that is copied out through a scratch meets barriers of the whole cube, so
+        /// every plane copies as many (tile/accumulator/base.rs:42).
+        EvenBounces = "even-bounces",
     }
 }
 
@@ -140,6 +143,7 @@ impl Obligation {
             Self::FactoredSum => scales::factored_sum(plan),
             Self::RoutedInRange => tables::routed_in_range(plan),
             Self::HeldLines => scales::held_lines(plan),
+            Self::EvenBounces => levels::even_bounces(plan),
         }
     }
 }

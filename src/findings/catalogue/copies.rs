@@ -6,7 +6,7 @@ use tilecheck_interp::point::Point;
 use tilecheck_interp::{Plan, algebra};
 use tilecheck_sim::HazardKind::{DataRace, OutOfBounds, Uninitialised};
 
-use super::geometry::{box_at, moving, position_in_leaf};
+use super::geometry::{box_at, load_extents, moving, position_in_leaf};
 use crate::findings::finding::{Class, Effect, Finding, Reach};
 use crate::findings::sign::{ANY_CELL, Cell, Shows, Sign};
 
@@ -54,6 +54,19 @@ pub(super) const FINDINGS: &[Finding] = &[
             ],
         }],
     },
+    Finding {
+        name: "copy-takes-a-load-for-a-line",
+        aliases: &[],
+        summary: "a copy compares only the widths of its two sides, so a load that spans several rows \
+                  is written as one line",
+        class: Class::MissingRefusal,
+        source: "stage/transport/base.rs:186",
+        seen_on: "`cpu`, `sim`",
+        reach: Reach::NotTraced,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/copy-takes-a-load-for-a-line/case.toml")),
+        signs: &[Sign { when: |plan, _| copies_loads_of_several_rows(plan), shows: &[ANY_CELL] }],
+    },
 ];
 
 /// An operand's axes in the order of its dimensions, which is the order that a copy runs over.
@@ -96,4 +109,14 @@ fn copies_into_a_window_with_gaps(plan: &Plan) -> bool {
         algebra::span(&coordinate.map, |axis| tile[axis]) != cells
     };
     plan.out.coordinates.iter().any(has_gaps)
+}
+
+fn copies_loads_of_several_rows(plan: &Plan) -> bool {
+    let case = plan.case();
+    let spanned = load_extents(&case.lhs).into_iter().filter(|&(_, extent)| extent > 1);
+    case.op == Op::Copy
+        && case.kernel.copy == CopyBy::Tile
+        && !case.lhs.is_quantised()
+        && case.lhs.width == case.out.width
+        && spanned.count() > 1
 }

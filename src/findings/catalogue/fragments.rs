@@ -1,6 +1,6 @@
 //! Findings in how the tensor cores' fragments are loaded, cast and stored.
 
-use tilecheck_interp::model::{Accumulator, Axis, Combine, Load, StageLayout, Type};
+use tilecheck_interp::model::{Accumulator, Axis, Bind, Combine, Load, StageLayout, Type};
 use tilecheck_interp::plan::layout::{Coordinate, Layout};
 use tilecheck_interp::refusal::matrices;
 use tilecheck_interp::{Plan, algebra};
@@ -157,11 +157,12 @@ fn is_cmma(plan: &Plan) -> bool {
     plan.case().kernel.accumulator == Accumulator::Cmma
 }
 
-/// Whether `cmma::store` writes the output. Into one that is masked, or that adds, a fragment goes
-/// through shared memory and is written cell by cell (`tile/kind/plane/cmma.rs:341`).
+/// Whether `cmma::store` writes the output. Into one that is masked, erased or that adds, a fragment
+/// goes through shared memory and is written cell by cell (`tile/kind/plane/cmma.rs:341`).
 fn stores_fragments(plan: &Plan) -> bool {
     let replaces = matches!(plan.case().kernel.combine, Combine::Store | Combine::LastArrival);
-    is_cmma(plan) && replaces && plan.out.checks.is_empty()
+    let has_an_address = plan.case().out.bind != Bind::Erased;
+    is_cmma(plan) && replaces && has_an_address && plan.out.checks.is_empty()
 }
 
 /// Whether a coordinate ends with its operand's last axis, which is a fragment's columns.

@@ -1,7 +1,7 @@
 //! Questions about a plan that the conditions of several findings ask.
 
 use tilecheck_interp::Plan;
-use tilecheck_interp::model::Axis;
+use tilecheck_interp::model::{Axis, Operand};
 use tilecheck_interp::plan::layout::{Coordinate, Layout};
 use tilecheck_interp::plan::level::{Cut, Level, Scope};
 use tilecheck_interp::plan::table::Entry;
@@ -61,4 +61,19 @@ pub fn is_masked(layout: &Layout) -> bool {
 pub fn may_leave(coordinate: &Coordinate, region: &Cuboid) -> bool {
     let is_outside = |corner| coordinate.side(corner, Entry::default()).is_ne();
     coordinate.indexing.is_some() || is_outside(&region.first) || is_outside(&region.last)
+}
+
+/// The extents of one of an input's loads: a line, or the finest of its stored tiles.
+pub fn load_extents(input: &Operand) -> Vec<(Axis, u64)> {
+    let mut values = u64::from(input.width);
+    if input.stored_tiles.is_empty() {
+        return input.logical_axes().last().map(|&axis| (axis, values)).into_iter().collect();
+    }
+    let mut extents = Vec::new();
+    for &(axis, tile) in &input.stored_tiles {
+        let taken = tile.min(values).max(1);
+        extents.push((axis, taken));
+        values /= taken;
+    }
+    extents
 }

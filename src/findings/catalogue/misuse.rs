@@ -181,6 +181,22 @@ pub(super) const FINDINGS: &[Finding] = &[
         }],
     },
     Finding {
+        name: "bounced-copy-syncs-the-cube",
+        aliases: &[],
+        summary: "a fragment that is copied out through a scratch meets barriers of the whole cube, \
+                  so every plane must copy as many",
+        class: Class::Misuse,
+        source: "tile/accumulator/base.rs:42",
+        seen_on: "`sim`",
+        reach: Reach::NotTraced,
+        effect: Effect::Crash,
+        case: Some(include_str!("../../../findings/bounced-copy-syncs-the-cube/case.toml")),
+        signs: &[Sign {
+            when: |plan, _| !Obligation::EvenBounces.is_met_by(plan),
+            shows: &[Shows::Hazard(&[DivergentBarrier, Deadlock])],
+        }],
+    },
+    Finding {
         name: "no-dimensions-underflows",
         aliases: &[],
         summary: "a `TileSpec` made by hand needs a dimension, and one with none is refused only \

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use tilecheck_interp::Kind::WrongScale;
 use tilecheck_interp::Plan;
-use tilecheck_interp::model::{Axis, Boundary, Combine, Field, Operand, Prefetch, ScaleAt, Word};
+use tilecheck_interp::model::{Boundary, Combine, Field, Operand, Prefetch, ScaleAt, Word};
 use tilecheck_interp::plan::Reader;
 use tilecheck_interp::plan::layout::Layout;
 use tilecheck_interp::point::{Cuboid, Point};
@@ -11,7 +11,7 @@ use tilecheck_interp::refusal::matrices;
 use tilecheck_kernels::Backend;
 use tilecheck_sim::HazardKind::{DataRace, OutOfBounds, Uninitialised};
 
-use super::geometry::{may_leave, moving};
+use super::geometry::{load_extents, may_leave, moving};
 use crate::findings::finding::{Class, Effect, Finding, Reach};
 use crate::findings::sign::{ANY_CELL, Shows, Sign, is_simulated};
 use crate::probe::DeviceInfo;
@@ -241,21 +241,6 @@ fn loads_across_rows(plan: &Plan) -> bool {
         let last_axis = input.logical_axes().last().copied();
         input.width > 1 && first_run.is_some_and(|&(axis, _)| Some(axis) != last_axis)
     })
-}
-
-/// The extents of one of an input's loads: a line, or the finest of its stored tiles.
-fn load_extents(input: &Operand) -> Vec<(Axis, u64)> {
-    let mut values = u64::from(input.width);
-    if input.stored_tiles.is_empty() {
-        return input.logical_axes().last().map(|&axis| (axis, values)).into_iter().collect();
-    }
-    let mut extents = Vec::new();
-    for &(axis, tile) in &input.stored_tiles {
-        let taken = tile.min(values).max(1);
-        extents.push((axis, taken));
-        values /= taken;
-    }
-    extents
 }
 
 fn decodes_a_load_past_its_stage(plan: &Plan) -> bool {

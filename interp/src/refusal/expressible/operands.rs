@@ -218,6 +218,11 @@ fn output(plan: &Plan) -> Verdict {
             plan.levels()[opened..].iter().all(is_within_a_cube),
             "a tensor map stores a box that one cube holds",
         )?;
+        // tile/base.rs:811
+        expressible(
+            plan.levels()[..opened].iter().all(|level| level.fillers == 0),
+            "every plane of a cube reaches a bulk store, so it is not under a walk with fillers",
+        )?;
         tensor_map(plan, &case.out, opened)?;
     }
     if combine.merges_in_shared_memory() {

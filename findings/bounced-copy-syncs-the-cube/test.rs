@@ -1,3 +1,7 @@
+// A fragment that is copied out through a scratch meets barriers of the whole cube, so every plane
+// must copy as many.
+// Class: misuse
+// Upstream: cubecl-tile tile/accumulator/base.rs:42
 // Group: sim
 // Fails: divergent-barrier
 // Replay: tilecheck check case.toml --backend sim

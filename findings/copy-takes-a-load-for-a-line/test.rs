@@ -1,3 +1,7 @@
+// A copy compares only the widths of its two sides, so a load that spans several rows is written
+// as one line.
+// Class: missing-refusal
+// Upstream: cubecl-tile stage/transport/base.rs:186
 // Group: cpu
 // Fails: and should be
 // Replay: tilecheck check case.toml --backend cpu

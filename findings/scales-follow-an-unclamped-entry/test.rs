@@ -1,3 +1,7 @@
+// Values that read zero past a table's entry leave the entry unclamped, and their scales are then
+// read there unchecked.
+// Class: defect
+// Upstream: cubecl-tile tile/index.rs:383
 // Group: sim
 // Fails: out-of-bounds
 // Replay: tilecheck check case.toml --backend sim

@@ -181,6 +181,17 @@ fn refused_cases() -> Vec<Case> {
                 "out.width = 2",
             ],
         ),
+        // `product` adds to its source's address for each step, which a division forbids.
+        case(
+            "copy",
+            "m=4",
+            "leaf(m=2).cubes(m)",
+            &[
+                "lhs = { dims = ['m / 2'], scales = [{ dims = ['m'] }] }",
+                "out.dims = ['m']",
+                "kernel = { copy = 'product', scale_at = 'leaf' }",
+            ],
+        ),
         // A run is a window, and a scale that moves with it is not direct.
         case(
             "sum-prod",

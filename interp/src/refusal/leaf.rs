@@ -3,7 +3,7 @@
 use super::tile::Tile;
 use super::{Refusal, Verdict, contraction, matrix, require, scales};
 use crate::algebra;
-use crate::model::{Bind, CopyBy, OpKind, Role};
+use crate::model::{Axis, Bind, CopyBy, Map, OpKind, Role};
 use crate::plan::Plan;
 use crate::plan::level::Scope;
 
@@ -106,9 +106,24 @@ fn product(plan: &Plan, source: &Tile, out: &Tile) -> Verdict {
             || (scale.last_axis() != out.last_axis() && scale.holds_whole_lines(scale.width)),
         "`product` takes whole reads of its scale, across its own lines",
     )?;
+    let is_stepped = |axis| source.maps.iter().all(|map| steps_by_adding(map, axis));
+    leaf_rule(
+        scale.last_axis().is_none_or(is_stepped),
+        "`product` steps its source by whole cells, along its scale's last axis",
+    )?;
     source.require_addressable_lines()?;
     scale.require_addressable_lines()?;
     out.require_addressable_lines()
+}
+
+/// Whether a step along `axis` moves a map by a number of cells that needs no division at run time
+/// (layout/projection/axis_map.rs:292).
+fn steps_by_adding(map: &Map, axis: Axis) -> bool {
+    let Some(divisor) = map.divisor else { return true };
+    map.terms.iter().filter(|term| term.axis == axis).all(|term| {
+        let is_static = divisor.min.is_none() && term.scale.max.is_none();
+        is_static && term.scale.value.is_multiple_of(divisor.value)
+    })
 }
 
 fn reduce(plan: &Plan, input: &Tile, out: &Tile) -> Verdict {

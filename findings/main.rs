@@ -51,6 +51,8 @@ mod gl_floor_of_a_negative;
 mod idle_units_miss_the_fold;
 #[path = "lane-runs-assume-blocks-of-16/test.rs"]
 mod lane_runs_assume_blocks_of_16;
+#[path = "lane-runs-take-any-shape/test.rs"]
+mod lane_runs_take_any_shape;
 #[path = "lavapipe-loses-atomic-adds/test.rs"]
 mod lavapipe_loses_atomic_adds;
 #[path = "ldmatrix-ignores-layout/test.rs"]

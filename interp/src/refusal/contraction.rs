@@ -44,7 +44,8 @@ pub fn matrices(plan: &Plan) -> Option<[Groups<'_>; 3]> {
     let leaf = Contraction::at_the_leaf(plan);
     let [lhs, rhs] = match plan.case().kernel.accumulator {
         Accumulator::Memory => leaf.matrices_in_memory(leaf.values_per_step().ok()?)?,
-        Accumulator::Registers | Accumulator::Cmma if leaf.is_gathered() => return None,
+        Accumulator::Registers if leaf.is_gathered() => return None,
+        Accumulator::Cmma if leaf.is_gathered_for_cmma(plan) => return None,
         Accumulator::Registers => leaf.input_matrices(false, leaf.rhs_is_transposed())?,
         Accumulator::Cmma | Accumulator::Mma | Accumulator::Wgmma => {
             leaf.input_matrices(leaf.lhs_is_transposed(), leaf.rhs_is_transposed())?
@@ -99,6 +100,13 @@ impl<'a> Contraction<'a> {
 
     fn is_gathered(&self) -> bool {
         self.lhs.is_gathered || self.rhs.is_gathered
+    }
+
+    /// As that, but an input that is dequantised first lands in a dense tile.
+    fn is_gathered_for_cmma(&self, plan: &Plan) -> bool {
+        [(Role::Lhs, &self.lhs), (Role::Rhs, &self.rhs)].into_iter().any(|(role, input)| {
+            input.is_gathered && fragments::dequantized_as(plan, role, input, &self.out).is_none()
+        })
     }
 
     /// Whether the DSL takes the lhs's lines to lie along its rows (leaf/mma.rs:119).

@@ -1,12 +1,12 @@
 //! Findings in copies between tiles, and in the box that a cube gathers in shared memory.
 
 use tilecheck_interp::model::{Axis, CopyBy, Op};
-use tilecheck_interp::plan::layout::{Coordinate, Layout};
+use tilecheck_interp::plan::layout::Coordinate;
 use tilecheck_interp::point::Point;
 use tilecheck_interp::{Plan, algebra};
 use tilecheck_sim::HazardKind::{DataRace, OutOfBounds, Uninitialised};
 
-use super::geometry::{box_at, load_extents, moving, position_in_leaf};
+use super::geometry::{box_at, load_extents, moving, position_in_leaf, stored_axes};
 use crate::findings::finding::{Class, Effect, Finding, Reach};
 use crate::findings::sign::{ANY_CELL, Cell, Shows, Sign};
 
@@ -68,11 +68,6 @@ pub(super) const FINDINGS: &[Finding] = &[
         signs: &[Sign { when: |plan, _| copies_loads_of_several_rows(plan), shows: &[ANY_CELL] }],
     },
 ];
-
-/// An operand's axes in the order of its dimensions, which is the order that a copy runs over.
-fn stored_axes(layout: &Layout) -> Vec<Axis> {
-    layout.coordinates.iter().flat_map(|each| each.map.axes()).collect()
-}
 
 fn copies_between_orders(plan: &Plan) -> bool {
     let order = |layout| moving(plan, &stored_axes(layout));

@@ -7,7 +7,7 @@ use tilecheck_interp::{Plan, algebra};
 use tilecheck_kernels::Backend;
 use tilecheck_sim::HazardKind::{DataRace, Misaligned, OutOfBounds, Uninitialised};
 
-use super::geometry::moving;
+use super::geometry::{moving, stored_axes};
 use crate::findings::finding::{Class, Effect, Finding, Reach};
 use crate::findings::sign::{ANY_CELL, Shows, Sign, is_simulated};
 use crate::probe::DeviceInfo;
@@ -139,6 +139,22 @@ pub(super) const FINDINGS: &[Finding] = &[
             shows: &[Shows::Crash("known LLVM intrinsic"), Shows::Crash("validation error")],
         }],
     },
+    Finding {
+        name: "lane-runs-take-any-shape",
+        aliases: &[],
+        summary: "a deep `mma` in global memory never checks that each input is the matrix that the \
+                  output needs, as the other leaves do",
+        class: Class::MissingRefusal,
+        source: "tile/kind/plane/mma/lane_runs.rs:230",
+        seen_on: "`sim`",
+        reach: Reach::NotTraced,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/lane-runs-take-any-shape/case.toml")),
+        signs: &[Sign {
+            when: |plan, _| loads_other_matrices_in_lane_runs(plan),
+            shows: &[ANY_CELL],
+        }],
+    },
 ];
 
 /// The bytes that a row of a factor in shared memory must start on a multiple of.
@@ -239,9 +255,22 @@ fn has_a_strided_stage(input: &Layout) -> bool {
     input.stage.is_some() && !last.is_some_and(|last| carries_columns(input, last))
 }
 
+/// Whether an input's stage holds a fragment's axes in another order than the input names them.
+fn permutes_its_stage(plan: &Plan, input: &Layout) -> bool {
+    let keeps_its_dimensions = input.stage.as_ref().is_some_and(|stage| !stage.decodes);
+    let is_bare = input.coordinates.iter().all(|each| each.map.identity().is_some());
+    keeps_its_dimensions
+        && is_bare
+        && moving(plan, &stored_axes(input)) != moving(plan, &input.axes)
+}
+
 fn loads_strided_columns(plan: &Plan) -> bool {
     is_cmma(plan)
-        && plan.inputs.iter().any(|input| has_a_strided_stage(input) || splits_an_edge(plan, input))
+        && plan.inputs.iter().any(|input| {
+            has_a_strided_stage(input)
+                || splits_an_edge(plan, input)
+                || permutes_its_stage(plan, input)
+        })
 }
 
 fn loads_strided_matrices(plan: &Plan) -> bool {
@@ -281,4 +310,12 @@ fn casts_a_fragment_to_f16(plan: &Plan, device: &DeviceInfo) -> bool {
         && is_cmma(plan)
         && plan.out.ty == Type::F16
         && plan.inputs[0].ty != Type::F16
+}
+
+/// Whether a deep `mma` is given an lhs that varies along the output's columns.
+fn loads_other_matrices_in_lane_runs(plan: &Plan) -> bool {
+    let Some(columns) = plan.kept.last() else { return false };
+    plan.lane_run_steps().is_some()
+        && matrices(plan).is_none()
+        && moving(plan, &plan.inputs[0].axes).contains(columns)
 }

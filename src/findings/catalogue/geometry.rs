@@ -77,3 +77,8 @@ pub fn load_extents(input: &Operand) -> Vec<(Axis, u64)> {
     }
     extents
 }
+
+/// An operand's axes in the order of its dimensions.
+pub fn stored_axes(layout: &Layout) -> Vec<Axis> {
+    layout.coordinates.iter().flat_map(|each| each.map.axes()).collect()
+}

@@ -198,8 +198,8 @@ pub(super) const FINDINGS: &[Finding] = &[
     Finding {
         name: "tma-lands-a-batch-across-blocks",
         aliases: &[],
-        summary: "a tensor map lands a batch one matrix after another, in a stage whose blocks hold \
-                  a few rows of each matrix",
+        summary: "a tensor map lands a batch one matrix after another, though the stage's blocks, or \
+                  its swizzle, start afresh with each matrix",
         class: Class::MissingRefusal,
         source: "stage/base.rs:92",
         seen_on: "`sim`",
@@ -349,8 +349,10 @@ fn stages_permuted_words(plan: &Plan, input: &Layout) -> bool {
     places.any(|(&axis, coordinate)| held[axis] > 1 && coordinate.map.identity() != Some(axis))
 }
 
-/// Whether a tensor map fills a stage whose blocks hold some of the rows of several matrices.
+/// Whether a tensor map fills a stage whose blocks hold several matrices, and either only some of
+/// their rows or part of a swizzle's period.
 fn lands_across_blocks(plan: &Plan, input: &Operand) -> bool {
+    const PERIOD: u64 = 8;
     if input.delivery != Delivery::Tma || input.stage_layout == StageLayout::Strided {
         return false;
     }
@@ -361,5 +363,7 @@ fn lands_across_blocks(plan: &Plan, input: &Operand) -> bool {
         let stated = input.stage_block.iter().flatten().find(|&&(named, _)| named == axis);
         stated.map_or(held[axis], |&(_, edge)| edge)
     };
-    edge(batch) > 1 && edge(rows) < held[rows]
+    let is_swizzled = input.stage_layout == StageLayout::Swizzled;
+    let ends_inside_a_period = is_swizzled && !edge(rows).is_multiple_of(PERIOD);
+    edge(batch) > 1 && (edge(rows) < held[rows] || ends_inside_a_period)
 }

@@ -1,7 +1,7 @@
 //! Findings in the windows that a kernel places, and in pools of pages.
 
 use tilecheck_interp::Plan;
-use tilecheck_interp::model::{Axis, Boundary, Indexing, Map, Operand, ScaleAt, Within};
+use tilecheck_interp::model::{Axis, Boundary, Indexing, Map, Operand, ScaleAt, TableBy, Within};
 use tilecheck_interp::plan::layout::{Coordinate, Layout};
 use tilecheck_sim::HazardKind::{OutOfBounds, Uninitialised};
 
@@ -33,7 +33,11 @@ pub(super) const FINDINGS: &[Finding] = &[
         reach: Reach::NotTraced,
         effect: Effect::WrongValue,
         case: Some(include_str!("../../../findings/within-counts-lines/case.toml")),
-        signs: &[Sign { when: |plan, _| places_a_window_along_lines(plan), shows: &[ANY_CELL] }],
+        signs: &[
+            Sign { when: |plan, _| places_a_window_along_lines(plan), shows: &[ANY_CELL] },
+            // A run that the kernel reads for itself is placed by the same call.
+            Sign { when: |plan, _| places_a_run_along_lines(plan), shows: &[ANY_CELL] },
+        ],
     },
     Finding {
         name: "pool-under-a-launch-level-panics",
@@ -123,6 +127,16 @@ fn places_a_window_along_lines(plan: &Plan) -> bool {
         let placed = if places_scales { 1 + input.scales.len() } else { 1 };
         let mut buffers = input.with_scales().take(placed);
         buffers.any(|each| each.width > 1 && each.logical_axes().last() == Some(&within.axis))
+    })
+}
+
+fn places_a_run_along_lines(plan: &Plan) -> bool {
+    plan.case().inputs().any(|(_, input)| {
+        let Some(table) = input.index.as_ref().filter(|it| it.by == TableBy::Walk) else {
+            return false;
+        };
+        let lined = input.logical_axes().last().copied();
+        input.width > 1 && lined.is_some_and(|axis| table.indexing == Indexing::Run(axis))
     })
 }
 

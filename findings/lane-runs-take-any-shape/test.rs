@@ -1,3 +1,7 @@
+// A deep `mma` in global memory never checks that each input is the matrix that the output needs,
+// as the other leaves do.
+// Class: missing-refusal
+// Upstream: cubecl-tile tile/kind/plane/mma/lane_runs.rs:230
 // Group: sim
 // Fails: and should be
 // Replay: tilecheck check case.toml --backend sim

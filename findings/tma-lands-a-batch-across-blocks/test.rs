@@ -1,5 +1,5 @@
-// A tensor map lands a batch one matrix after another, in a stage whose blocks hold a few rows of
-// each matrix.
+// A tensor map lands a batch one matrix after another, though the stage's blocks, or its swizzle,
+// start afresh with each matrix.
 // Class: missing-refusal
 // Upstream: cubecl-tile stage/base.rs:92
 // Group: sim

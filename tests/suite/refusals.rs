@@ -192,6 +192,13 @@ fn refused_cases() -> Vec<Case> {
                 "kernel = { copy = 'product', scale_at = 'leaf' }",
             ],
         ),
+        // The box that a tensor map stores is filled from its source's address.
+        case(
+            "copy",
+            "m=2, n=4",
+            "leaf(m=1, n=4).walk_every(m)",
+            &["lhs = { dims = ['m', 'n'], bind = 'erased' }", OUT, "out.delivery = 'tma'"],
+        ),
         // A run is a window, and a scale that moves with it is not direct.
         case(
             "sum-prod",
@@ -294,6 +301,13 @@ fn accepted_cases() -> Vec<Case> {
                 "rhs.index = { coordinate = 'e', keys = 'm=2', entries = [1, 0], by = 'walk' }",
                 OUT,
             ],
+        ),
+        // A whole output is filled as a stage is, and so may be wider than its source.
+        case(
+            "copy",
+            "m=2, n=4",
+            "leaf(m=2, n=4)",
+            &["lhs.dims = ['m', 'n']", OUT, "out.width = 2"],
         ),
         // A copy's parts are relayed in a type that is neither its input's nor its output's.
         case(

@@ -1,9 +1,9 @@
 //! What the DSL's leaves refuse. Contractions have a file of their own.
 
 use super::tile::Tile;
-use super::{Refusal, Verdict, contraction, matrix, require, scales};
+use super::{Refusal, Verdict, contraction, expressible, matrix, require, scales};
 use crate::algebra;
-use crate::model::{Axis, Bind, CopyBy, Map, OpKind, Role};
+use crate::model::{Axis, Bind, CopyBy, Delivery, Map, OpKind, Role};
 use crate::plan::Plan;
 use crate::plan::level::Scope;
 
@@ -70,17 +70,59 @@ fn copy(plan: &Plan, source: &Tile, out: &Tile) -> Verdict {
 }
 
 fn plain_copy(plan: &Plan, source: &Tile, out: &Tile) -> Verdict {
-    // A whole, unmasked output is filled straight from its source's buffer
-    // (stage/transport/base.rs:111), which an erased source lacks.
-    let is_straight = plan.levels().is_empty() && plan.out.checks.is_empty() && !plan.copy_casts();
-    let [lhs, to] = [&plan.case().lhs, &plan.case().out].map(|each| each.bind == Bind::Erased);
-    require(!(is_straight && lhs && !to), Refusal::Erased)?;
+    if fills_straight(plan, source) {
+        return straight_copy(plan, source, out);
+    }
     // stage/transport/base.rs:181 and :186, or for a copy that casts stage/transport/scanned.rs:53
     leaf_rule(source.is_direct(), "only a direct operand is copied, unless into a stage")?;
     leaf_rule(source.values_in_a_load() == out.width, "a copy's two sides have one width")?;
     leaf_rule(!plan.copy_casts() || out.is_direct(), "a copy that casts takes direct operands")?;
     // stage/transport/straight.rs:141
     require(out.holds_whole_lines(out.width), Refusal::PartialLine)
+}
+
+/// Whether a copy fills its destination as it would a stage (stage/transport/base.rs:105). That
+/// takes a whole, unmasked buffer: an output that no level cuts, or the box that a tensor map stores.
+fn fills_straight(plan: &Plan, source: &Tile) -> bool {
+    let case = plan.case();
+    let is_a_whole_buffer = if case.out.delivery == Delivery::Tma {
+        expressible::shared_box_at(plan) == Some(plan.levels().len())
+    } else {
+        plan.levels().is_empty() && plan.out.checks.is_empty() && case.out.bind != Bind::Erased
+    };
+    is_a_whole_buffer
+        && !case.kernel.combine.adds_on_write()
+        && !plan.copy_casts()
+        && source.field.is_none()
+}
+
+fn straight_copy(plan: &Plan, source: &Tile, out: &Tile) -> Verdict {
+    let case = plan.case();
+    // tile/kind/memory/access.rs:295
+    require(case.lhs.bind != Bind::Erased, Refusal::Erased)?;
+    // tile/kind/memory/stage.rs:458 and stage/transport/straight.rs:66
+    let is_a_box = case.out.delivery == Delivery::Tma;
+    leaf_rule(
+        out.is_direct() && (!source.is_gathered || (is_a_box && compacts_to_a_box(source))),
+        "a whole buffer is filled from a dense operand, and is direct",
+    )?;
+    // stage/transport/base.rs:111 and stage/transport/straight.rs:48
+    let width = source.values_in_a_load();
+    let is_padded = width == 1 && source.maps.len() == case.out.dims.len();
+    leaf_rule(width == out.width || is_padded, "a copy's two sides have one width")?;
+    // stage/transport/straight.rs:141 and :149
+    require(out.holds_whole_lines(width), Refusal::PartialLine)?;
+    let has_dynamic_rows = out.last_axis().is_some_and(|axis| out.dynamic.contains(&axis));
+    let is_checked = !plan.inputs[0].checks.is_empty();
+    require(width == out.width || !has_dynamic_rows || is_checked, Refusal::DynamicExtent)
+}
+
+/// Whether a stage of a gathered tile would be direct (layout/compaction/base.rs:19 and :118).
+fn compacts_to_a_box(source: &Tile) -> bool {
+    let compacted = |map| algebra::compaction(map, |axis| source.extents[axis]);
+    let dims: Vec<_> = source.maps.iter().map(|map| compacted(map)).collect();
+    dims.iter().map(|dim| dim.map.identity()).eq(source.axes.iter().copied().map(Some))
+        && dims.last().is_none_or(|dim| dim.step == 1)
 }
 
 /// A copy of the lines of `Tile::decoded`.

@@ -27,6 +27,8 @@ mod cpu_masked_max_drops_terms;
 mod cuda_unrolls_a_whole_sum;
 #[path = "cyclic-merge-drops-the-scale/test.rs"]
 mod cyclic_merge_drops_the_scale;
+#[path = "decoding-copy-shuffles-apart/test.rs"]
+mod decoding_copy_shuffles_apart;
 #[path = "decoding-fill-overruns-its-stage/test.rs"]
 mod decoding_fill_overruns_its_stage;
 #[path = "distributed-units-lose-adds/test.rs"]
@@ -51,6 +53,8 @@ mod gl_floor_of_a_negative;
 mod idle_units_miss_the_fold;
 #[path = "lane-runs-assume-blocks-of-16/test.rs"]
 mod lane_runs_assume_blocks_of_16;
+#[path = "lane-runs-take-a-load-for-a-run/test.rs"]
+mod lane_runs_take_a_load_for_a_run;
 #[path = "lane-runs-take-any-shape/test.rs"]
 mod lane_runs_take_any_shape;
 #[path = "lavapipe-loses-atomic-adds/test.rs"]
@@ -81,8 +85,6 @@ mod one_block_for_many_tiles;
 mod outer_scale_read_at_the_origin;
 #[path = "packed-pool-counts-words/test.rs"]
 mod packed_pool_counts_words;
-#[path = "packed-stage-ignores-axis-order/test.rs"]
-mod packed_stage_ignores_axis_order;
 #[path = "padded-columns-taken-as-one-run/test.rs"]
 mod padded_columns_taken_as_one_run;
 #[path = "padded-stage-flattened/test.rs"]
@@ -105,6 +107,8 @@ mod ragged_store_in_longer_buffer;
 mod ragged_sum_in_longer_buffer;
 #[path = "ragged-tile-reads-past-its-stage/test.rs"]
 mod ragged_tile_reads_past_its_stage;
+#[path = "reduce-zeroes-under-its-writer/test.rs"]
+mod reduce_zeroes_under_its_writer;
 #[path = "reduction-ignores-scales/test.rs"]
 mod reduction_ignores_scales;
 #[path = "register-block-is-one-matrix/test.rs"]
@@ -133,6 +137,8 @@ mod stage_drops_the_table;
 mod stage_reads_its_widest_window;
 #[path = "staged-padding-is-zero/test.rs"]
 mod staged_padding_is_zero;
+#[path = "straight-fill-ignores-axis-order/test.rs"]
+mod straight_fill_ignores_axis_order;
 #[path = "swizzled-surplus-wraps/test.rs"]
 mod swizzled_surplus_wraps;
 #[path = "tma-lands-a-batch-across-blocks/test.rs"]

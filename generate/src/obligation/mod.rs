@@ -100,8 +100,8 @@ keywords! {
         /// A routed walk is given a coordinate of its axis (space/walk/base.rs:238). Upstream tests
         /// that another is clamped, so this binds only an operand that is to read zero there.
         RoutedInRange = "routed-in-range",
-        /// A stage in a plane's units has a unit for each of its lines, and all the units read it
-        /// together (tile/kind/plane/lines.rs:2 and :268).
+        /// A stage in a plane's units holds one box for them all, with a unit for each of its lines,
+        /// and they read it together (tile/kind/plane/lines.rs:2 and :268).
         HeldLines = "held-lines",
         /// A fragment that is copied out through a scratch meets barriers of the whole cube, so
         /// every plane copies as many (tile/accumulator/base.rs:42).

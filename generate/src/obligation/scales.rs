@@ -28,6 +28,7 @@ pub(super) fn held_lines(plan: &Plan) -> bool {
         across_lines.pop();
         across_lines.retain(|&axis| varied_axes(scale).any(|varied| varied == axis));
         let lines = plan.levels()[depth].child().volume(&across_lines);
-        units_stay_together && lines <= plan.partitioning.lanes
+        let is_the_planes = units.is_none_or(|(dealt_at, _)| depth < dealt_at);
+        is_the_planes && units_stay_together && lines <= plan.partitioning.lanes
     })
 }

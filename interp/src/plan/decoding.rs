@@ -99,14 +99,30 @@ impl Plan {
         let adds_after_the_drain = self.unit_share.reduces()
             || matches!(self.form, SumOrder::KeptLanes(_))
             || (combine.adds_on_write() && !combine.adds_in_any_order());
+        if adds_after_the_drain && self.scalings().next().is_some() {
+            return self.sum_type.is_float();
+        }
+        self.inputs.iter().any(|input| self.may_fuse_the_scale_of(input))
+    }
+
+    /// As that, of the product of an input's values and its scales, where the leaf makes it.
+    fn may_fuse_the_scale_of(&self, input: &Layout) -> bool {
+        let is_scaled_in_the_leaf = input.term_scales > 0
+            && (!input.is_decoded_by_a_stage() || self.case.kernel.scale_at == ScaleAt::Leaf);
+        if !is_scaled_in_the_leaf {
+            return false;
+        }
         let adds_its_factors = matches!(self.case.op, Op::MinSum | Op::MaxSum | Op::Sum);
-        let scales_in_the_leaf = |input: &Layout| {
-            input.term_scales > 0
-                && (!input.is_decoded_by_a_stage() || self.case.kernel.scale_at == ScaleAt::Leaf)
-        };
-        self.sum_type == Type::F32
-            && ((adds_after_the_drain && self.scalings().next().is_some())
-                || (adds_its_factors && self.inputs.iter().any(scales_in_the_leaf)))
+        match self.sum_type {
+            Type::F32 => adds_its_factors,
+            // The product is made in f32, unless a compiler narrows it because its scale is narrow.
+            Type::F16 | Type::Bf16 => {
+                let scale = &input.scales[0];
+                let is_narrow = scale.ty != Type::F32 || scale.field.is_some();
+                is_narrow && (adds_its_factors || matches!(input.reader, Reader::RunSum(_)))
+            }
+            Type::Tf32 | Type::I32 => false,
+        }
     }
 
     /// Whether some input is packed or scaled, or the output is scaled.

@@ -1,5 +1,6 @@
 //! Findings in how the tensor cores' fragments are loaded, cast and stored.
 
+use itertools::Itertools;
 use tilecheck_interp::model::{Accumulator, Axis, Bind, Combine, Load, StageLayout, Type};
 use tilecheck_interp::plan::layout::{Coordinate, Layout};
 use tilecheck_interp::refusal::matrices;
@@ -61,7 +62,7 @@ pub(super) const FINDINGS: &[Finding] = &[
                   rows and columns, though its columns may be two axes",
         class: Class::Defect,
         source: "tile/kind/plane/mma/base.rs:861",
-        seen_on: "`sim`",
+        seen_on: "`cuda`, `sim`",
         reach: Reach::NotTraced,
         effect: Effect::WrongValue,
         case: Some(include_str!("../../../findings/fragment-drain-takes-the-last-axes/case.toml")),
@@ -146,13 +147,13 @@ pub(super) const FINDINGS: &[Finding] = &[
                   output needs, as the other leaves do",
         class: Class::MissingRefusal,
         source: "tile/kind/plane/mma/lane_runs.rs:230",
-        seen_on: "`sim`",
+        seen_on: "`cuda`, `sim`",
         reach: Reach::NotTraced,
         effect: Effect::WrongValue,
         case: Some(include_str!("../../../findings/lane-runs-take-any-shape/case.toml")),
         signs: &[Sign {
             when: |plan, _| loads_other_matrices_in_lane_runs(plan),
-            shows: &[ANY_CELL],
+            shows: &[ANY_CELL, Shows::IllegalAddress, Shows::Hazard(&[OutOfBounds, Uninitialised])],
         }],
     },
 ];
@@ -203,8 +204,8 @@ fn stores_rows_by_another_stride(plan: &Plan) -> bool {
         return false;
     };
     let [.., taken, _] = &plan.out.coordinates[..] else { return false };
-    let finest = moving(plan, rows).pop();
-    finest.is_some_and(|finest| taken.map.axes().all(|axis| axis != finest))
+    let Some(finest) = moving(plan, rows).pop() else { return false };
+    !taken.map.terms.iter().any(|term| term.axis == finest && term.scale.value == 1)
 }
 
 /// The outer and the inner axis of the output's columns, if they are two axes.
@@ -235,17 +236,17 @@ fn stores_two_column_axes(plan: &Plan) -> bool {
 }
 
 /// Whether a staged input's fragment has rows or columns of two axes, with a gap after each run of
-/// the inner one: the stage holds more of that axis, or pads it.
+/// the inner one: the stage holds more of that axis, or lays it out in blocks.
 fn splits_an_edge(plan: &Plan, input: &Layout) -> bool {
     let Some(stage) = &input.stage else { return false };
     let held = plan.levels()[stage.level].child();
     let leaf = &plan.partitioning.leaf;
     let stated = plan.case().operand(input.role);
-    let pads_rows = stated.is_some_and(|it| it.stage_layout == StageLayout::Padded);
-    moving(plan, &input.axes).windows(2).any(|pair| {
-        let are_one_edge = plan.kept.contains(&pair[0]) == plan.kept.contains(&pair[1]);
-        let is_padded = pads_rows && input.axes.last() == Some(&pair[1]);
-        are_one_edge && (is_padded || leaf[pair[1]] < held[pair[1]])
+    let has_blocks = stated.is_some_and(|it| it.stage_layout != StageLayout::Strided);
+    input.axes.iter().tuple_combinations().any(|(&outer, &inner)| {
+        let are_one_edge = plan.kept.contains(&outer) == plan.kept.contains(&inner);
+        let ends_a_row = has_blocks && input.axes.last() == Some(&inner);
+        are_one_edge && leaf[outer] > 1 && (ends_a_row || leaf[inner] < held[inner])
     })
 }
 

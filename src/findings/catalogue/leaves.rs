@@ -120,7 +120,7 @@ pub(super) const FINDINGS: &[Finding] = &[
                   though each run of their last axis is padded apart",
         class: Class::Defect,
         source: "ops/matmul/leaf/memory/shape.rs:58",
-        seen_on: "`cpu`, `sim`",
+        seen_on: "`cpu`, `cuda`, `sim`",
         reach: Reach::NotTraced,
         effect: Effect::WrongValue,
         case: Some(include_str!("../../../findings/padded-columns-taken-as-one-run/case.toml")),

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use tilecheck_interp::Kind::WrongScale;
 use tilecheck_interp::Plan;
-use tilecheck_interp::model::{Boundary, Combine, Field, Operand, Prefetch, ScaleAt, Word};
+use tilecheck_interp::model::{Boundary, Combine, Field, Op, Operand, Prefetch, ScaleAt, Word};
 use tilecheck_interp::plan::Reader;
 use tilecheck_interp::plan::layout::Layout;
 use tilecheck_interp::point::{Cuboid, Point};
@@ -92,7 +92,7 @@ pub(super) const FINDINGS: &[Finding] = &[
                   the scales state",
         class: Class::MissingRefusal,
         source: "tile/kind/plane/mma/lane_runs.rs:359",
-        seen_on: "`sim`",
+        seen_on: "`cuda`, `sim`",
         reach: Reach::NotTraced,
         effect: Effect::WrongValue,
         case: Some(include_str!("../../../findings/lane-runs-assume-blocks-of-16/case.toml")),
@@ -108,7 +108,7 @@ pub(super) const FINDINGS: &[Finding] = &[
                   takes it for a line along the last axis",
         class: Class::MissingRefusal,
         source: "tile/base.rs:1326",
-        seen_on: "`sim`",
+        seen_on: "`cuda`, `sim`",
         reach: Reach::NotTraced,
         effect: Effect::WrongValue,
         case: Some(include_str!("../../../findings/load-across-rows-read-as-a-line/case.toml")),
@@ -150,7 +150,7 @@ pub(super) const FINDINGS: &[Finding] = &[
                   the first takes the second's width",
         class: Class::Defect,
         source: "tile/kind/plane/lines.rs:106",
-        seen_on: "`sim`",
+        seen_on: "`cuda`, `sim`",
         reach: Reach::NotTraced,
         effect: Effect::WrongValue,
         case: Some(include_str!("../../../findings/unit-stages-share-one-width/case.toml")),
@@ -173,6 +173,35 @@ pub(super) const FINDINGS: &[Finding] = &[
         signs: &[Sign {
             when: |plan, device| device_emulates_e2m1(device) && sums_placed_e2m1_in_integers(plan),
             shows: &[ANY_CELL, Shows::NeverRan],
+        }],
+    },
+    Finding {
+        name: "lane-runs-take-a-load-for-a-run",
+        aliases: &[],
+        summary: "a deep `mma` admits a load of `e2m1` that spans two axes of the sum, and takes its \
+                  values to be consecutive terms",
+        class: Class::Defect,
+        source: "tile/kind/plane/mma/lane_runs.rs:318",
+        seen_on: "`cuda`, `sim`",
+        reach: Reach::NotTraced,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/lane-runs-take-a-load-for-a-run/case.toml")),
+        signs: &[Sign { when: |plan, _| decodes_a_broken_run(plan), shows: &[ANY_CELL] }],
+    },
+    Finding {
+        name: "decoding-copy-shuffles-apart",
+        aliases: &[],
+        summary: "a copy that decodes deals its loads to some of a plane's units, and reads scales \
+                  that the plane holds by a shuffle that the others miss",
+        class: Class::MissingRefusal,
+        source: "stage/transport/scaled.rs:87",
+        seen_on: "`sim`",
+        reach: Reach::NotTraced,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/decoding-copy-shuffles-apart/case.toml")),
+        signs: &[Sign {
+            when: |plan, _| copies_under_scales_in_units(plan),
+            shows: &[ANY_CELL, Shows::NeverRan, Shows::Unsteady, Shows::Hazard(&[Uninitialised])],
         }],
     },
 ];
@@ -274,4 +303,19 @@ fn sums_placed_e2m1_in_integers(plan: &Plan) -> bool {
         && matrices(plan).is_some()
         && !plan.sum_type.is_float()
         && plan.inputs.iter().any(is_placed)
+}
+
+/// Whether a deep `mma` decodes a load that leaves its finest axis before the leaf's end of it.
+fn decodes_a_broken_run(plan: &Plan) -> bool {
+    plan.inputs.iter().zip(plan.case().inputs()).any(|(layout, (_, input))| {
+        let mut spanned = load_extents(input);
+        spanned.retain(|&(_, extent)| extent > 1);
+        let [(finest, run), _, ..] = spanned[..] else { return false };
+        matches!(layout.reader, Reader::Fragment(_)) && run < plan.partitioning.leaf[finest]
+    })
+}
+
+fn copies_under_scales_in_units(plan: &Plan) -> bool {
+    let case = plan.case();
+    case.op == Op::Copy && case.lhs.scales.iter().any(|scale| scale.stage_at.is_some())
 }

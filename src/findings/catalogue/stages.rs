@@ -145,7 +145,7 @@ pub(super) const FINDINGS: &[Finding] = &[
                   again, so its fill runs past its end, into the next plane's",
         class: Class::Defect,
         source: "stage/staged.rs:106",
-        seen_on: "`sim`",
+        seen_on: "`cuda`, `sim`",
         reach: Reach::NotTraced,
         effect: Effect::WrongValue,
         case: Some(include_str!("../../../findings/restage-shares-units-twice/case.toml")),
@@ -180,18 +180,20 @@ pub(super) const FINDINGS: &[Finding] = &[
         }],
     },
     Finding {
-        name: "packed-stage-ignores-axis-order",
+        name: "straight-fill-ignores-axis-order",
         aliases: &[],
-        summary: "a stage of packed words is laid out by its axes and filled by its buffer's \
-                  dimensions, whatever the order of those",
+        summary: "a whole tile is filled by taking its coordinates for the source's dimensions, so \
+                  a packed stage or a whole output misreads a source whose dimensions are permuted",
         class: Class::Defect,
-        source: "stage/staged.rs:195",
-        seen_on: "`cpu`, `sim`",
+        source: "stage/transport/straight.rs:85",
+        seen_on: "`cpu`, `cuda`, `sim`",
         reach: Reach::NotTraced,
         effect: Effect::WrongValue,
-        case: Some(include_str!("../../../findings/packed-stage-ignores-axis-order/case.toml")),
+        case: Some(include_str!("../../../findings/straight-fill-ignores-axis-order/case.toml")),
         signs: &[Sign {
-            when: |plan, _| plan.inputs.iter().any(|input| stages_permuted_words(plan, input)),
+            when: |plan, _| {
+                plan.inputs.iter().any(|input| fills_from_permuted_dimensions(plan, input))
+            },
             shows: &[ANY_CELL, Shows::IllegalAddress, Shows::Hazard(&[OutOfBounds, Uninitialised])],
         }],
     },
@@ -202,7 +204,7 @@ pub(super) const FINDINGS: &[Finding] = &[
                   its swizzle, start afresh with each matrix",
         class: Class::MissingRefusal,
         source: "stage/base.rs:92",
-        seen_on: "`sim`",
+        seen_on: "`cuda`, `sim`",
         reach: Reach::NotTraced,
         effect: Effect::WrongValue,
         case: Some(include_str!("../../../findings/tma-lands-a-batch-across-blocks/case.toml")),
@@ -338,15 +340,23 @@ fn is_walked_twice(plan: &Plan, depth: usize) -> bool {
     has_windows || plan.levels()[..depth].iter().any(repeats)
 }
 
-/// Whether a stage holds an input's words, and moves along an axis whose dimension is elsewhere.
-fn stages_permuted_words(plan: &Plan, input: &Layout) -> bool {
-    let Some(stage) = &input.stage else { return false };
-    if input.field.is_none() || stage.decodes || input.coordinates.len() != input.axes.len() {
-        return false;
+/// The extents of the dense tile that is filled straight from an input: a stage of its words, or
+/// the output of a copy that no level cuts.
+fn filled_straight(plan: &Plan, input: &Layout) -> Option<Point> {
+    if plan.case().op == Op::Copy && plan.levels().is_empty() {
+        return Some(plan.extents);
     }
-    let held = plan.levels()[stage.level].child();
+    let stage = input.stage.as_ref().filter(|stage| input.field.is_some() && !stage.decodes)?;
+    Some(plan.levels()[stage.level].child())
+}
+
+/// Whether such a tile moves along an axis whose dimension is elsewhere in the input.
+fn fills_from_permuted_dimensions(plan: &Plan, input: &Layout) -> bool {
+    let Some(held) = filled_straight(plan, input) else { return false };
     let mut places = input.axes.iter().zip(&input.coordinates);
-    places.any(|(&axis, coordinate)| held[axis] > 1 && coordinate.map.identity() != Some(axis))
+    input.coordinates.len() == input.axes.len()
+        && places
+            .any(|(&axis, coordinate)| held[axis] > 1 && coordinate.map.identity() != Some(axis))
 }
 
 /// Whether a tensor map fills a stage whose blocks hold several matrices, and either only some of

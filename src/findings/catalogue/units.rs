@@ -1,11 +1,12 @@
 //! Findings in how the units of a plane share cells and fold their parts.
 
-use tilecheck_interp::Plan;
-use tilecheck_interp::model::Axis;
+use tilecheck_interp::model::{Axis, Verb};
 use tilecheck_interp::plan::UnitShare;
 use tilecheck_interp::plan::layout::Layout;
 use tilecheck_interp::plan::level::{Count, Cut, Scope};
 use tilecheck_interp::point::{Cuboid, Point};
+use tilecheck_interp::{Plan, arith};
+use tilecheck_kernels::Backend;
 use tilecheck_sim::HazardKind::{DivergentBarrier, Uninitialised};
 
 use super::geometry::{is_masked, kept_cuts, may_leave, tile_holding};
@@ -43,6 +44,22 @@ pub(super) const FINDINGS: &[Finding] = &[
         signs: &[Sign {
             when: |plan, _| folds_under_split_edge(plan),
             shows: &[ANY_CELL, Shows::Unsteady, Shows::Hazard(&[DivergentBarrier, Uninitialised])],
+        }],
+    },
+    Finding {
+        name: "reduce-zeroes-under-its-writer",
+        aliases: &[],
+        summary: "`reduce_axis` has every unit write the identity to a cell that one of them then \
+                  writes the total to, with no sync between",
+        class: Class::Unconfirmed,
+        source: "ops/reduce/base.rs:13",
+        seen_on: "`cuda`",
+        reach: Reach::NotTraced,
+        effect: Effect::WrongValue,
+        case: Some(include_str!("../../../findings/reduce-zeroes-under-its-writer/case.toml")),
+        signs: &[Sign {
+            when: |plan, device| device.backend == Backend::Cuda && starts_a_shared_reduction(plan),
+            shows: &[Shows::WrongCells(holds_the_identity), Shows::Unsteady],
         }],
     },
 ];
@@ -94,4 +111,16 @@ fn has_an_edge(plan: &Plan, input: &Layout, axis: Axis) -> bool {
     let hull = Cuboid::new(Point::default(), &plan.hull());
     let mut moved = input.coordinates.iter().filter(|each| each.map.axes().any(|own| own == axis));
     is_masked(input) && moved.any(|coordinate| may_leave(coordinate, &hull))
+}
+
+/// Whether units that fold a cell in memory each start it afresh.
+fn starts_a_shared_reduction(plan: &Plan) -> bool {
+    plan.case().op.is_reduction()
+        && plan.promoted_at.is_none()
+        && plan.verb == Verb::Mm
+        && plan.unit_share.reduces()
+}
+
+fn holds_the_identity(plan: &Plan, cell: &Cell) -> bool {
+    cell.found == arith::identity(plan.case().op.monoid(), plan.out.ty)
 }

@@ -34,9 +34,9 @@ pub(super) const FINDINGS: &[Finding] = &[
         effect: Effect::WrongValue,
         case: Some(include_str!("../../../findings/within-counts-lines/case.toml")),
         signs: &[
-            Sign { when: |plan, _| places_a_window_along_lines(plan), shows: &[ANY_CELL] },
+            Sign { when: |plan, _| places_a_window_along_lines(plan), shows: MISPLACED },
             // A run that the kernel reads for itself is placed by the same call.
-            Sign { when: |plan, _| places_a_run_along_lines(plan), shows: &[ANY_CELL] },
+            Sign { when: |plan, _| places_a_run_along_lines(plan), shows: MISPLACED },
         ],
     },
     Finding {
@@ -62,7 +62,7 @@ pub(super) const FINDINGS: &[Finding] = &[
                   words for positions, and reads the wrong page",
         class: Class::Defect,
         source: "tile/kind/memory/global.rs:77",
-        seen_on: "`sim`",
+        seen_on: "`cuda`, `sim`",
         reach: Reach::NotTraced,
         effect: Effect::WrongValue,
         case: Some(include_str!("../../../findings/packed-pool-counts-words/case.toml")),
@@ -93,6 +93,9 @@ pub(super) const FINDINGS: &[Finding] = &[
         }],
     },
 ];
+
+/// A window in the wrong place may hold only zeros, or only poison, and so change no cell.
+const MISPLACED: &[Shows] = &[ANY_CELL, Shows::NeverRan];
 
 fn windows(plan: &Plan) -> impl Iterator<Item = (&Operand, &Within)> {
     plan.case().inputs().filter_map(|(_, input)| Some((input, input.within.as_ref()?)))

@@ -68,12 +68,13 @@ fn each_finding_of_wgsl_still_fails_and_is_named() {
 }
 
 /// The findings that lie in a compiler or a driver, below the IR that the simulator runs.
-const BELOW_THE_IR: [&str; 6] = [
+const BELOW_THE_IR: [&str; 7] = [
     "cmma-cast-has-no-intrinsic",
     "cpu-masked-max-drops-terms",
     "gl-floor-of-a-negative",
     "idle-units-miss-the-fold",
     "lavapipe-loses-atomic-adds",
+    "reduce-zeroes-under-its-writer",
     "spirv-shared-types-swapped",
 ];
 

@@ -232,6 +232,14 @@ impl PreparedCase {
         point_of(&self.plan, cell).filter(|point| self.plan.holds(&self.plan.kept, point))
     }
 
+    /// Whether a cell is a scaled sum of zero, and `found` is zero too. A negative scale gives it a
+    /// sign that depends on whether it multiplies the whole sum or each part.
+    fn is_another_zero(&self, cell: u64, found: Word) -> bool {
+        let ty = self.plan.out.ty;
+        let wanted = self.expected.tensor.words()[cell as usize];
+        self.plan.scalings().next().is_some() && wanted.value(ty) == 0.0 && found.value(ty) == 0.0
+    }
+
     /// The cells of `found` that are wrong, after a launch on `before`.
     pub fn differences(&self, before: &Tensor, found: &Tensor) -> Vec<u64> {
         let mut wrong =
@@ -243,6 +251,7 @@ impl PreparedCase {
                 let is_untouched = value == before.words()[cell as usize];
                 let other = definition::alternative(&self.plan, &self.inputs, cell);
                 (is_untouched && self.point(cell).is_none())
+                    || self.is_another_zero(cell, value)
                     || compare::same(&self.plan, other, value)
             };
             wrong.retain(|&cell| !is_also_right(cell));

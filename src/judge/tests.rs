@@ -103,6 +103,26 @@ fn a_right_output_agrees_and_has_no_symptom() {
 }
 
 #[test]
+fn a_scaled_sum_of_zero_has_either_sign_only_where_the_schedule_is_not_known() {
+    let scaled = case(
+        "op = 'sum'
+         space = 'm=1, k=2'
+         levels = 'leaf(m=1, k=2).cubes(m)'
+         kernel = { accumulator = 'registers' }
+         lhs = { dims = ['m', 'k'], values = [1, -1] }
+         out = { dims = ['m'], scale = -1.0 }",
+    );
+    let verdict = |oracle, found: f32| {
+        let prepared = PreparedCase::new(&scaled, &device(), None, oracle).unwrap();
+        judge(&prepared, |_, words| words[0] = Word::from_f32(found)).verdict
+    };
+    assert_eq!(verdict(Oracle::Schedule, -0.0), Verdict::Agree);
+    assert_eq!(verdict(Oracle::Schedule, 0.0), Verdict::Mismatch);
+    assert_eq!(verdict(Oracle::Definition, 0.0), Verdict::Agree);
+    assert_eq!(verdict(Oracle::Definition, 1.0), Verdict::Mismatch);
+}
+
+#[test]
 fn a_lost_part_is_named() {
     let prepared = prepare(SPLIT_SUM, None);
     let second_half = prepared.expected.addends[&1][1];

@@ -1,7 +1,7 @@
 //! Questions about a plan that the conditions of several findings ask.
 
 use tilecheck_interp::Plan;
-use tilecheck_interp::model::{Axis, Operand};
+use tilecheck_interp::model::{Axis, Boundary, Operand};
 use tilecheck_interp::plan::layout::{Coordinate, Layout};
 use tilecheck_interp::plan::level::{Cut, Level, Scope};
 use tilecheck_interp::plan::table::Entry;
@@ -55,6 +55,12 @@ pub fn ragged<'a>(plan: &'a Plan, axes: &'a [Axis]) -> impl Iterator<Item = Axis
 /// Whether the kernel tests an operand's accesses against a boundary or a table's run.
 pub fn is_masked(layout: &Layout) -> bool {
     !layout.checks.is_empty() || layout.table.is_some()
+}
+
+/// Whether a coordinate reads zero outside its buffer, or is stated to. A stated boundary that the
+/// launcher drops reaches the faults of masks as soon as `zero-boundary-dropped` is mended.
+pub fn is_to_read_zero(operand: &Operand, coordinate: &Coordinate) -> bool {
+    operand.boundary == Some(Boundary::Zero) || coordinate.compiled == Boundary::Zero
 }
 
 /// Whether a coordinate can be outside its buffer, or its run, at some point of `region`.

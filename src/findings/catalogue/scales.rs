@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use tilecheck_interp::Kind::WrongScale;
 use tilecheck_interp::Plan;
-use tilecheck_interp::model::{Boundary, Combine, Field, Op, Operand, Prefetch, ScaleAt, Word};
+use tilecheck_interp::model::{Combine, Field, Op, Operand, Prefetch, ScaleAt, Word};
 use tilecheck_interp::plan::Reader;
 use tilecheck_interp::plan::layout::Layout;
 use tilecheck_interp::point::{Cuboid, Point};
@@ -11,7 +11,7 @@ use tilecheck_interp::refusal::matrices;
 use tilecheck_kernels::Backend;
 use tilecheck_sim::HazardKind::{DataRace, OutOfBounds, Uninitialised};
 
-use super::geometry::{load_extents, may_leave, moving};
+use super::geometry::{is_to_read_zero, load_extents, may_leave, moving};
 use crate::findings::finding::{Class, Effect, Finding, Reach};
 use crate::findings::sign::{ANY_CELL, Shows, Sign, is_simulated};
 use crate::probe::DeviceInfo;
@@ -235,9 +235,12 @@ fn has_no_zero_word(buffer: &Layout) -> bool {
 
 fn masks_a_field_with_no_zero(plan: &Plan) -> bool {
     let hull = Cuboid::new(Point::default(), &plan.hull());
-    let buffers = plan.inputs.iter().flat_map(Layout::with_scales);
-    let mut coordinates = buffers.filter(|it| has_no_zero_word(it)).flat_map(|it| &it.coordinates);
-    coordinates.any(|each| each.compiled == Boundary::Zero && may_leave(each, &hull))
+    let layouts = plan.inputs.iter().flat_map(Layout::with_scales);
+    let stated = plan.case().inputs().flat_map(|(_, input)| input.with_scales());
+    layouts.zip(stated).filter(|(layout, _)| has_no_zero_word(layout)).any(|(layout, operand)| {
+        let mut coordinates = layout.coordinates.iter();
+        coordinates.any(|each| is_to_read_zero(operand, each) && may_leave(each, &hull))
+    })
 }
 
 fn merges_a_scaled_sum_in_rounds(plan: &Plan) -> bool {

@@ -1,7 +1,7 @@
 //! Findings in how an input is staged in shared memory.
 
 use tilecheck_interp::Kind::{ExtraTerm, StageOverflow};
-use tilecheck_interp::model::{Axis, Boundary, Delivery, Op, Operand, StageLayout};
+use tilecheck_interp::model::{Axis, Delivery, Op, Operand, StageLayout};
 use tilecheck_interp::plan::layout::{Coordinate, Layout};
 use tilecheck_interp::plan::level::{Level, Scope};
 use tilecheck_interp::plan::table::Entry;
@@ -9,7 +9,7 @@ use tilecheck_interp::point::{Cuboid, Point};
 use tilecheck_interp::{Plan, refusal};
 use tilecheck_sim::HazardKind::{DataRace, Deadlock, OutOfBounds, Uninitialised};
 
-use super::geometry::{may_leave, ragged};
+use super::geometry::{is_to_read_zero, may_leave, ragged};
 use crate::findings::finding::{Class, Effect, Finding, Reach};
 use crate::findings::sign::{ANY_CELL, Shows, Sign, is_simulated};
 
@@ -263,10 +263,8 @@ fn reduces_staged_padding(plan: &Plan) -> bool {
         return false;
     }
     let hull = Cuboid::new(Point::default(), &plan.hull());
-    // A stated boundary that the launcher drops reaches this fault as soon as that one is mended.
-    let states_zero = plan.case().lhs.boundary == Some(Boundary::Zero);
-    let is_padded = |each: &&Coordinate| states_zero || each.compiled == Boundary::Zero;
-    let mut padded = input.coordinates.iter().filter(is_padded);
+    let mut padded =
+        input.coordinates.iter().filter(|each| is_to_read_zero(&plan.case().lhs, each));
     padded.any(|coordinate| may_leave(coordinate, &hull))
 }
 
@@ -341,10 +339,11 @@ fn is_walked_twice(plan: &Plan, depth: usize) -> bool {
 }
 
 /// The extents of the dense tile that is filled straight from an input: a stage of its words, or
-/// the output of a copy that no level cuts.
+/// a copy's destination if that is a whole output or a whole box.
 fn filled_straight(plan: &Plan, input: &Layout) -> Option<Point> {
-    if plan.case().op == Op::Copy && plan.levels().is_empty() {
-        return Some(plan.extents);
+    let opened = refusal::shared_box_at(plan).unwrap_or(0);
+    if plan.case().op == Op::Copy && opened == plan.levels().len() {
+        return Some(plan.partitioning.leaf);
     }
     let stage = input.stage.as_ref().filter(|stage| input.field.is_some() && !stage.decodes)?;
     Some(plan.levels()[stage.level].child())

@@ -157,7 +157,7 @@ fn routes_unchecked_scales_past_their_end(input: &Layout) -> bool {
     let Some(routed) = input.coordinates.iter().find(is_routed) else { return false };
     let mut entries = input.table.iter().flat_map(|table| &table.stated.entries);
     let mut unchecked = input.scales.iter().filter(|scale| scale.checks.is_empty());
-    routed.compiled == Boundary::Zero
+    routed.stated == Boundary::Zero
         && entries.any(|&entry| u64::from(entry) >= routed.size)
         && unchecked.any(|scale| scale.coordinates.iter().any(|each| is_routed(&each)))
 }

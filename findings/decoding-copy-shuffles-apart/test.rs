@@ -1,3 +1,7 @@
+// A copy that decodes deals its loads to some of a plane's units, and reads scales that the plane
+// holds by a shuffle that the others miss.
+// Class: missing-refusal
+// Upstream: cubecl-tile stage/transport/scaled.rs:87
 // Group: sim
 // Fails: uninitialised
 // Replay: tilecheck check case.toml --backend sim

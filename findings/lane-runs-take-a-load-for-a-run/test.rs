@@ -1,3 +1,7 @@
+// A deep `mma` admits a load of `e2m1` that spans two axes of the sum, and takes its values to be
+// consecutive terms.
+// Class: defect
+// Upstream: cubecl-tile tile/kind/plane/mma/lane_runs.rs:318
 // Group: sim
 // Fails: and should be
 // Replay: tilecheck check case.toml --backend sim

@@ -1,3 +1,7 @@
+// `reduce_axis` has every unit write the identity to a cell that one of them then writes the total
+// to, with no sync between.
+// Class: unconfirmed
+// Upstream: cubecl-tile ops/reduce/base.rs:13
 // Group: gpu
 // Fails: and should be
 // Replay: tilecheck check case.toml --backend cuda

@@ -1,7 +1,7 @@
-// A stage of packed words is laid out by its axes and filled by its buffer's dimensions, whatever
-// the order of those.
+// A whole tile is filled by taking its coordinates for the source's dimensions, so a packed stage
+// or a whole output misreads a source whose dimensions are permuted.
 // Class: defect
-// Upstream: cubecl-tile stage/staged.rs:195
+// Upstream: cubecl-tile stage/transport/straight.rs:85
 // Group: cpu
 // Fails: and should be
 // Replay: tilecheck check case.toml --backend cpu

@@ -243,7 +243,7 @@ fn splits_an_edge(plan: &Plan, input: &Layout) -> bool {
     let leaf = &plan.partitioning.leaf;
     let stated = plan.case().operand(input.role);
     let has_blocks = stated.is_some_and(|it| it.stage_layout != StageLayout::Strided);
-    input.axes.iter().tuple_combinations().any(|(&outer, &inner)| {
+    input.axes.iter().array_combinations().any(|[&outer, &inner]| {
         let are_one_edge = plan.kept.contains(&outer) == plan.kept.contains(&inner);
         let ends_a_row = has_blocks && input.axes.last() == Some(&inner);
         are_one_edge && leaf[outer] > 1 && (ends_a_row || leaf[inner] < held[inner])

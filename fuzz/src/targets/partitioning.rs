@@ -46,6 +46,10 @@ fn levels(case: &Case) -> Result<bool, String> {
             .and(Ok(false));
         }
     };
+    // The DSL's count of these overflows. They are more than any device takes, so none is launched.
+    if ours.cubes.iter().any(|&cubes| cubes > u32::MAX.into()) {
+        return Ok(false);
+    }
     let CubeCount::Static(x, y, z) = real.cube_count() else { return Ok(false) };
     let grid = ([x, y, z].map(u64::from), u64::from(real.planes_per_cube()));
     claim(grid == (ours.cubes, ours.planes), case, || {

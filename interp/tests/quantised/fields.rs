@@ -1,6 +1,7 @@
 //! What the bits of each field stand for.
 
-use std::process::Command;
+use std::io::Read;
+use std::process::{Command, Stdio};
 
 use tilecheck_interp::Inputs;
 use tilecheck_interp::model::{DataStyle, Field};
@@ -71,49 +72,63 @@ fn a_codebook_is_looked_up_before_the_scales_and_a_masked_value_is_zero() {
     gives(&text, &[16.0, 10.0, -3.0, 0.5, 0.0, 0.0, 0.0, 0.0]);
 }
 
-/// Prints, for each code of the type that it is given, the bits of the equal f32.
+/// The codes that are compared at once.
+const BATCH: u64 = 1 << 14;
+
+/// Writes, for each code of the type that it is given, the bytes of the equal f32.
 const ML_DTYPES: &str = "
 import sys, ml_dtypes, numpy as np
-name, bits, step = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
+name, count, batch = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
 dtype = np.dtype(getattr(ml_dtypes, name, None) or getattr(np, name))
-codes = np.arange(0, 1 << bits, step, dtype=np.uint64).astype(f'u{dtype.itemsize}')
-print(*codes.view(dtype).astype(np.float32).view(np.uint32))
+steps = np.arange(batch, dtype=f'u{dtype.itemsize}')
+for first in range(0, count, batch):
+    sys.stdout.buffer.write((steps + first).view(dtype).astype(np.float32).tobytes())
 ";
+
+/// A field's type in ml_dtypes, or else in NumPy, which ml_dtypes extends.
+fn dtype(field: Field) -> &'static str {
+    match field {
+        Field::I8 => "int8",
+        Field::I4 => "int4",
+        Field::I2 => "int2",
+        Field::E2m1 => "float4_e2m1fn",
+        Field::E4m3 => "float8_e4m3fn",
+        Field::E5m2 => "float8_e5m2",
+        Field::Ue8m0 => "float8_e8m0fnu",
+        Field::F16 => "float16",
+        Field::Bf16 => "bfloat16",
+        Field::F32 => "float32",
+        // Two codes of `uint2` are all of a 1-bit index's.
+        Field::U1 | Field::U2 => "uint2",
+        Field::U4 => "uint4",
+        Field::U8 => "uint8",
+        other => panic!("name the type of `{other}` in ml_dtypes"),
+    }
+}
 
 #[test]
 #[ignore = "a long check: it needs `python3`, or `$TILECHECK_PYTHON`, with the package ml_dtypes"]
 fn every_code_of_every_field_decodes_as_in_ml_dtypes() {
     let python = std::env::var("TILECHECK_PYTHON").unwrap_or("python3".into());
     for &field in Field::ALL {
-        let name = match field {
-            Field::I8 => "int8",
-            Field::I4 => "int4",
-            Field::I2 => "int2",
-            Field::E2m1 => "float4_e2m1fn",
-            Field::E4m3 => "float8_e4m3fn",
-            Field::E5m2 => "float8_e5m2",
-            Field::Ue8m0 => "float8_e8m0fnu",
-            Field::F16 => "float16",
-            Field::Bf16 => "bfloat16",
-            Field::F32 => "float32",
-            // Two codes of `uint2` are all of a 1-bit index's.
-            Field::U1 | Field::U2 => "uint2",
-            Field::U4 => "uint4",
-            Field::U8 => "uint8",
-            other => panic!("name the type of `{other}` in ml_dtypes"),
-        };
-        let step = codes(field).nth(1).unwrap();
-        let arguments = ["-c", ML_DTYPES, name, &field.bits().to_string(), &step.to_string()];
-        let ran = Command::new(&python).args(arguments).output().unwrap();
-        assert!(ran.status.success(), "{}", String::from_utf8_lossy(&ran.stderr));
-        let printed = String::from_utf8(ran.stdout).unwrap();
-        let expected: Vec<u32> = printed.split_whitespace().map(|it| it.parse().unwrap()).collect();
-        assert_eq!(expected.len(), codes(field).count());
-        for (code, expected) in codes(field).zip(expected) {
-            let decoded = field.decode(code);
-            let are_nan = decoded.is_nan() && f32::from_bits(expected).is_nan();
-            assert!(are_nan || decoded.to_bits() == expected, "{field} {code:#x} gives {decoded}");
+        let count = 1u64 << field.bits();
+        let batch = BATCH.min(count);
+        let arguments = ["-c", ML_DTYPES, dtype(field), &count.to_string(), &batch.to_string()];
+        let mut child =
+            Command::new(&python).args(arguments).stdout(Stdio::piped()).spawn().unwrap();
+        let mut written = child.stdout.take().unwrap();
+        let mut values = vec![[0; 4]; batch as usize];
+        for first in (0..count).step_by(batch as usize) {
+            written.read_exact(values.as_flattened_mut()).expect("Python gives each code a value");
+            for (code, &bytes) in (first..).zip(&values) {
+                let decoded = field.decode(code as u32);
+                let expected = f32::from_ne_bytes(bytes);
+                let is_same = decoded.to_bits() == expected.to_bits()
+                    || (decoded.is_nan() && expected.is_nan());
+                assert!(is_same, "{field} {code:#x} gives {decoded}, and not {expected}");
+            }
         }
+        assert!(child.wait().unwrap().success());
+        println!("{field}: all {count} codes agree");
     }
-    assert!((0..=u32::MAX).all(|code| Field::F32.decode(code).to_bits() == code));
 }

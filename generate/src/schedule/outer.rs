@@ -72,10 +72,15 @@ fn walked_axes(builder: &mut Builder, top: Top, op: Op) -> Vec<Axis> {
             walked.push(axis);
         }
     }
-    // A table's keys are left to the top level, so that the table is read above the walk.
-    let mut kept = builder.open_kept();
-    kept.retain(|axis| !roles.keys.contains(axis));
-    walked.extend(builder.draw.some(&kept, if takes_all { 100 } else { 12 }));
+    let (keys, others): (Vec<_>, Vec<_>) =
+        builder.open_kept().into_iter().partition(|axis| roles.keys.contains(axis));
+    walked.extend(builder.draw.some(&others, if takes_all { 100 } else { 12 }));
+    // A table's keys are mostly left to the top level, so that the table is read above the walk.
+    // Under one cube that level is a walk too, whose stage would lie above the table.
+    let percent = if top == Top::OneCube { 40 } else { 8 };
+    if builder.draw.sticky("walked keys", percent) {
+        walked.extend(keys);
+    }
     walked
 }
 

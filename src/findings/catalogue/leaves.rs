@@ -27,7 +27,7 @@ pub(super) const FINDINGS: &[Finding] = &[
         effect: Effect::WrongValue,
         case: Some(include_str!("../../../findings/gather-leaf-misplaces-columns/case.toml")),
         signs: &[Sign {
-            when: |plan, _| misplaced_column_axis(plan).is_some(),
+            when: |plan, _| !misplaced_column_axes(plan).is_empty(),
             shows: &[Shows::WrongCells(is_past_the_first_column)],
         }],
     },
@@ -134,19 +134,24 @@ pub(super) const FINDINGS: &[Finding] = &[
 /// What the simulator reports of a read that leaves its buffer, or lands in a gap of it.
 const WILD_READ: Shows = Shows::Hazard(&[OutOfBounds, Uninitialised]);
 
-/// The output's last axis but one, if the gathering leaf takes it for rows and it is columns.
-fn misplaced_column_axis(plan: &Plan) -> Option<Axis> {
-    let [lhs, rhs] = &plan.inputs[..] else { return None };
-    let [_, .., before, last] = plan.kept[..] else { return None };
-    let is_misplaced = !lhs.axes.contains(&before)
-        && rhs.axes.contains(&before)
-        && !rhs.axes.contains(&last)
-        && plan.partitioning.leaf[before] > 1;
-    (is_misplaced && plan.promoted_at.is_none() && matrices(plan).is_none()).then_some(before)
+/// The axes before the output's last that a leaf's columns run along, if the gathering leaf takes
+/// the nearest for rows.
+fn misplaced_column_axes(plan: &Plan) -> Vec<Axis> {
+    let [lhs, rhs] = &plan.inputs[..] else { return Vec::new() };
+    let [_, between @ .., last] = &plan.kept[..] else { return Vec::new() };
+    let mut columns: Vec<_> =
+        between.iter().rev().copied().take_while(|axis| !lhs.axes.contains(axis)).collect();
+    let is_read_by_row = columns.first().is_some_and(|nearest| rhs.axes.contains(nearest))
+        && !rhs.axes.contains(last);
+    if !is_read_by_row || plan.promoted_at.is_some() || matrices(plan).is_some() {
+        return Vec::new();
+    }
+    columns.retain(|axis| rhs.axes.contains(axis));
+    moving(plan, &columns)
 }
 
 fn is_past_the_first_column(plan: &Plan, cell: &Cell) -> bool {
-    misplaced_column_axis(plan).is_some_and(|axis| position_in_leaf(plan, &[axis], &cell.point) > 0)
+    position_in_leaf(plan, &misplaced_column_axes(plan), &cell.point) > 0
 }
 
 /// Whether some group of an input's axes is not the group that it is paired with.

@@ -21,7 +21,9 @@ pub(super) const FINDINGS: &[Finding] = &[
         class: Class::Defect,
         source: "launch/binding/boundaries.rs:61",
         seen_on: "all",
-        reach: Reach::NoPathFound,
+        reach: Reach::Through(
+            "cubek's bilinear `interpolate` with aligned corners, given one row or one column",
+        ),
         effect: Effect::WrongValue,
         case: Some(include_str!("../../../findings/zero-boundary-dropped/case.toml")),
         signs: &[

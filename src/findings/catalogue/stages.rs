@@ -60,7 +60,7 @@ pub(super) const FINDINGS: &[Finding] = &[
         class: Class::Defect,
         source: "stage/transport/straight.rs:88",
         seen_on: "`cpu`, `cuda`, `sim`",
-        reach: Reach::NotTraced,
+        reach: Reach::Through("cubek's nearest `interpolate`, forced to stage its input"),
         effect: Effect::Crash,
         case: Some(include_str!("../../../findings/stage-reads-its-widest-window/case.toml")),
         signs: &[

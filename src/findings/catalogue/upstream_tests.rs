@@ -1,5 +1,5 @@
 //! Faults in the kernels of upstream's own tests, which the simulator reports as hazards.
-//! `scripts/upstream` shows them, so they have no folders.
+//! `scripts/upstream` and `scripts/cubek-tests` show them, so they have no folders.
 
 use crate::findings::finding::{Class, Effect, Finding, Reach};
 
@@ -37,6 +37,19 @@ pub(super) const FINDINGS: &[Finding] = &[
                   output and other planes' stores, so a late zero can replace a sum",
         class: Class::UpstreamTest,
         source: "cubecl-tile tests/tile/quantized_decode.rs:51",
+        seen_on: "`sim`",
+        reach: Reach::NotTraced,
+        effect: Effect::WrongValue,
+        case: None,
+        signs: &[],
+    },
+    Finding {
+        name: "test-launches-a-plane-for-two-units",
+        aliases: &[],
+        summary: "`test_topk_plane_reduce_inplace` has data for two units and launches a whole \
+                  plane, so the others read and write past both buffers",
+        class: Class::UpstreamTest,
+        source: "cubek-reduce tests/reduce/units/mod.rs:50",
         seen_on: "`sim`",
         reach: Reach::NotTraced,
         effect: Effect::WrongValue,

@@ -28,7 +28,7 @@ pub fn elements(out: &Buffer) -> MatmulElems {
 }
 
 /// The number of elements from a buffer's first cell to its last.
-pub fn span(buffer: &Buffer) -> usize {
+fn span(buffer: &Buffer) -> usize {
     let steps = buffer.shape().iter().zip(buffer.strides());
     1 + steps.map(|(extent, stride)| (extent - 1) * stride).sum::<usize>()
 }

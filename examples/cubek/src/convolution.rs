@@ -4,7 +4,7 @@ use cubek::convolution::{self, AcceleratedTileKind, ConvAlgorithm, ConvolutionAr
 use cubek::convolution::{
     ConvolutionInputs, DepthwiseStrategy, Strategy, UnitStrategy, UnitTiling,
 };
-use cubek::matmul::multi_level;
+use cubek::matmul::multi_level::{self, routines::TileSizeSelection};
 use cubek::std::InputBinding;
 use tilecheck::operations::{self, Convolution, Pass};
 use tilecheck::problem::{Types, Window};
@@ -96,7 +96,7 @@ fn skip_known(survey: &Survey, algorithm: ConvAlgorithm, problem: &Convolution) 
     if algorithm == SpecializedTma {
         let is_data_gradient = problem.pass == Pass::InputGradient;
         survey.known("cubek-data-gradient-takes-specialized-tma", is_data_gradient)?;
-        survey.known("cubek-specialized-tma-asks-an-absent-lane", true)?;
+        survey.known_on_sim("cubek-specialized-tma-asks-an-absent-lane", true)?;
     }
     if matches!(algorithm, SpecializedAsyncCyclic | SpecializedAsyncStrided) {
         survey.known("cubek-specialized-bias-overruns-its-stage", problem.has_bias)?;
@@ -111,6 +111,80 @@ fn skip_known(survey: &Survey, algorithm: ConvAlgorithm, problem: &Convolution) 
     Ok(())
 }
 
+/// Whether some side of a weight gradient's product may be a whole number of stages. If none is,
+/// every edge is checked. The stage that a strategy infers is not public, so this takes its least.
+fn may_have_a_whole_side(strategy: &Strategy, problem: &Convolution) -> bool {
+    let positions = problem.batch * problem.output_extents().iter().product::<usize>();
+    let taps: usize = problem.windows.iter().map(|window| window.size).product();
+    let sides = [problem.outputs, taps * problem.inputs, positions];
+    let least = match strategy {
+        Strategy::Unit(UnitStrategy::Inferred(_)) => 1,
+        Strategy::Unit(_) => 2,
+        _ => 8,
+    };
+    sides.iter().any(|side| side.is_multiple_of(least))
+}
+
+/// The problems that an algorithm takes, with a fair share of those that no finding spoils.
+fn problems_of(
+    survey: &Survey,
+    pass: Pass,
+    algorithm: ConvAlgorithm,
+) -> Problems<Sizes<Convolution>> {
+    use ConvAlgorithm::*;
+    let mut problems = ungrouped(survey, pass).choice(|p| &mut p.types, [Types::F32, HALF]);
+    if pass == Pass::Forward {
+        problems = problems.choice(|p| &mut p.has_bias, [false, true]);
+    }
+    if copies_asynchronously(algorithm) {
+        problems = problems.multiple_of("inputs", 4).multiple_of("outputs", 4).fix(|p| {
+            if p.types == HALF {
+                p.inputs = p.inputs.next_multiple_of(8);
+                p.outputs = p.outputs.next_multiple_of(8);
+            }
+        });
+    }
+    if matches!(algorithm, SpecializedAsyncCyclic | SpecializedAsyncStrided) {
+        problems = problems.fix(|p| {
+            if p.windows[0].input % 4 != 0 {
+                keep_windows_inside(p);
+            }
+        });
+    }
+    if pass == Pass::WeightGradient {
+        let line = if copies_asynchronously(algorithm) { 4 } else { 1 };
+        problems = problems.fix(move |p| make_half_ragged(p, line));
+    }
+    problems
+}
+
+/// Gives half of the weight gradients odd taps, and channels that are an odd number of lines.
+fn make_half_ragged(problem: &mut Convolution, line: usize) {
+    if problem.windows[1].input.is_multiple_of(2) {
+        return;
+    }
+    if line > 1 {
+        problem.types = Types::F32;
+    }
+    for channels in [&mut problem.inputs, &mut problem.outputs] {
+        *channels = line * ((*channels / line) | 1);
+    }
+    for window in &mut problem.windows {
+        window.size = (window.size - 1) | 1;
+    }
+}
+
+fn keep_windows_inside(problem: &mut Convolution) {
+    for window in &mut problem.windows {
+        window.input += 2 * window.padding;
+        window.padding = 0;
+        if problem.pass == Pass::InputGradient {
+            window.size = 1;
+            window.stride = 1;
+        }
+    }
+}
+
 /// Checks one pass of `launch_ref`: each algorithm on either kind of tile, and the units' tilings.
 fn check_pass(
     survey: &Survey,
@@ -120,12 +194,8 @@ fn check_pass(
 ) {
     let run = |strategy: &Strategy, problem: &Convolution, launch: &Launch| {
         if pass == Pass::WeightGradient {
-            // It is right where every side of the product is ragged, and so every edge is checked.
-            let positions = problem.batch * problem.output_extents().iter().product::<usize>();
-            let taps: usize = problem.windows.iter().map(|window| window.size).product();
-            let sides = [problem.outputs, taps * problem.inputs, positions];
-            let may_be_whole = sides.iter().any(|side| side % 4 == 0);
-            survey.known("cubek-weight-gradient-checks-the-wrong-edges", may_be_whole)?;
+            let is_met = may_have_a_whole_side(strategy, problem);
+            survey.known("cubek-weight-gradient-checks-the-wrong-edges", is_met)?;
         }
         let inputs = inputs(problem, launch);
         let types = elements(launch.buffer("out"));
@@ -134,29 +204,26 @@ fn check_pass(
     };
     let kinds = [AcceleratedTileKind::Cmma, AcceleratedTileKind::Mma];
     for algorithm in ALGORITHMS {
-        let mut problems = ungrouped(survey, pass).choice(|p| &mut p.types, [Types::F32, HALF]);
-        if pass == Pass::Forward {
-            problems = problems.choice(|p| &mut p.has_bias, [false, true]);
-        }
-        if copies_asynchronously(algorithm) {
-            problems = problems.multiple_of("inputs", 8).multiple_of("outputs", 8);
-        }
-        let problems = problems.with(0..kinds.len());
+        let problems = problems_of(survey, pass, algorithm).with(0..kinds.len());
         survey.check(entry, format!("{algorithm:?}"), problems, &|(problem, kind), launch| {
             skip_known(survey, algorithm, problem)?;
             run(&Strategy::Inferred { algorithm, tile_kind: kinds[*kind] }, problem, launch)
         });
     }
     let tilings = [
-        UnitStrategy::Inferred(multi_level::routines::TileSizeSelection::MinTileSize),
-        UnitStrategy::Inferred(multi_level::routines::TileSizeSelection::MaxTileSize),
+        UnitStrategy::Inferred(TileSizeSelection::MinTileSize),
+        UnitStrategy::Inferred(TileSizeSelection::MaxTileSize),
         UnitStrategy::Fixed(UnitTiling::NARROW),
         UnitStrategy::Fixed(UnitTiling::BALANCED),
         UnitStrategy::Fixed(UnitTiling::WIDE),
         UnitStrategy::Fixed(UnitTiling::DEEP),
         UnitStrategy::Fixed(UnitTiling::TALL),
     ];
-    let problems = ungrouped(survey, pass).with(0..tilings.len());
+    let mut problems = ungrouped(survey, pass);
+    if pass == Pass::WeightGradient {
+        problems = problems.fix(|p| make_half_ragged(p, 1));
+    }
+    let problems = problems.with(0..tilings.len());
     survey.check(entry, "Unit", problems, &|(problem, tiling), launch| {
         run(&Strategy::Unit(tilings[*tiling]), problem, launch)
     });

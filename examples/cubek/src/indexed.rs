@@ -111,7 +111,14 @@ fn check_k_grouped(survey: &Survey) {
         "CubeStaged",
         Problems::new(sizes, experts_gradient),
         &|_, launch| {
-            let [lhs, rhs] = ["lhs", "rhs"].map(|name| plain(launch.buffer(name)));
+            let [lhs, rhs] = ["lhs", "rhs"].map(|name| launch.buffer(name));
+            // A ragged last stage is masked, and so is read in single cells.
+            let is_whole = lhs.shape()[0].is_multiple_of(8);
+            // cubek copies an lhs that it cannot address, and lays the copy out by columns.
+            let is_by_rows = lhs.strides()[1] == 1 && lhs.strides()[0] >= lhs.shape()[1].max(2);
+            let is_by_columns = !is_by_rows || rhs.strides()[0] == 1;
+            survey.known("cubek-k-grouped-lines-cross-its-runs", is_whole && is_by_columns)?;
+            let [lhs, rhs] = [lhs, rhs].map(plain);
             let tensors = KGroupedMatmulTensors::new(launch.client(), lhs, rhs, ends(launch));
             let out = k_grouped::launch(&tensors.map_err(declined)?).map_err(declined)?;
             launch.hand_back("out", out.handle.clone(), out.strides());
@@ -120,10 +127,11 @@ fn check_k_grouped(survey: &Survey) {
     );
 }
 
+/// The other routines decline every product that reads a table.
 pub fn check(survey: &Survey) {
     check_routed(survey, "PlaneShuffle", PlaneShuffleMatmulRoutine);
-    check_routed(survey, "UnitWholeK", UnitWholeKMatmulRoutine);
-    check_routed(survey, "CubeShuffle", CubeShuffleMatmulRoutine);
+    check_routed(survey, "UnitRegisters", UnitRegistersMatmulRoutine);
+    check_routed(survey, "CubeStaged", CubeStagedMatmulRoutine);
     check_m_grouped(
         survey,
         "PlaneShuffle",

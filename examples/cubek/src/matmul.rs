@@ -11,7 +11,7 @@ use tilecheck::reference::{Launch, Layout, Problems};
 use tilecheck::strategy::Sizes;
 
 use crate::buffers::{elements, input, is_dense, narrows_lines};
-use crate::survey::{HALF, Launched, Survey, declined};
+use crate::survey::{HALF, Launched, Survey, declined, planes_vary};
 
 /// The products that a strategy is for.
 #[derive(Clone, Copy)]
@@ -111,7 +111,7 @@ fn skip_known(survey: &Survey, strategy: &Strategy, launch: &Launch) -> Launched
         multi_level::Strategy::SpecializedTmaCmma(_) | multi_level::Strategy::SpecializedTmaMma(_),
     ) = strategy
     {
-        survey.known("cubek-specialized-tma-asks-an-absent-lane", true)?;
+        survey.known_on_sim("cubek-specialized-tma-asks-an-absent-lane", true)?;
     }
     if let Strategy::MultiLevel(
         multi_level::Strategy::Gemm(_)
@@ -120,9 +120,7 @@ fn skip_known(survey: &Survey, strategy: &Strategy, launch: &Launch) -> Launched
         | multi_level::Strategy::DoubleVecMat(_),
     ) = strategy
     {
-        let hardware = &launch.client().properties().hardware;
-        let planes_vary = hardware.plane_size_min < hardware.plane_size_max;
-        survey.known("cubek-plane-matmuls-assume-the-widest-plane", planes_vary)?;
+        survey.known("cubek-plane-matmuls-assume-the-widest-plane", planes_vary(launch))?;
     }
     Ok(())
 }

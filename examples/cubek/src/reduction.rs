@@ -15,7 +15,7 @@ use tilecheck::reference::{Accuracy, Launch, Layout, Problems, Reference};
 use tilecheck::strategy::Sizes;
 
 use crate::buffers::is_dense;
-use crate::survey::{HALF, Launched, Survey, declined};
+use crate::survey::{HALF, Launched, Survey, declined, planes_vary};
 
 const OPERATIONS: [(Reduced, Operation); 7] = [
     (Reduced::Sum, Operation::Sum),
@@ -75,14 +75,19 @@ fn skip_known(survey: &Survey, strategy: &ReduceStrategy, launch: &Launch) -> La
     let hardware = &launch.client().properties().hardware;
     let may_overrun = matches!(strategy.routine, RoutineStrategy::Plane(_))
         && matches!(strategy.autotune_level, AutotuneLevel::Full)
-        && hardware.plane_size_min < hardware.plane_size_max
+        && planes_vary(launch)
         && input.shape()[1].is_multiple_of(hardware.plane_size_max as usize);
     survey.known("cubek-plane-reduce-overruns-on-narrow-planes", may_overrun)?;
-    // The units that race for the tree's root drop what they read, so this is not a finding.
-    let reuses_its_tree = matches!(strategy.routine, RoutineStrategy::Cube(_))
-        && strategy.vectorization.parallel_output_vectorization
-        && input.shape()[2] == 1;
-    survey.known("a harmless race for the root of a cube's tree", reuses_its_tree)
+    let has_a_tree = match &strategy.routine {
+        RoutineStrategy::Cube(BlueprintStrategy::Inferred(cube)) => {
+            !cube.use_planes || planes_vary(launch)
+        }
+        _ => false,
+    };
+    let writes_lines = strategy.vectorization.parallel_output_vectorization
+        && input.shape()[2] == 1
+        && input.shape()[0].is_multiple_of(2);
+    survey.known_on_sim("cubek-reduce-tree-races-for-its-root", has_a_tree && writes_lines)
 }
 
 fn check_reduce(survey: &Survey, name: &str, routine: &RoutineStrategy) {

@@ -4,13 +4,14 @@ use cubek::interpolate::definition::{InterpolateForwardProblem, get_transform, m
 use cubek::interpolate::definition::{InterpolateMode, InterpolateOptions, NearestMode};
 use cubek::interpolate::{InputStage, InterpolateBlueprint, InterpolateStrategy};
 use cubek::interpolate::{interpolate, interpolate_backward};
-use tilecheck::ndarray::Array4;
+use cubek::std::selector::divisor_at_most;
 use tilecheck::operations::{self, Interpolation, Resize};
 use tilecheck::problem::Types;
-use tilecheck::reference::{Accuracy, Launch, Problems, Reference};
+use tilecheck::reference::{Launch, Problems};
 use tilecheck::strategy::Sizes;
 
 use crate::buffers::line_width;
+use crate::filters;
 use crate::survey::{Launched, Survey, declined};
 
 const NEAREST: InterpolateMode = InterpolateMode::Nearest(NearestMode::Floor);
@@ -39,6 +40,18 @@ fn stays_inside(problem: &Resize, mode: InterpolateMode, axis: usize) -> bool {
     pixel(0) >= ((taps - 1) / 2) as f64 && pixel(output - 1) + ((taps / 2) as f64) < input as f64
 }
 
+/// The rows, columns and channels of the output that one cube writes, as cubek works them out.
+fn tile(blueprint: &InterpolateBlueprint, channels: usize, plane: usize) -> [usize; 3] {
+    let block = blueprint.channel_block.unwrap_or_else(|| divisor_at_most(channels, 4));
+    // A plane's size is a power of two.
+    let across_channels = plane.min(1 << channels.div_ceil(block).trailing_zeros());
+    [
+        blueprint.planes_per_cube * blueprint.rows_per_plane,
+        blueprint.cols_per_unit * plane / across_channels,
+        block * across_channels,
+    ]
+}
+
 fn skip_known(
     survey: &Survey,
     strategy: InterpolateStrategy,
@@ -46,13 +59,6 @@ fn skip_known(
     mode: InterpolateMode,
     launch: &Launch,
 ) -> Launched {
-    let is_unmasked = stays_inside(problem, mode, 0) && stays_inside(problem, mode, 1);
-    survey.known("cubek-resize-surplus-reads-unmasked", is_unmasked)?;
-
-    // Every position then reads the same taps, and the launcher takes those to tile the input.
-    let stands_still = problem.aligns_corners && problem.input.contains(&1);
-    survey.known("zero-boundary-dropped", stands_still)?;
-
     let hardware = &launch.client().properties().hardware;
     let forward = InterpolateForwardProblem::from_input_output_shapes(
         &launch.buffer("input").shape().into(),
@@ -60,14 +66,50 @@ fn skip_known(
         options(problem, mode),
     );
     let blueprint = strategy.blueprint(hardware, &forward);
-    let rows = blueprint.planes_per_cube * blueprint.rows_per_plane;
-    let most_columns = blueprint.cols_per_unit * hardware.plane_size_max as usize;
-    let is_under_a_tile = problem.output[0] < rows || problem.output[1] < most_columns;
-    let is_staged = blueprint.input_residence == InputStage::Smem;
-    survey.known("ragged-tile-reads-past-its-stage", is_staged && is_under_a_tile)
+    let tile = tile(&blueprint, problem.channels, hardware.plane_size_max as usize);
+    let extents = [problem.output[0], problem.output[1], problem.channels];
+
+    let is_unmasked = stays_inside(problem, mode, 0) && stays_inside(problem, mode, 1);
+    let is_ragged = (0..3).any(|axis| !extents[axis].is_multiple_of(tile[axis]));
+    survey.known("cubek-resize-surplus-reads-unmasked", is_unmasked && is_ragged)?;
+
+    // Every position then reads the same taps, and the launcher takes those to tile the input.
+    let stands_still = problem.aligns_corners && problem.input.contains(&1);
+    survey.known("zero-boundary-dropped", stands_still)?;
+
+    if blueprint.input_residence != InputStage::Smem {
+        return Ok(());
+    }
+    let is_under_a_tile = (0..2).any(|axis| extents[axis] < tile[axis]);
+    let window = problem.input.map(|extent| extent + mode_properties(mode).taps);
+    let bytes = size_of::<f32>() * problem.batch * window[0] * window[1] * tile[2];
+    let is_met = is_under_a_tile || is_unmasked || bytes > hardware.max_shared_memory_size;
+    survey.known("cubek-resize-stages-the-whole-image", is_met)?;
+    survey.known("stage-reads-its-widest-window", is_unmasked)?;
+    let width = ["input", "out"].map(|name| line_width(launch.buffer(name))).into_iter().min();
+    survey.known("cubek-resize-pads-a-lined-input", width == Some(2))
 }
 
-fn check_forward(survey: &Survey, interpolation: Interpolation, mode: InterpolateMode) {
+/// Leaves a third of the outputs as they are, makes a third larger than a cube's tile, and makes a
+/// third whole tiles.
+fn vary_output(problem: &mut Resize) {
+    let [rows, columns] = problem.output;
+    match problem.input[0] % 3 {
+        1 => problem.output = [rows % 8 + 4, columns + 64],
+        2 => {
+            problem.output = [4 * (rows % 2 + 1), 64 * (columns % 2 + 1)];
+            problem.channels = problem.channels.next_multiple_of(4);
+        }
+        _ => {}
+    }
+}
+
+fn check_forward(
+    survey: &Survey,
+    filter: &str,
+    mode: InterpolateMode,
+    problems: Problems<Sizes<Resize>>,
+) {
     let forced = |stage| InterpolateBlueprint::new(stage, 2, 2, 2).with_channel_block(4);
     let strategies = [
         ("Throughput", InterpolateStrategy::MaximizeThroughput),
@@ -76,13 +118,8 @@ fn check_forward(survey: &Survey, interpolation: Interpolation, mode: Interpolat
         ("ForcedStaged", InterpolateStrategy::Forced(forced(InputStage::Smem))),
     ];
     for (name, strategy) in strategies {
-        // Some outputs are made wider and taller than a cube's tile.
-        let problems = resizes(survey, interpolation).fix(|p| {
-            if p.input[0] % 2 == 1 {
-                p.output = [p.output[0] % 8 + 8, p.output[1] + 64];
-            }
-        });
-        survey.check("resize", format!("{interpolation}-{name}"), problems, &|problem, launch| {
+        let problems = problems.clone().fix(vary_output);
+        survey.check("resize", format!("{filter}-{name}"), problems, &|problem, launch| {
             skip_known(survey, strategy, problem, mode, launch)?;
             let [input, out] = ["input", "out"].map(|name| launch.buffer(name));
             let (options, ty) = (options(problem, mode), out.element());
@@ -92,46 +129,9 @@ fn check_forward(survey: &Survey, interpolation: Interpolation, mode: Interpolat
     }
 }
 
-/// The pixels that one position along an axis reads, with their weights.
-fn taps(problem: &Resize, axis: usize, position: usize) -> Vec<(usize, f64)> {
-    let (input, output) = (problem.input[axis], problem.output[axis]);
-    if problem.interpolation == Interpolation::Nearest {
-        return vec![(position * input / output, 1.0)];
-    }
-    let place = if problem.aligns_corners {
-        (position * (input - 1)) as f64 / (output - 1).max(1) as f64
-    } else {
-        ((position as f64 + 0.5) * input as f64 / output as f64 - 0.5).max(0.0)
-    };
-    let pixel = |offset: usize| (place as usize + offset).min(input - 1);
-    vec![(pixel(0), 1.0 - place.fract()), (pixel(1), place.fract())]
-}
-
-/// The gradient of a nearest or a linear resize's input. No built-in problem states it.
-fn gradient(problem: &Resize, reference: &mut Reference) {
-    let Resize { batch, channels, input, output, .. } = *problem;
-    let gradient = reference.input::<f32>("gradient").integers(-7..=7);
-    let gradient = gradient.draw([batch, output[0], output[1], channels]);
-    let mut out = Array4::<f64>::zeros([batch, input[0], input[1], channels]);
-    let mut magnitudes = out.clone();
-    for ((image, y, x, channel), value) in gradient.indexed_iter() {
-        for (row, row_weight) in taps(problem, 0, y) {
-            for (column, column_weight) in taps(problem, 1, x) {
-                out[[image, row, column, channel]] += value * row_weight * column_weight;
-                magnitudes[[image, row, column, channel]] += value.abs();
-            }
-        }
-    }
-    let accuracy = if problem.interpolation == Interpolation::Nearest {
-        Accuracy::exact_value()
-    } else {
-        Accuracy::relative_to(1e-5, &magnitudes)
-    };
-    reference.output::<f32>("out", &out, accuracy);
-}
-
 fn check_backward(survey: &Survey, interpolation: Interpolation, mode: InterpolateMode) {
-    let problems = Problems::new(resizes(survey, interpolation).strategy().clone(), gradient);
+    let problems =
+        Problems::new(resizes(survey, interpolation).strategy().clone(), filters::gradient);
     survey.check("resize-gradient", interpolation, problems, &|problem, launch| {
         let [gradient, out] = ["gradient", "out"].map(|name| launch.buffer(name));
         if interpolation == Interpolation::Nearest {
@@ -156,9 +156,16 @@ fn check_backward(survey: &Survey, interpolation: Interpolation, mode: Interpola
 }
 
 pub fn check(survey: &Survey) {
-    check_forward(survey, Interpolation::Nearest, NEAREST);
-    check_forward(survey, Interpolation::Linear, InterpolateMode::Bilinear);
-    check_forward(survey, Interpolation::Cubic, InterpolateMode::Bicubic);
+    let [nearest, linear, cubic] =
+        [Interpolation::Nearest, Interpolation::Linear, Interpolation::Cubic]
+            .map(|interpolation| resizes(survey, interpolation));
+    let centred = Problems::new(nearest.strategy().clone(), filters::nearest_to_the_centre);
+    let lanczos = Problems::new(cubic.strategy().clone(), filters::lanczos);
+    check_forward(survey, "nearest", NEAREST, nearest);
+    check_forward(survey, "centred", InterpolateMode::Nearest(NearestMode::Exact), centred);
+    check_forward(survey, "linear", InterpolateMode::Bilinear, linear);
+    check_forward(survey, "cubic", InterpolateMode::Bicubic, cubic);
+    check_forward(survey, "lanczos", InterpolateMode::Lanczos3, lanczos);
     check_backward(survey, Interpolation::Nearest, NEAREST);
     check_backward(survey, Interpolation::Linear, InterpolateMode::Bilinear);
 }

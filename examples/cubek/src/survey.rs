@@ -1,11 +1,9 @@
-//! Runs the checks that the command line asks for, and counts their results.
+//! What the checks share: the list of them, the one that this process runs, and the skips.
 
 use std::cell::RefCell;
 use std::fmt::{Debug, Display};
-use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::Parser;
 use serde::{Serialize, de::DeserializeOwned};
 use tilecheck::problem::Types;
 use tilecheck::proptest::strategy::Strategy;
@@ -13,51 +11,44 @@ use tilecheck::reference::{Launch, Layout, Problems};
 use tilecheck::strategy::Sizes;
 use tilecheck::{Backend, Check, Declined, Type};
 
-use crate::tally::{KNOWN, Tally};
+use crate::options::Options;
+use crate::tally::{Counts, KNOWN};
 
 /// A kernel that reads and writes f16, and adds in f32.
 pub const HALF: Types = Types::new(Type::F16, Type::F32, Type::F16);
 
+/// The most steps that the simulator gives one problem. Some kernels take a million for one tile.
+const STEPS: u64 = 1 << 23;
+
 /// A problem is launched, or it is declined with a reason.
 pub type Launched = Result<(), Declined>;
 
-/// Checks cubek's kernels.
-#[derive(Parser)]
-pub struct Options {
-    /// Check only the kernels whose names hold one of these
-    filters: Vec<String>,
-    #[arg(long, default_value = "wgsl")]
-    backend: Backend,
-    /// Problems for each strategy
-    #[arg(long, default_value_t = 64)]
-    cases: u64,
-    #[arg(long, default_value_t = 0)]
-    seed: u64,
-    /// Give the kernels only dense, row-major buffers
-    #[arg(long)]
-    dense: bool,
-    /// Pass over the problems that a recorded finding may spoil, and count them apart
-    #[arg(long)]
-    skip_known: bool,
-    /// The most terms of a problem
-    #[arg(long, default_value_t = 50_000)]
-    terms: usize,
-    /// Seconds for shrinking each failure
-    #[arg(long, default_value_t = 15)]
-    shrink: u64,
-    /// Print the settings at which each tiled routine is launched
-    #[arg(long)]
-    verbose: bool,
+/// One strategy of one entry point.
+pub struct Listed {
+    pub entry: &'static str,
+    pub name: String,
 }
 
-pub struct Survey {
-    options: Options,
-    tally: RefCell<Tally>,
+/// What is done with each check that the modules state.
+pub struct Survey<'a> {
+    options: &'a Options,
+    /// The checks that the filters let through.
+    listed: RefCell<Vec<Listed>>,
+    /// The counts of the piece that this process was asked for.
+    counts: RefCell<Option<Counts>>,
 }
 
-impl Survey {
-    pub fn new(options: Options) -> Self {
-        Self { options, tally: RefCell::default() }
+impl<'a> Survey<'a> {
+    pub fn new(options: &'a Options) -> Self {
+        Self { options, listed: RefCell::default(), counts: RefCell::default() }
+    }
+
+    pub fn listed(&self) -> Vec<Listed> {
+        self.listed.take()
+    }
+
+    pub fn counts(&self) -> Option<Counts> {
+        self.counts.take()
     }
 
     /// Keeps the problems small enough. `terms` counts those of one problem.
@@ -70,7 +61,7 @@ impl Survey {
         problems.requiring(move |problem| terms(problem) <= most)
     }
 
-    /// Checks one strategy of one entry point, unless the filters leave it out.
+    /// Lists one strategy of one entry point, and checks it if it is this process's piece.
     pub fn check<S: Strategy<Value: Serialize + DeserializeOwned>>(
         &self,
         entry: &'static str,
@@ -78,34 +69,46 @@ impl Survey {
         mut problems: Problems<S>,
         launch: &dyn Fn(&S::Value, &Launch) -> Launched,
     ) {
-        let Options { ref filters, backend, cases, seed, dense, shrink, .. } = self.options;
+        let Options { ref filters, ref piece, backend, dense, shrink, .. } = *self.options;
         let mut name = format!("{entry}-{strategy}");
-        if !filters.is_empty() && !filters.iter().any(|filter| name.contains(filter)) {
-            return;
+        if filters.is_empty() || filters.iter().any(|filter| name.contains(filter)) {
+            self.listed.borrow_mut().push(Listed { entry, name: name.clone() });
         }
+        let Some(piece) = piece.as_ref().filter(|piece| piece.name == name) else { return };
         if dense {
             name += "-dense";
             problems = problems.layouts(&[Layout::RowMajor]);
         }
-        // Each strategy gets problems of its own.
-        let seed = name.bytes().fold(seed, |seed, byte| seed.rotate_left(5) ^ u64::from(byte));
+        // Each piece of each strategy gets problems of its own.
+        let mix = |seed: u64, word: u64| (seed ^ word).wrapping_mul(0x100_0000_01b3);
+        let seed = name.bytes().map(u64::from).chain([piece.number]).fold(self.options.seed, mix);
         let outcome = Check::new(problems)
             .name(format!("{name}-{backend}"))
             .backend(backend)
-            .cases(cases)
+            .cases(piece.cases)
             .seed(seed)
+            .simulated_steps(STEPS)
             .shrink_time(Duration::from_secs(shrink))
             .outcome(launch);
-        println!("{name}: {outcome}");
-        self.tally.borrow_mut().add(entry, &outcome);
+        self.counts.replace(Some(Counts::of(&outcome)));
     }
 
     /// Under `--skip-known`, declines a problem that meets the condition of a recorded finding.
     pub fn known(&self, finding: &str, is_met: bool) -> Launched {
-        if self.options.skip_known && is_met {
+        let is_fixed = self.options.fixed.iter().any(|fixed| fixed == finding);
+        if self.options.skip_known && is_met && !is_fixed {
             return Err(Declined::new(format!("{KNOWN}{finding}")));
         }
         Ok(())
+    }
+
+    pub fn is_simulated(&self) -> bool {
+        self.options.backend == Backend::Sim
+    }
+
+    /// As [`Self::known`], for a hazard that leaves a real device's values right.
+    pub fn known_on_sim(&self, finding: &str, is_met: bool) -> Launched {
+        self.known(finding, is_met && self.is_simulated())
     }
 
     /// Launches a tiled routine at the first of its settings that it accepts, from the `pick`th on.
@@ -130,16 +133,15 @@ impl Survey {
         }
         Err(refusal)
     }
+}
 
-    /// Prints the counts. A run that checked nothing fails.
-    pub fn conclude(&self) -> ExitCode {
-        let tally = self.tally.borrow();
-        print!("{tally}");
-        if tally.passed() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
-    }
+/// Whether the device does not fix the size of its planes.
+pub fn planes_vary(launch: &Launch) -> bool {
+    let hardware = &launch.client().properties().hardware;
+    hardware.plane_size_min < hardware.plane_size_max
 }
 
 /// An error from cubek declines the problem.
 pub fn declined(error: impl Debug) -> Declined {
-    Declined::new(format!("{error:?}").split_whitespace().take(16).collect::<Vec<_>>().join(" "))
+    Declined::new(format!("{error:?}").split_whitespace().take(24).collect::<Vec<_>>().join(" "))
 }

@@ -244,7 +244,7 @@ pub(super) const FIXES: &[Fix] = &[
         cause: "`settled` takes a dimension to be in bounds if its axes tile it and no tile \
                 overhangs. It never compares them with the buffer's shape, and does not know of a \
                 table that is bound later.",
-        change: "Under `Every`, a dimension that is shorter than its axes keeps its check. The \
+        change: "Under `Every`, a buffer that is shorter than its axes keeps a check. The \
                  spec remembers the policy, and `indexed` puts a zero boundary back on the \
                  dimension that a table places.",
         refusals: &[],

@@ -46,6 +46,15 @@ fn a_cell_that_no_point_reaches_keeps_what_it_held() {
 }
 
 #[test]
+fn a_cell_with_no_terms_keeps_the_identity_that_an_atomic_output_starts_from() {
+    let skipped = "op = 'min'\nspace = 'i=1, k=2'\nlevels = 'leaf(i=1, k=1).walk_every(k)'\n\
+        lhs = { dims = ['i', 'k'], within = { axis = 'k', until = [0], walk_within = true } }\n\
+        out = { dims = ['i'], type = 'f16' }\n[kernel]\ncombine = 'atomic'\n\
+        accumulator = 'registers'\naccumulate_in = 'f32'\naccumulate_at = 1";
+    assert_eq!(agreed(skipped), [65504.0]);
+}
+
+#[test]
 fn padding_that_changes_a_cell_outside_the_space_is_a_stray_write() {
     let ragged = |ty| {
         let (plan, _) = planned(&format!(

@@ -6,7 +6,7 @@ use crate::decode::Decoder;
 use crate::limits::{self, CHECKED_TERMS, TooLarge};
 use crate::model::{Indexing, Tensor, Type, Word};
 use crate::plan::layout::Rule;
-use crate::plan::{PerInput, Plan};
+use crate::plan::{PerInput, Plan, Start};
 use crate::point::Point;
 
 /// Checks that the definition is within its limits, before any data is made for it.
@@ -145,6 +145,9 @@ impl<'a> Adder<'a> {
         let sum = match (cell, prior(plan, number)) {
             (Cell::Unreached, _) => return data::initial(plan, number),
             (Cell::Empty, Some(prior)) => return prior,
+            (Cell::Empty, None) if plan.start() == Start::Identity => {
+                return data::initial(plan, number);
+            }
             (Cell::Empty, None) => arith::identity(monoid, plan.sum_type),
             (Cell::Sum(sum), _) => self.scaled(number, sum),
         };

@@ -95,6 +95,8 @@ fn interpreter_meets(plan: &Plan, cells: &Cells) -> bool {
     let inputs = Inputs::new(plan).unwrap();
     let output = interpret(plan, &inputs).unwrap();
     let monoid = plan.case().op.monoid();
+    // A cube stores what it has merged in shared memory.
+    let adds_into_the_output = plan.adds_in_place() && plan.merged_at().is_none();
     (0..).zip(output.tensor.words()).all(|(cell, &found)| {
         let is_known = output.unknown.binary_search(&cell).is_err();
         let before = data::initial(plan, cell);
@@ -102,7 +104,7 @@ fn interpreter_meets(plan: &Plan, cells: &Cells) -> bool {
             None => is_known && found == before,
             Some(Cell::Uninitialised) => !is_known,
             // Two stores may leave one value by luck, which two additions cannot.
-            Some(Cell::Race) => !is_known || !plan.adds_in_place(),
+            Some(Cell::Race) => !is_known || !adds_into_the_output,
             Some(Cell::Holds { summed: true, .. }) if monoid != Monoid::Sum => is_known,
             Some(Cell::Holds { terms, onto_prior, .. }) => {
                 let seed = if *onto_prior { before } else { arith::identity(monoid, Type::I32) };

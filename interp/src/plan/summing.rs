@@ -178,9 +178,14 @@ impl Plan {
     }
 
     /// Whether what is written for the cell at `point` goes on to the output. The second launch
-    /// of a workspace covers the space alone.
+    /// of a workspace covers the space alone, and so does the box of a merge in shared memory along
+    /// each axis that no level above it cuts.
     #[doc(hidden)]
     pub fn reaches_output(&self, point: &Point) -> bool {
+        if let Some(depth) = self.merged_at() {
+            let is_cut = |axis| self.levels()[..depth].iter().any(|it| it.cut(axis).is_some());
+            return self.kept.iter().all(|&axis| point[axis] < self.extents[axis] || is_cut(axis));
+        }
         !self.case.kernel.combine.has_second_launch() || self.holds(&self.kept, point)
     }
 

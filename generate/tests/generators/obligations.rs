@@ -25,6 +25,8 @@ const PLAIN: &str = "leaf(m=2, n=2, k=2).walk_every(k).cubes(m, n)";
 const SPLIT: &str = "leaf(m=2, n=2, k=2).cubes(m, n, k).across(k, 4)";
 const REGISTERS: &str = "kernel.accumulator = 'registers'";
 const ROUTED: &str = "rhs.dims = ['e', 'k', 'n']";
+const TWO_LINES_OF_SCALES: &str =
+    "rhs.scales = [{ dims = ['k', 'n'], stage = 1, stage_at = 1, stage_layout = 'lines' }]";
 
 /// For each obligation, a case that breaks it alone.
 fn mistakes() -> Vec<(Obligation, Plan)> {
@@ -104,6 +106,15 @@ fn mistakes() -> Vec<(Obligation, Plan)> {
             ]),
         ),
         (MergedParts, under(merged_steps, &[REGISTERS, "kernel.combine = 'shared-atomic'"])),
+        (HeldLines, with(&[TWO_LINES_OF_SCALES, "kernel.scale_at = 'leaf'"])),
+        (
+            EvenBounces,
+            matmul(
+                "m=16, n=48, k=16",
+                "leaf(m=16, n=16, k=16).planes_across(n, 2).cubes(m)",
+                &["kernel = { accumulator = 'cmma', combine = 'atomic', drain = 'copy' }"],
+            ),
+        ),
     ]
 }
 

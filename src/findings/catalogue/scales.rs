@@ -195,7 +195,7 @@ pub(super) const FINDINGS: &[Finding] = &[
                   that the plane holds by a shuffle that the others miss",
         class: Class::MissingRefusal,
         source: "stage/transport/scaled.rs:87",
-        seen_on: "`sim`",
+        seen_on: "`cuda`, `sim`",
         reach: Reach::NotTraced,
         effect: Effect::WrongValue,
         case: Some(include_str!("../../../findings/decoding-copy-shuffles-apart/case.toml")),

@@ -1,6 +1,6 @@
 //! Findings in how the units of a plane share cells and fold their parts.
 
-use tilecheck_interp::model::{Axis, Verb};
+use tilecheck_interp::model::{Axis, Combine, Verb};
 use tilecheck_interp::plan::UnitShare;
 use tilecheck_interp::plan::layout::Layout;
 use tilecheck_interp::plan::level::{Count, Cut, Scope};
@@ -41,10 +41,21 @@ pub(super) const FINDINGS: &[Finding] = &[
         reach: Reach::NoPathFound,
         effect: Effect::WrongValue,
         case: Some(include_str!("../../../findings/split-edge-folds-apart/case.toml")),
-        signs: &[Sign {
-            when: |plan, _| folds_under_split_edge(plan),
-            shows: &[ANY_CELL, Shows::Unsteady, Shows::Hazard(&[DivergentBarrier, Uninitialised])],
-        }],
+        signs: &[
+            Sign {
+                when: |plan, _| folds_under_split_edge(plan),
+                shows: &[
+                    ANY_CELL,
+                    Shows::Unsteady,
+                    Shows::Hazard(&[DivergentBarrier, Uninitialised]),
+                ],
+            },
+            // A read of scales that the units hold is a plane's operation too.
+            Sign {
+                when: |plan, _| shuffles_scales_under_split_edge(plan),
+                shows: &[ANY_CELL, Shows::Unsteady, Shows::Hazard(&[Uninitialised])],
+            },
+        ],
     },
     Finding {
         name: "reduce-zeroes-under-its-writer",
@@ -106,6 +117,17 @@ fn folds_under_split_edge(plan: &Plan) -> bool {
     is_split && plan.summed(units).any(meets_an_edge)
 }
 
+/// Whether units that share a stage of scales can disagree on whether their tiles are masked.
+fn shuffles_scales_under_split_edge(plan: &Plan) -> bool {
+    let case = plan.case();
+    let mut scales = case.inputs().flat_map(|(_, input)| &input.scales);
+    case.kernel.block.split_edge
+        && plan.promoted_at.is_none()
+        && plan.partitioning.level_of(Scope::Unit).is_some()
+        && scales.any(|scale| scale.stage_at.is_some())
+        && plan.layouts().any(is_masked)
+}
+
 /// Whether some tile leaves a masked input along a coordinate that `axis` moves.
 fn has_an_edge(plan: &Plan, input: &Layout, axis: Axis) -> bool {
     let hull = Cuboid::new(Point::default(), &plan.hull());
@@ -113,12 +135,15 @@ fn has_an_edge(plan: &Plan, input: &Layout, axis: Axis) -> bool {
     is_masked(input) && moved.any(|coordinate| may_leave(coordinate, &hull))
 }
 
-/// Whether units that fold a cell in memory each start it afresh.
+/// Whether several units start a cell in memory afresh, and one of them then writes it for all.
 fn starts_a_shared_reduction(plan: &Plan) -> bool {
+    let repeat_a_turn = plan.case().kernel.combine == Combine::Relay
+        && plan.unit_share == UnitShare::Repeated
+        && plan.partitioning.lanes > 1;
     plan.case().op.is_reduction()
         && plan.promoted_at.is_none()
         && plan.verb == Verb::Mm
-        && plan.unit_share.reduces()
+        && (plan.unit_share.reduces() || repeat_a_turn)
 }
 
 fn holds_the_identity(plan: &Plan, cell: &Cell) -> bool {

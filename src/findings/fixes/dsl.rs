@@ -191,7 +191,8 @@ pub(super) const FIXES: &[Fix] = &[
         cause: "The unit whose tile is whole and the unit at the edge take different branches, and \
                 each branch commits. A commit folds across the plane, which \
                 `AccumulateView::unit_share` says must not happen under divergent control flow.",
-        change: "Neither nest splits its edge if the units fold their parts.",
+        change: "Neither nest splits its edge if the units fold their parts, or share a stage of \
+                 scales by shuffles.",
         refusals: &[],
     },
     Fix {

@@ -166,3 +166,19 @@ fn a_stage_of_a_stage_reads_its_widest_window() {
          out = { dims = ['c'] }",
     );
 }
+
+#[test]
+fn split_edge_parts_the_units_that_shuffle_a_stage_of_scales() {
+    assert_is_named(
+        "split-edge-folds-apart",
+        "op = 'sum-prod'
+         space = 'm=1, k=1, n=3'
+         levels = 'leaf(m=1, n=2, k=1).units(n=2).walk_every(n).cubes(m)'
+         rhs = { dims = ['k', 'n'] }
+         out = { dims = ['m', 'n'] }
+         kernel = { scale_at = 'leaf', block = { split_edge = true } }
+         [lhs]
+         dims = ['m', 'k']
+         scales = [{ dims = ['m'], stage = 1, stage_at = 1, stage_layout = 'lines' }]",
+    );
+}

@@ -103,9 +103,9 @@ impl Style {
     fn extent(&self, operand: &Operand, dim: usize, space: &Space, draw: &mut Draw) -> u64 {
         let map = &operand.dims[dim];
         let needed = algebra::smallest_extent(map, space);
-        let same_axis =
-            |other: &Map| map.identity().is_some() && other.identity() == map.identity();
-        let stated = operand.stored_tiles.iter().find(|(axis, _)| map.identity() == Some(*axis));
+        let own_axis = algebra::identity(map);
+        let same_axis = |other: &Map| own_axis.is_some() && algebra::identity(other) == own_axis;
+        let stated = operand.stored_tiles.iter().find(|(axis, _)| own_axis == Some(*axis));
         let piece = stated.map_or(self.piece, |&(_, extent)| extent);
         if operand.dims[..dim].iter().any(same_axis) {
             return piece;

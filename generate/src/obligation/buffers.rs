@@ -115,9 +115,12 @@ fn sized_from_its_buffer_at(plan: &Plan, role: Role) -> Option<usize> {
 }
 
 pub(super) fn contiguous_lines(plan: &Plan) -> bool {
-    operands(plan).filter(|(_, operand)| operand.width > 1).all(|(layout, operand)| {
+    operands(plan).all(|(layout, operand)| {
         if !operand.stored_tiles.is_empty() {
             return stores_its_tiles(layout, operand);
+        }
+        if operand.width == 1 {
+            return true;
         }
         // The DSL itself checks the lines of any other projection, and the strides of a buffer that
         // the launcher binds.

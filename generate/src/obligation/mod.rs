@@ -70,8 +70,9 @@ keywords! {
         /// A buffer has the extent of each dynamic axis that the DSL sizes from it
         /// (tile/base.rs:577 and :608).
         DynamicOutputExtent = "dynamic-output-extent",
-        /// Lines lie along the last logical axis, which is contiguous
-        /// (layout/projection/base.rs:15, launch/binding/base.rs:117).
+        /// Lines lie along the last logical axis, which is contiguous, and a buffer has the tiles
+        /// that its binding states (layout/projection/base.rs:15, launch/binding/base.rs:117,
+        /// launch/spec/base.rs:21).
         ContiguousLines = "contiguous-lines",
         /// No two cells of the output share an address (layout/projection/base.rs:388,
         /// tile/kind/memory/access.rs:617).

@@ -106,6 +106,11 @@ fn straight_copy(plan: &Plan, source: &Tile, out: &Tile) -> Verdict {
         out.is_direct() && (!source.is_gathered || (is_a_box && compacts_to_a_box(source))),
         "a whole buffer is filled from a dense operand, and is direct",
     )?;
+    // tile/kind/memory/stage.rs:457
+    leaf_rule(
+        source.is_direct() || source.axes.iter().all(|&axis| out.spans(axis)),
+        "a whole buffer has every axis of a source that is not direct",
+    )?;
     // stage/transport/base.rs:111 and stage/transport/straight.rs:48
     let width = source.values_in_a_load();
     let is_padded = width == 1 && source.maps.len() == case.out.dims.len();

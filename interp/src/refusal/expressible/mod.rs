@@ -68,7 +68,10 @@ fn fillers(plan: &Plan, depth: usize) -> Verdict {
         "a stage of a stage is filled at barriers that fillers do not reach",
     )?;
     let is_reached_once = (0..depth).all(|above| takes_one_step(plan, above));
-    let is_whole = !plan.is_windowed(depth) || plan.walked_within(depth).is_some();
+    let is_whole = match plan.walked_within(depth) {
+        Some((_, table)) => !table.is_ranged(),
+        None => !plan.is_windowed(depth),
+    };
     expressible(
         is_reached_once && is_whole,
         "the fillers' barriers are armed once, for a whole walk",

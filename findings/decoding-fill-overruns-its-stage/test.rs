@@ -104,20 +104,25 @@ fn launch_case(client: &Client) -> Result<Vec<Buffer>, launch::Refusal> {
 
 #[test]
 fn gives_the_definition() {
-    let client = std::panic::catch_unwind(open).expect("no device: `sim` did not open");
+    let simulator = std::panic::catch_unwind(open).expect("no device: `sim` did not open");
+    let client = simulator.client();
     // To refuse this case is as good a fix as to compute it.
     let buffers = match launched_unless_refused(&client) {
         Ok(buffers) => buffers,
         Err(why) => return println!("refused: {why}"),
     };
+    // A hazard may leave every value right.
+    if let Some(hazard) = simulator.take_hazards().first() {
+        panic!("{}", hazard.render());
+    }
     for buffer in buffers {
         buffer.check(&client);
     }
 }
 
-fn open() -> Client {
+fn open() -> tilecheck_sim::Simulator {
     use tilecheck_sim::{Config, Profile, Simulator};
-    Simulator::new(Config::new(Profile::Hopper)).client()
+    Simulator::new(Config::new(Profile::Hopper))
 }
 
 const LHS: &[f32] = &[456.0, 38.0, 602.0, 492.0, 274.0, 535.0, 51.0, 619.0];

@@ -91,6 +91,7 @@ fn gives_the_definition() {
     // To refuse this case is as good a fix as to compute it.
     let buffers = match launched_unless_refused(&client) {
         Ok(buffers) => buffers,
+        Err(why) if why.contains("axis not present") => panic!("an accident: {why:?}"),
         Err(why) => return println!("refused: {why}"),
     };
     for buffer in buffers {

@@ -3,7 +3,7 @@
 // Class: defect
 // Upstream: cubecl-tile stage/rendezvous/base.rs:131
 // Group: sim
-// Fails: deadlock
+// Fails: data-race
 // Replay: tilecheck check case.toml --backend sim
 // Written by `tilecheck export`.
 // It needs cubecl 0.12.0-pre.1 with its feature `tile`, and the crate `tilecheck-sim`.
@@ -37,7 +37,7 @@ fn kernel<Out: Numeric>(
                     let lhs = lhs.at(&region2);
                     let sums = sums.at(&region2);
                     let mut leaf = sums.clone();
-                    leaf.reduce_axis(&lhs, Monoid::Sum);
+                    leaf.reduce_axis_accumulate(&lhs, Monoid::Sum);
                 }
             });
         });
@@ -48,12 +48,20 @@ fn kernel<Out: Numeric>(
 fn launch_case(client: &Client) -> Result<Vec<Buffer>, launch::Refusal> {
     let space = Space::new(&[(M, 2), (K, 4)]);
     let levels =
-        Levels::leaf(&[(M, 1), (K, 2)]).planes(&[(K, 2)]).walk_every(&[K]).walk_every(&[M]).build();
+        Levels::leaf(&[(M, 1), (K, 1)]).planes(&[(K, 2)]).walk_every(&[K]).walk_every(&[M]).build();
     let grid = launch::Grid::FromLevels;
     let partitioning = Partitioning::new(space.clone(), levels);
     let launcher = Launcher::new(client, partitioning, &space, grid)?;
 
     let lhs = Buffer::new(client, "lhs", F32, &[2, 4], &[4, 1], LHS, f64::NAN);
+    let projection = Projection::direct(&[M, K]);
+    let lhs_spec = launcher
+        .arg(lhs.binding(), lhs.element.kind)
+        .gathered(projection)
+        .vectorize(1)
+        .build()?
+        .spec
+        .delivery(launch::Delivery::AsyncPerUnit);
 
     let out = Buffer::new(client, "out", F32, &[2], &[1], OUT, -54016.0).should_hold(EXPECTED);
     let projection = Projection::direct(&[M]);
@@ -64,13 +72,7 @@ fn launch_case(client: &Client) -> Result<Vec<Buffer>, launch::Refusal> {
         .build()?
         .spec;
 
-    let lhs_map =
-        lhs.tensor_map([1, 2, 4], [8, 4, 1], [1, 1, 4]).with_swizzle(TensorMapSwizzle::None);
-    let lhs_arg = TileArgLaunch::tensor_map(
-        lhs_map,
-        &[M, K],
-        launch::TmaBox { rows: 2, cols: 4, batch: None, transposed: false },
-    );
+    let lhs_arg = lhs.arg(1, &lhs_spec);
     kernel::launch(
         client,
         launcher.cube_count(),
@@ -85,20 +87,25 @@ fn launch_case(client: &Client) -> Result<Vec<Buffer>, launch::Refusal> {
 
 #[test]
 fn gives_the_definition() {
-    let client = std::panic::catch_unwind(open).expect("no device: `sim` did not open");
+    let simulator = std::panic::catch_unwind(open).expect("no device: `sim` did not open");
+    let client = simulator.client();
     // To refuse this case is as good a fix as to compute it.
     let buffers = match launched_unless_refused(&client) {
         Ok(buffers) => buffers,
         Err(why) => return println!("refused: {why}"),
     };
+    // A hazard may leave every value right.
+    if let Some(hazard) = simulator.take_hazards().first() {
+        panic!("{}", hazard.render());
+    }
     for buffer in buffers {
         buffer.check(&client);
     }
 }
 
-fn open() -> Client {
+fn open() -> tilecheck_sim::Simulator {
     use tilecheck_sim::{Config, Profile, Simulator};
-    Simulator::new(Config::new(Profile::Hopper)).client()
+    Simulator::new(Config::new(Profile::Hopper))
 }
 
 const LHS: &[f32] = &[923.0, 374.0, 4.0, 91.0, 656.0, 29.0, 864.0, 427.0];
@@ -255,21 +262,6 @@ impl Buffer {
         if let Some(offset) = memory.iter().position(|&bits| bits != self.gap) {
             panic!("wrong value: offset {offset} of {name} is outside its cells, and was written");
         }
-    }
-}
-
-impl Buffer {
-    /// A descriptor of the buffer as batches, rows and columns, which moves boxes of `tile`.
-    fn tensor_map(
-        &self,
-        shape: [usize; 3],
-        strides: [usize; 3],
-        tile: [usize; 3],
-    ) -> TensorMapArg<Tiled> {
-        let handle = self.handle.clone();
-        // SAFETY: these reach the cells of the buffer, and no others.
-        let tensor = unsafe { TensorArg::from_raw_parts(handle, strides.into(), shape.into()) };
-        TensorMapArg::new(TiledArgs { tile_size: tile.into() }, tensor, self.element.kind)
     }
 }
 

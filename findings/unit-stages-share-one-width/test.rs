@@ -61,15 +61,15 @@ fn kernel(
 
 /// Launches the case, and gives each buffer with what it should then hold.
 fn launch_case(client: &Client) -> Result<Vec<Buffer>, launch::Refusal> {
-    let space = Space::new(&[(M, 1), (K, 1), (N, 2)]);
-    let levels = Levels::leaf(&[(M, 1), (K, 1), (N, 2)]).walk_every(&[K]).cubes(&[M, N]).build();
+    let space = Space::new(&[(M, 2), (K, 1), (N, 1)]);
+    let levels = Levels::leaf(&[(M, 2), (K, 1), (N, 1)]).walk_every(&[K]).cubes(&[M, N]).build();
     let concrete = Partitioning::new(space.clone(), levels.clone());
     let grid =
         launch::Grid::Stated { cube_count: concrete.cube_count(), cube_dim: concrete.cube_dim(1) };
     let partitioning = Partitioning::new(space.clone(), levels);
     let launcher = Launcher::new(client, partitioning, &space, grid)?;
 
-    let lhs = Buffer::new(client, "lhs", F32, &[1, 1], &[1, 1], LHS, f64::NAN);
+    let lhs = Buffer::new(client, "lhs", F32, &[2, 1], &[1, 1], LHS, f64::NAN);
     let projection = Projection::direct(&[M, K]);
     let lhs_spec = launcher
         .arg(lhs.binding(), lhs.element.kind)
@@ -78,7 +78,7 @@ fn launch_case(client: &Client) -> Result<Vec<Buffer>, launch::Refusal> {
         .build()?
         .spec;
 
-    let rhs = Buffer::new(client, "rhs", F32, &[1, 2], &[2, 1], RHS, f64::NAN);
+    let rhs = Buffer::new(client, "rhs", F32, &[1, 1], &[1, 1], RHS, f64::NAN);
     let projection = Projection::direct(&[K, N]);
     let rhs_spec = launcher
         .arg(rhs.binding(), rhs.element.kind)
@@ -87,7 +87,7 @@ fn launch_case(client: &Client) -> Result<Vec<Buffer>, launch::Refusal> {
         .build()?
         .spec;
 
-    let lhs_scale0 = Buffer::new(client, "lhs_scale0", F32, &[1], &[1], LHS_SCALE0, f64::NAN);
+    let lhs_scale0 = Buffer::new(client, "lhs_scale0", F32, &[2], &[1], LHS_SCALE0, f64::NAN);
     let projection = Projection::direct(&[M]);
     let lhs_scale0_spec = launcher
         .arg(lhs_scale0.binding(), lhs_scale0.element.kind)
@@ -96,7 +96,7 @@ fn launch_case(client: &Client) -> Result<Vec<Buffer>, launch::Refusal> {
         .build()?
         .spec;
 
-    let rhs_scale0 = Buffer::new(client, "rhs_scale0", F32, &[2], &[1], RHS_SCALE0, f64::NAN);
+    let rhs_scale0 = Buffer::new(client, "rhs_scale0", F32, &[1], &[1], RHS_SCALE0, f64::NAN);
     let projection = Projection::direct(&[N]);
     let rhs_scale0_spec = launcher
         .arg(rhs_scale0.binding(), rhs_scale0.element.kind)
@@ -106,7 +106,7 @@ fn launch_case(client: &Client) -> Result<Vec<Buffer>, launch::Refusal> {
         .spec;
 
     let out =
-        Buffer::new(client, "out", F32, &[1, 2], &[2, 1], OUT, -54016.0).should_hold(EXPECTED);
+        Buffer::new(client, "out", F32, &[2, 1], &[1, 1], OUT, -54016.0).should_hold(EXPECTED);
     let projection = Projection::direct(&[M, N]);
     let out_spec = launcher
         .arg(out.binding(), out.element.kind)
@@ -135,30 +135,35 @@ fn launch_case(client: &Client) -> Result<Vec<Buffer>, launch::Refusal> {
 
 #[test]
 fn gives_the_definition() {
-    let client = std::panic::catch_unwind(open).expect("no device: `sim` did not open");
+    let simulator = std::panic::catch_unwind(open).expect("no device: `sim` did not open");
+    let client = simulator.client();
     // To refuse this case is as good a fix as to compute it.
     let buffers = match launched_unless_refused(&client) {
         Ok(buffers) => buffers,
         Err(why) => return println!("refused: {why}"),
     };
+    // A hazard may leave every value right.
+    if let Some(hazard) = simulator.take_hazards().first() {
+        panic!("{}", hazard.render());
+    }
     for buffer in buffers {
         buffer.check(&client);
     }
 }
 
-fn open() -> Client {
+fn open() -> tilecheck_sim::Simulator {
     use tilecheck_sim::{Config, Profile, Simulator};
-    Simulator::new(Config::new(Profile::Hopper)).client()
+    Simulator::new(Config::new(Profile::Hopper))
 }
 
-const LHS: &[f32] = &[293.0];
-const RHS: &[f32] = &[519.0, 5.0];
-const LHS_SCALE0: &[f32] = &[4.0];
-const RHS_SCALE0: &[f32] = &[1.0, 3.0];
+const LHS: &[f32] = &[293.0, 321.0];
+const RHS: &[f32] = &[519.0];
+const LHS_SCALE0: &[f32] = &[4.0, 1.0];
+const RHS_SCALE0: &[f32] = &[2.0];
 /// What the output holds before the launch.
 const OUT: &[f32] = &[f32::NAN; 2];
 /// The definition's values. A cell outside the space keeps what it held.
-const EXPECTED: &[f32] = &[608268.0, 17580.0];
+const EXPECTED: &[f32] = &[1216536.0, 333198.0];
 
 /// The buffers of a case that the DSL is free to refuse, or why it did: by an error, by a panic on
 /// the host, or by a panic while the kernel is expanded.

@@ -15,7 +15,7 @@ mod support;
 mod values;
 
 use tilecheck_interp::limits::TooLarge;
-use tilecheck_interp::model::Delivery;
+use tilecheck_interp::model::{Combine, Delivery};
 use tilecheck_interp::{CaseFile, FileError, Plan, lint, refusal};
 use tilecheck_kernels::convert::Unserved;
 use tilecheck_kernels::general::{Destination, Program, SLAB, Workspace, spelt_out};
@@ -63,6 +63,7 @@ pub enum OnRefusal {
 /// The source of a test that launches a case on `backend`, and fails unless it gives the
 /// definition's values. It needs cubecl with its `tile` feature and that backend's.
 ///
+/// On the simulator it also fails on a hazard.
 /// If [`lint`] finds the schedule wrong, the test also passes when the DSL refuses the case. With
 /// no device that can run it, the test fails with a message that starts `no device:`.
 ///
@@ -96,7 +97,7 @@ pub fn export_with(
 struct Opening {
     /// What the test's crate must depend on, besides cubecl's `tile` feature.
     needs: &'static str,
-    /// An expression that gives a client, or panics.
+    /// An expression that gives a client or a simulator, or panics.
     client: &'static str,
 }
 
@@ -117,7 +118,7 @@ impl Opening {
             Backend::Sim => (
                 "the crate `tilecheck-sim`",
                 "use tilecheck_sim::{Config, Profile, Simulator};\n\
-                 Simulator::new(Config::new(Profile::Hopper)).client()",
+                 Simulator::new(Config::new(Profile::Hopper))",
             ),
             other => return Err(Unserved::new("backend", other)),
         };
@@ -182,7 +183,10 @@ impl Test<'_> {
         let cubecl = "cubecl 0.12.0-pre.1 with its feature `tile`";
         source.line(format!("// It needs {cubecl}, and {}.", opening.needs));
         source.blank();
-        if self.plan.case().operands().all(|(_, operand)| operand.delivery == Delivery::Tma) {
+        let case = self.plan.case();
+        let binds_its_output =
+            case.out.delivery != Delivery::Tma && case.kernel.combine != Combine::Atomic;
+        if !binds_its_output && case.inputs().all(|(_, input)| input.delivery == Delivery::Tma) {
             source.line("#![allow(dead_code, reason = \"no buffer is bound as a tensor\")]");
             source.blank();
         }
@@ -203,7 +207,15 @@ impl Test<'_> {
     fn test(&self, source: &mut Source, needs: &mut Needs, opening: &Opening) {
         source.lines(["#[test]", "fn gives_the_definition() {"]);
         let missing = format!("no device: `{}` did not open", self.backend);
-        source.line(format!("let client = std::panic::catch_unwind(open).expect({missing:?});"));
+        let opened = format!("std::panic::catch_unwind(open).expect({missing:?})");
+        let is_simulated = self.backend == Backend::Sim;
+        if is_simulated {
+            source.line(format!("let simulator = {opened};"));
+            source.line("let client = simulator.client();");
+        } else {
+            source.line(format!("let client = {opened};"));
+        }
+        let mut buffers = "buffers";
         if self.may_refuse {
             needs.add(Support::MayRefuse);
             source.lines([
@@ -212,15 +224,28 @@ impl Test<'_> {
                 "Ok(buffers) => buffers,",
                 "Err(why) => return println!(\"refused: {why}\"),",
                 "};",
-                "for buffer in buffers {",
             ]);
         } else {
             needs.add(Support::MustLaunch);
-            source.line("for buffer in launched(&client) {");
+            if is_simulated {
+                source.line("let buffers = launched(&client);");
+            } else {
+                buffers = "launched(&client)";
+            }
         }
+        if is_simulated {
+            source.lines([
+                "// A hazard may leave every value right.",
+                "if let Some(hazard) = simulator.take_hazards().first() {",
+                "panic!(\"{}\", hazard.render());",
+                "}",
+            ]);
+        }
+        source.line(format!("for buffer in {buffers} {{"));
         source.lines(["buffer.check(&client);", "}", "}"]);
         source.blank();
-        source.line("fn open() -> Client {");
+        let device = if is_simulated { "tilecheck_sim::Simulator" } else { "Client" };
+        source.line(format!("fn open() -> {device} {{"));
         source.lines(opening.client.lines());
         source.line("}");
     }

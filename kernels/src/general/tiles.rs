@@ -309,6 +309,7 @@ impl Tiles {
         #[comptime] program: Program,
         #[comptime] depth: usize,
     ) -> Tiles {
+        let lhs = self.lhs.at(region, comptime!(program.inputs[0].clone()), depth);
         let rhs = if comptime!(program.contracts()) {
             self.rhs.at(region, comptime!(program.inputs[1].clone()), depth)
         } else {
@@ -319,7 +320,6 @@ impl Tiles {
         } else {
             self.destination.clone()
         };
-        let lhs = self.lhs.at(region, comptime!(program.inputs[0].clone()), depth);
         Tiles { lhs, rhs, destination }
     }
 

@@ -160,10 +160,11 @@ pub(super) const FIXES: &[Fix] = &[
     },
     Fix {
         finding: "reopened-stage-resets-its-barriers",
-        given: "Two planes sum each of two rows. A tensor map fills their stage, which is opened \
-                once for each row.",
+        given: "Two planes sum each of two rows. Asynchronous copies fill their stage, which is \
+                opened once for each row.",
         expected: "The two sums.",
-        actual: "One plane waits for a phase that was reset under it, and the launch never ends.",
+        actual: "A plane reads the stage while a copy may still write it. With other timing, a plane \
+                 waits for a phase that was reset under it, and the launch never ends.",
         cause: "`Meeting::new` has the first unit initialise a slot's barriers, and syncs the cube \
                 only afterwards. In a loop they are the barriers of the turn before, on which \
                 another plane may still wait.",

@@ -199,6 +199,13 @@ fn refused_cases() -> Vec<Case> {
             "leaf(m=1, n=4).walk_every(m)",
             &["lhs = { dims = ['m', 'n'], bind = 'erased' }", OUT, "out.delivery = 'tma'"],
         ),
+        // A whole output has every axis of a permuted source.
+        case(
+            "copy",
+            "m=2, k=1",
+            "leaf(m=2, k=1)",
+            &["lhs = { dims = ['m', 'k'], axes = 'k, m' }", "out.dims = ['m']"],
+        ),
         // A run is a window, and a scale that moves with it is not direct.
         case(
             "sum-prod",
@@ -428,4 +435,17 @@ fn the_dsl_refuses_the_drawn_cases_that_it_is_predicted_to_and_no_others() {
 #[ignore = "a long check"]
 fn the_dsl_refuses_what_it_is_predicted_to_among_6_000_seeds() {
     predictions_hold(6_000, 60);
+}
+
+#[test]
+fn fillers_cannot_stop_with_a_window() {
+    let stages = ["lhs.stage = 1", "rhs.stage = 1", "kernel.lanes = 'plane'", LHS, RHS, OUT];
+    let within = |walk_within: bool| {
+        let window =
+            format!("rhs.within = {{ axis = 'k', until = [1], walk_within = {walk_within} }}");
+        let keys = [&stages[..], &["kernel.combine = 'atomic'", &window]].concat();
+        case("sum-prod", "m=3, k=7, n=1", "leaf(k=1).walk_every(k).filled_by(1)", &keys)
+    };
+    assert!(predicted(&within(false)).is_none());
+    assert!(matches!(predicted(&within(true)), Some(Refusal::NoForm(_))));
 }

@@ -109,11 +109,12 @@ fn a_killed_worker_costs_a_case_and_not_the_sweep() {
 #[test]
 fn a_killed_parent_leaves_its_failures_whole_and_no_worker() {
     for signal in ["KILL", "INT"] {
-        let mut sweep = Sweep::start("--seconds 600 --reuse 1");
+        let sweep = Sweep::start("--seconds 600 --reuse 1");
         let saved = sweep.harass("KILL");
         let workers = eventually(|| Some(sweep.workers()).filter(|workers| !workers.is_empty()));
         sweep.0.sh(&format!("kill -{signal} {}", sweep.1.id())).exits(0);
-        sweep.1.wait().unwrap();
+        // An interrupted sweep prints its report, which may be more than a pipe holds.
+        sweep.1.wait_with_output().unwrap();
         let state = |pid| std::fs::read_to_string(format!("/proc/{pid}/stat"));
         let gone = |pid| state(pid).map_or(true, |state| state.contains(") Z "));
         eventually(|| workers.iter().all(gone).then_some(()));

@@ -5,9 +5,8 @@ use cubecl::prelude::*;
 use cubecl::std::tensor::layout::CoordsDyn;
 use cubecl::tile::space::{ComputeScope, Coverage};
 use cubecl::tile::{Level, Tile};
-use tilecheck_interp::model::{Case, CopyBy};
+use tilecheck_interp::model::{Case, CopyBy, Type};
 
-use super::program::sum_type;
 use super::reading::{is_packed_at_the_leaf, is_scaled_at_the_leaf, stage_decodes};
 use crate::convert::{self, Unserved};
 
@@ -29,12 +28,12 @@ pub enum CopyCall {
 }
 
 impl CopyCall {
-    pub(super) fn of(case: &Case, levels: &[Level]) -> Result<Self, Unserved> {
+    /// The call for a copy into `to`: the type of a workspace or a carry, or else the output's.
+    pub(super) fn of(case: &Case, to: Type, levels: &[Level]) -> Result<Self, Unserved> {
         let source = &case.lhs;
         let decoded = source.stage_type.filter(|_| stage_decodes(case, source));
         let from = convert::element(decoded.unwrap_or(source.element()));
-        // A workspace or a carry holds the sum's type, which is otherwise the output's.
-        let to = convert::element(sum_type(case));
+        let to = convert::element(to);
         let whole_cube = levels.iter().map(Level::coverage).all(|coverage| {
             matches!(coverage, Coverage::Walk | Coverage::Distribute(ComputeScope::Cube))
         });

@@ -104,7 +104,7 @@ impl Work {
             Op::Prod => Self::Reduce(Monoid::Prod),
             Op::Min => Self::Reduce(Monoid::Min),
             Op::Max => Self::Reduce(Monoid::Max),
-            Op::Copy => Self::Copy(CopyCall::of(case, levels)?),
+            Op::Copy => Self::Copy(CopyCall::of(case, sum_type(case), levels)?),
             other => return Err(Unserved::new("operation", other)),
         })
     }

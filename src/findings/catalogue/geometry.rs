@@ -1,7 +1,7 @@
 //! Questions about a plan that the conditions of several findings ask.
 
 use tilecheck_interp::Plan;
-use tilecheck_interp::model::{Axis, Boundary, Operand};
+use tilecheck_interp::model::{Axis, Boundary, Indexing, Operand};
 use tilecheck_interp::plan::layout::{Coordinate, Layout};
 use tilecheck_interp::plan::level::{Cut, Level, Scope};
 use tilecheck_interp::plan::table::Entry;
@@ -61,6 +61,11 @@ pub fn is_masked(layout: &Layout) -> bool {
 /// launcher drops reaches the faults of masks as soon as `zero-boundary-dropped` is mended.
 pub fn is_to_read_zero(operand: &Operand, coordinate: &Coordinate) -> bool {
     operand.boundary == Some(Boundary::Zero) || coordinate.compiled == Boundary::Zero
+}
+
+/// Whether a table's entry names a coordinate's position.
+pub fn is_routed(coordinate: &Coordinate) -> bool {
+    matches!(coordinate.indexing, Some(Indexing::Coordinate(_)))
 }
 
 /// Whether a coordinate can be outside its buffer, or its run, at some point of `region`.

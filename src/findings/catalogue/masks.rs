@@ -8,7 +8,7 @@ use tilecheck_interp::plan::table::{Entry, Table};
 use tilecheck_interp::point::{Cuboid, Point};
 use tilecheck_sim::HazardKind;
 
-use super::geometry::ragged;
+use super::geometry::{is_routed, ragged};
 use crate::findings::finding::{Class, Effect, Finding, Reach};
 use crate::findings::sign::{ANY_CELL, Shows, Sign};
 
@@ -135,10 +135,6 @@ fn unguarded<'a>(layout: &'a Layout, operand: &Operand) -> impl Iterator<Item = 
     let is_stated = operand.bind == Bind::Launcher
         && matches!(operand.boundary, Some(Boundary::Zero | Boundary::Clamp));
     layout.coordinates.iter().filter(move |each| is_stated && each.compiled != each.stated)
-}
-
-fn is_routed(coordinate: &Coordinate) -> bool {
-    matches!(coordinate.indexing, Some(Indexing::Coordinate(_)))
 }
 
 /// Whether the leaves pass the end of an operand along a coordinate that has lost its boundary.

@@ -2,9 +2,10 @@
 
 use tilecheck_interp::Plan;
 use tilecheck_interp::model::{Axis, Boundary, Indexing, Map, Operand, ScaleAt, TableBy, Within};
-use tilecheck_interp::plan::layout::{Coordinate, Layout};
+use tilecheck_interp::plan::layout::Layout;
 use tilecheck_sim::HazardKind::{OutOfBounds, Uninitialised};
 
+use super::geometry::is_routed;
 use crate::findings::finding::{Class, Effect, Finding, Reach};
 use crate::findings::sign::{ANY_CELL, Shows, Sign};
 
@@ -153,11 +154,10 @@ fn pages_along_words(plan: &Plan) -> bool {
 
 /// Whether a table names a row that the values mask, and that an unchecked level of scales spans.
 fn routes_unchecked_scales_past_their_end(input: &Layout) -> bool {
-    let is_routed = |each: &&Coordinate| matches!(each.indexing, Some(Indexing::Coordinate(_)));
-    let Some(routed) = input.coordinates.iter().find(is_routed) else { return false };
+    let Some(routed) = input.coordinates.iter().find(|each| is_routed(each)) else { return false };
     let mut entries = input.table.iter().flat_map(|table| &table.stated.entries);
     let mut unchecked = input.scales.iter().filter(|scale| scale.checks.is_empty());
     routed.stated == Boundary::Zero
         && entries.any(|&entry| u64::from(entry) >= routed.size)
-        && unchecked.any(|scale| scale.coordinates.iter().any(|each| is_routed(&each)))
+        && unchecked.any(|scale| scale.coordinates.iter().any(is_routed))
 }
